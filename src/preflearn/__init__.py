@@ -1,0 +1,48 @@
+"""Learn from preferences: rankings with honest uncertainty, predictions, and the next question."""
+
+from importlib import import_module as _import_module
+from typing import Any as _Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `preflearn --help` pays for neither scikit-learn nor Numba.
+_HOMES = {
+    "BradleyTerry": "items.bradley_terry",
+    "Comparisons": "data.comparisons",
+    "ConstraintRanker": "labels.constraint",
+    "EliminationByAspects": "choice.aspects",
+    "GPClassifier": "pointwise.classifier",
+    "GPLabelRanker": "labels.gp",
+    "GPRegressor": "pointwise.regressor",
+    "JudgeClusters": "choice.clusters",
+    "LabelPreferences": "data.label_preferences",
+    "PairwiseRanker": "labels.pairwise",
+    "PreferenceDataError": "errors",
+    "PreferenceGP": "items.gp",
+    "PreferenceWarning": "errors",
+    "RankSVM": "items.svm",
+    "Ranking": "data.ranking",
+    "Study": "study.study",
+    "assess": "active.assess",
+    "load": "files.model_file",
+    "read_comparisons": "files.comparisons",
+    "read_label_table": "files.label_table",
+    "save": "files.model_file",
+    "scan_comparisons": "files.scan",
+    "suggest": "active.suggest",
+}
+_MODULES = ("datasets", "kernels", "metrics", "model_selection", "plots")
+
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _HOMES:
+        return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return _import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

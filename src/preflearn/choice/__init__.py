@@ -1,0 +1,1 @@
+"""Hidden structure in choices: aspects of items, and clusters of judges."""

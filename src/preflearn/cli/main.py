@@ -1,0 +1,52 @@
+"""The `preflearn` command: it finds a subcommand, and turns errors and warnings into messages.
+
+A command's file imports the library inside its function, so that `--help` stays quick.
+"""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from preflearn import __version__
+from preflearn.cli.output import note
+from preflearn.errors import PreferenceDataError, PreferenceWarning
+from preflearn.text import printable
+
+COMMANDS = ("rank", "labels", "predict", "evaluate", "suggest", "study", "aspects", "clusters")
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"preflearn.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", PreferenceWarning)
+            warnings.showwarning = lambda message, *_, **__: note(str(message))
+            try:
+                return super().invoke(ctx)
+            except PreferenceDataError as error:
+                raise BadInput(printable(error)) from None
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                where = f"{error.filename}: " if error.filename else ""
+                raise BadInput(printable(f"{where}{error.strerror or error}.")) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="preflearn")
+def main() -> None:
+    """Learn from preferences: rank, predict, and choose what to ask next."""

@@ -1,0 +1,22 @@
+"""The one Numba decorator.
+
+A cached function does not notice edits to a compiled function that it calls in another file, so
+keep callers and callees together. Compiled code checks no bounds, so validate indices first.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, release the GIL, and keep the machine code on disk where possible."""
+    settings = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(function, cache=True, **settings))
+    except RuntimeError:
+        # Neither the package's folder nor the user's cache folder is writable.
+        return cast(Function, numba.njit(function, **settings))

@@ -1,0 +1,1 @@
+"""The forms that preferences, features and rankings take."""

@@ -1,0 +1,407 @@
+"""Comparisons of items, together with the table of those items."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from preflearn.arrays import Bools, Floats, Ints, Names
+from preflearn.data.items import ItemTable
+from preflearn.data.names import factorize, locate, nearest_match, union
+from preflearn.data.rank_lists import RankLists
+from preflearn.errors import PreferenceDataError, RowError, warn
+from preflearn.stored import stored
+from preflearn.text import counted, quoted
+
+
+@stored("comparison-rows")
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The columns of `Comparisons`, an entry a comparison, with every name turned into an index.
+
+    `ranking` numbers the ranking that a pair came from.
+    """
+
+    first: Ints
+    second: Ints
+    outcome: Floats
+    weight: Floats
+    ordered: Bools
+    judge: Ints | None = None
+    group: Ints | None = None
+    ranking: Ints | None = None
+
+    def take(self, key: Any) -> "Rows":
+        columns = (getattr(self, field.name) for field in fields(self))
+        taken: list[Any] = [None if column is None else column[key] for column in columns]
+        return Rows(*taken)
+
+
+class Comparisons:
+    """Votes between pairs of items, with the table of items that they are about.
+
+    Slice it like an array of comparisons. A slice keeps the whole item table, so scikit-learn's
+    splitters and searches work on it.
+
+    Parameters
+    ----------
+    first, second : m names
+        The two items of each comparison: strings or integers. `7` and `"7"` are one name.
+    outcome : m numbers, optional
+        The first item's share: 1 it won, 0 it lost, 0.5 a tie, anything between a soft vote. Left
+        out, the first item won.
+    weight : m numbers, optional
+        How many times each comparison was made.
+    judge : m names, optional
+        Who made each comparison.
+    group : m names, optional
+        Marks comparisons that are not independent, such as the votes on one prompt.
+    ordered : bool or m bools, optional
+        Whether the first item was really shown first or played at home. The default is whether
+        `outcome` is given.
+    items : n names, optional
+        All the items, also those never compared. The default is the row numbers of `features`, or
+        else the names that were compared, sorted.
+    features : array or data frame of n rows, optional
+        Numeric, categorical or missing.
+    names : n names, optional
+        What to show for each item, where `items` holds ids.
+
+    Attributes
+    ----------
+    first, second, outcome, weight, judge, group, ordered, items, features, names
+        As above.
+    first_index, second_index : (m,) integers
+        Positions in `items`.
+    notes : tuple of str
+        What a reader found in the file, and what it left out.
+
+    Examples
+    --------
+    >>> votes = Comparisons(["tea", "tea", "milk"], ["milk", "cola", "cola"], [1, 0.5, 0])
+    >>> len(votes), votes.items.tolist()
+    (3, ['cola', 'milk', 'tea'])
+    """
+
+    _table: ItemTable
+    _rows: Rows
+    _judges: Names | None
+    _groups: Names | None
+    notes: tuple[str, ...]
+
+    def __init__(
+        self,
+        first: Any,
+        second: Any,
+        outcome: Any = None,
+        *,
+        weight: Any = None,
+        judge: Any = None,
+        group: Any = None,
+        ordered: Any = None,
+        items: Any = None,
+        features: Any = None,
+        names: Any = None,
+    ) -> None:
+        sides = [factorize(first, "first"), factorize(second, "second")]
+        table, (first_index, second_index) = _index_items(sides, items, features, names)
+        size = len(first_index)
+        _check_length("second", len(second_index), size)
+        judges, judge_index = _optional_names(judge, "judge", size)
+        groups, group_index = _optional_names(group, "group", size)
+        rows = Rows(
+            first_index,
+            second_index,
+            check_outcomes(outcome, size),
+            check_weights(weight, size),
+            _check_flags(outcome is not None if ordered is None else ordered, size),
+            judge_index,
+            group_index,
+        )
+        self._set(table, _without_self_comparisons(rows), judges, groups, ())
+
+    @classmethod
+    def from_counts(
+        cls, matrix: Any, *, items: Any = None, features: Any = None, names: Any = None
+    ) -> Self:
+        """Take a square matrix of how often the row's item beat the column's.
+
+        The diagonal is not used. A data frame's columns name the items.
+        """
+        if items is None and hasattr(matrix, "columns"):
+            items = list(matrix.columns)
+            row_names = [str(name) for name in getattr(matrix, "index", items)]
+            if sorted(row_names) == sorted(map(str, items)):
+                matrix = np.asarray(matrix)[[row_names.index(str(name)) for name in items]]
+        counts = _as_numbers(matrix.toarray() if hasattr(matrix, "toarray") else matrix, "matrix")
+        if counts.ndim != 2 or counts.shape[0] != counts.shape[1]:
+            raise PreferenceDataError(f"The counts must be square, not of shape {counts.shape}.")
+        table = ItemTable.of(range(len(counts)) if items is None else items, features, names)
+        if len(table) != len(counts):
+            raise PreferenceDataError(
+                f"The matrix has {counted(len(counts), 'row')}, but items has {len(table)}."
+            )
+        np.fill_diagonal(counts, 0)
+        if (bad := np.argwhere(~(np.isfinite(counts) & (counts >= 0)))).size:
+            row, column = bad[0]
+            cause = f"the count against {quoted(table.items[column])} is {counts[row, column]:g}"
+            raise RowError(int(row), f"{cause}, but must be a number of at least 0.")
+        winner, loser = np.nonzero(counts)
+        size = len(winner)
+        rows = Rows(winner, loser, np.ones(size), counts[winner, loser], np.zeros(size, dtype=bool))
+        return cls._build(table, rows)
+
+    @classmethod
+    def from_rankings(
+        cls,
+        rankings: Any,
+        *,
+        weight: Any = None,
+        judge: Any = None,
+        group: Any = None,
+        items: Any = None,
+        features: Any = None,
+        names: Any = None,
+    ) -> Self:
+        """Take rankings: each a list of names, best first, with an inner set for a tie.
+
+        Every pair within a ranking becomes a comparison that remembers its ranking. `weight`,
+        `judge` and `group` have an entry for each ranking. Unranked items are unknown.
+
+        >>> len(Comparisons.from_rankings([["a", "b", "c"], ["c", {"a", "b"}]]))
+        6
+        """
+        lists, distinct = RankLists.of(rankings)
+        try:
+            table, (index,) = _index_items([(distinct, lists.item)], items, features, names)
+        except RowError as error:
+            raise RowError(int(lists.ranking[error.row]), error.cause) from None
+        size = lists.n_rankings
+        return cls._from_rank_lists(
+            table,
+            replace(lists, item=index),
+            check_weights(weight, size),
+            _optional_names(judge, "judge", size),
+            _optional_names(group, "group", size),
+        )
+
+    @classmethod
+    def _from_rank_lists(
+        cls,
+        table: ItemTable,
+        lists: RankLists,
+        weight: Floats,
+        judge: tuple[Names | None, Ints | None] = (None, None),
+        group: tuple[Names | None, Ints | None] = (None, None),
+    ) -> Self:
+        """Expand rankings into pairs. `judge` and `group` are names, and a code a ranking."""
+        better, worse, outcome, ranking = lists.pairs(table.items)
+        judge_index, group_index = (
+            None if codes is None else codes[ranking] for _, codes in (judge, group)
+        )
+        unordered = np.zeros(len(better), dtype=bool)
+        rows = Rows(
+            better, worse, outcome, weight[ranking], unordered, judge_index, group_index, ranking
+        )
+        return cls._build(table, rows, judge[0], group[0])
+
+    @classmethod
+    def _build(
+        cls,
+        table: ItemTable,
+        rows: Rows,
+        judges: Names | None = None,
+        groups: Names | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> Self:
+        """Put together parts that are already valid."""
+        built = cls.__new__(cls)
+        built._set(table, rows, judges, groups, notes)
+        return built
+
+    def _set(
+        self,
+        table: ItemTable,
+        rows: Rows,
+        judges: Names | None,
+        groups: Names | None,
+        notes: tuple[str, ...],
+    ) -> None:
+        self._table, self._rows, self._judges, self._groups = table, rows, judges, groups
+        self.notes = notes
+
+    def _with_rows(self, rows: Rows) -> Self:
+        return self._build(self._table, rows, self._judges, self._groups)
+
+    @property
+    def first(self) -> Names:
+        return self.items[self._rows.first]
+
+    @property
+    def second(self) -> Names:
+        return self.items[self._rows.second]
+
+    @property
+    def first_index(self) -> Ints:
+        return self._rows.first
+
+    @property
+    def second_index(self) -> Ints:
+        return self._rows.second
+
+    @property
+    def outcome(self) -> Floats:
+        return self._rows.outcome
+
+    @property
+    def weight(self) -> Floats:
+        return self._rows.weight
+
+    @property
+    def ordered(self) -> Bools:
+        return self._rows.ordered
+
+    @property
+    def judge(self) -> Names | None:
+        return None if self._judges is None else self._judges[self._rows.judge]
+
+    @property
+    def group(self) -> Names | None:
+        return None if self._groups is None else self._groups[self._rows.group]
+
+    @property
+    def items(self) -> Names:
+        return self._table.items
+
+    @property
+    def names(self) -> Names:
+        return self._table.shown_names
+
+    @property
+    def features(self) -> Any:
+        return None if self._table.features is None else self._table.features.native()
+
+    @property
+    def shape(self) -> tuple[int]:
+        """`(m,)`, which tells scikit-learn to slice this like an array."""
+        return (len(self),)
+
+    def __len__(self) -> int:
+        return len(self._rows.first)
+
+    def __getitem__(self, key: Any) -> Self:
+        if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
+            key = key[0]
+        if not isinstance(key, slice):
+            key = np.atleast_1d(np.asarray(key))
+            key = key if key.size else key.astype(np.intp)
+        return self._with_rows(self._rows.take(key))
+
+    def __repr__(self) -> str:
+        parts = [f"{counted(len(self), 'comparison')} of {counted(len(self.items), 'item')}"]
+        if self._rows.ranking is not None:
+            parts.append(f"from {counted(len(np.unique(self._rows.ranking)), 'ranking')}")
+        if self._rows.judge is not None:
+            parts.append(f"by {counted(len(np.unique(self._rows.judge)), 'judge')}")
+        if self._table.features is not None:
+            parts.append(f"with {counted(len(self._table.features.columns), 'feature')}")
+        return f"<Comparisons: {', '.join(parts)}>"
+
+
+def check_outcomes(outcome: Any, size: int) -> Floats:
+    """Give `size` outcomes from 0 to 1. `None` means that the first item always won."""
+    if outcome is None:
+        return np.ones(size)
+    values = _as_column(outcome, "outcome", size)
+    if (bad := np.flatnonzero(~((values >= 0) & (values <= 1)))).size:
+        cause = f"the outcome is {values[bad[0]]:g}, but the first item's share is from 0 to 1."
+        raise RowError(int(bad[0]), cause)
+    return values
+
+
+def check_weights(weight: Any, size: int) -> Floats:
+    """Give `size` finite weights of at least 0. `None` means 1 each."""
+    if weight is None:
+        return np.ones(size)
+    values = _as_column(weight, "weight", size)
+    if (bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))).size:
+        cause = f"the weight is {values[bad[0]]:g}, but must be a number of at least 0."
+        raise RowError(int(bad[0]), cause)
+    return values
+
+
+def _check_flags(ordered: Any, size: int) -> Bools:
+    values = _as_column(ordered, "ordered", size)
+    if (bad := np.flatnonzero((values != 0) & (values != 1))).size:
+        raise RowError(int(bad[0]), f"ordered is {values[bad[0]]:g}, but must be true or false.")
+    return values.astype(bool)
+
+
+def _as_numbers(values: Any, what: str) -> Floats:
+    try:
+        return np.array(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise PreferenceDataError(f"{what} must hold numbers: {error}.") from None
+
+
+def _as_column(values: Any, what: str, size: int) -> Floats:
+    column = _as_numbers(values, what)
+    if column.ndim == 0:
+        return np.full(size, column)
+    if column.ndim != 1:
+        raise PreferenceDataError(f"{what} must have one dimension, but has shape {column.shape}.")
+    _check_length(what, len(column), size)
+    return column
+
+
+def _check_length(what: str, found: int, size: int) -> None:
+    if found != size:
+        entries = counted(found, "entry", "entries")
+        raise PreferenceDataError(f"{what} has {entries}, but there are {counted(size, 'row')}.")
+
+
+def _optional_names(values: Any, what: str, size: int) -> tuple[Names | None, Ints | None]:
+    if values is None:
+        return None, None
+    distinct, codes = factorize(values, what)
+    _check_length(what, len(codes), size)
+    return distinct, codes
+
+
+def _index_items(
+    columns: list[tuple[Names, Ints]], items: Any, features: Any, names: Any
+) -> tuple[ItemTable, list[Ints]]:
+    """Make the item table, and point each factorised column of names into it."""
+    if items is None and features is None:
+        if names is not None:
+            raise PreferenceDataError("names needs items, to say which item each one belongs to.")
+        table = ItemTable(union(*(distinct for distinct, _ in columns)))
+    else:
+        try:
+            table = ItemTable.of(items, features, names)
+        except RowError as error:
+            raise PreferenceDataError(f"In the item table: {error}") from None
+    indices = []
+    for distinct, codes in columns:
+        index = locate(distinct, table.items)[codes]
+        if (lacking := np.flatnonzero(index < 0)).size:
+            name = distinct[codes[lacking[0]]]
+            mend = (
+                f" Without items=, a name is a row number of the features: 0 to {len(table) - 1}."
+                if items is None
+                else nearest_match(name, table.items)
+            )
+            raise RowError(int(lacking[0]), f"{quoted(name)} is not among the items.{mend}")
+        indices.append(index)
+    return table, indices
+
+
+def _without_self_comparisons(rows: Rows) -> Rows:
+    same = rows.first == rows.second
+    if not same.any():
+        return rows
+    warn(
+        f"Left out {counted(int(same.sum()), 'row')} in which an item meets itself. "
+        f"The first is row {same.argmax()} (counting from 0)."
+    )
+    return rows.take(~same)

@@ -1,0 +1,146 @@
+"""From a table of features to the numeric matrix that a model works on."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from preflearn.arrays import Floats, Ints
+from preflearn.data.features import FeatureTable, Levels
+from preflearn.errors import warn
+from preflearn.stored import stored
+from preflearn.text import counted, listed, quoted
+
+#: A column with more categories keeps this many of the commonest, and pools the others.
+MOST_CATEGORIES = 100
+#: Text that differs in every one of at least this many rows is a name, not a category.
+_FEWEST_ROWS_FOR_NAMES = 10
+
+# What an encoded column holds, where it is not the indicator of a category (0, 1, ...).
+_NUMBER = -1
+_IS_MISSING = -2
+
+
+@stored("feature-encoder")
+@dataclass(frozen=True, eq=False)
+class FeatureEncoder:
+    """How features are encoded, as learned from the training rows.
+
+    A number is centred and scaled, and a missing one takes the mean and sets an indicator. A
+    category becomes indicators, centred, at which two different categories lie as far apart as the
+    two values of a standardised, evenly split yes-or-no column. Constant columns carry nothing and
+    are left out, so the result may have no columns at all.
+
+    Attributes
+    ----------
+    columns, levels, origin
+        Those of the training `FeatureTable`.
+    source : (p,) integers
+        The input column that each encoded column comes from.
+    role, fill, centre, scale : (p,)
+        The category that each encoded column indicates (or a negative code for a number or a
+        missing value), what stands in for a missing value, and the standardisation.
+    """
+
+    columns: tuple[str, ...]
+    levels: tuple[Levels, ...]
+    origin: str
+    source: Ints
+    role: Ints
+    fill: Floats
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def fit(cls, features: Any, *, standardize: bool = True) -> Self:
+        """Learn the encoding. Without `standardize`, every numeric column stays as it is."""
+        table = FeatureTable.of(features)
+        outputs = []
+        for index, (name, levels) in enumerate(zip(table.columns, table.levels, strict=True)):
+            column = table.values[:, index]
+            if levels is None:
+                planned = _plan_number(column, standardize)
+            else:
+                planned = _plan_categories(column, name)
+            missing = float(np.isnan(column).mean()) if len(column) else 0.0
+            if 0 < missing < 1:
+                planned.append((_IS_MISSING, missing, missing, 0.5))
+            outputs += [(index, *output) for output in planned]
+        source, role, fill, centre, scale = np.array(outputs, dtype=np.float64).reshape(-1, 5).T
+        if not standardize:
+            centre, scale = np.zeros_like(centre), np.ones_like(scale)
+        kept = (source.astype(np.intp), role.astype(np.intp), fill, centre, scale)
+        return cls(table.columns, table.levels, table.origin, *kept)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.source)
+
+    def align(self, features: Any) -> Floats:
+        """Give `(n, d)` raw values with the training codes; a new category counts as missing."""
+        table = FeatureTable.of(features).aligned(self.columns, self.levels, self.origin)
+        values = table.values
+        for index, (known, found) in enumerate(zip(self.levels, table.levels, strict=True)):
+            if known is None or found is None or len(found) == len(known):
+                continue
+            is_new = values[:, index] >= len(known)
+            if is_new.any():
+                new = [found[int(code)] for code in np.unique(values[is_new, index])]
+                warn(
+                    f"Feature {quoted(self.columns[index])} has values not seen at fit, which "
+                    f"count as missing: {listed(new)}."
+                )
+                values[is_new, index] = np.nan
+        return values
+
+    def transform(self, features: Any) -> Floats:
+        """Give the `(n, p)` encoded matrix, which has no missing values."""
+        return self.encode(self.align(features))
+
+    def encode(self, aligned: Floats) -> Floats:
+        """As `transform`, for values that have been through `align`."""
+        encoded = np.take(aligned, self.source, axis=1)
+        missing = np.isnan(encoded)
+        indicator = self.role >= 0
+        encoded[:, indicator] = encoded[:, indicator] == self.role[indicator]
+        np.copyto(encoded, self.fill, where=missing)
+        flag = self.role == _IS_MISSING
+        encoded[:, flag] = missing[:, flag]
+        encoded -= self.centre
+        encoded /= self.scale
+        return encoded
+
+
+_Output = tuple[int, float, float, float]  # role, fill, centre, scale
+
+
+def _plan_number(column: Floats, standardize: bool) -> list[_Output]:
+    present = column[~np.isnan(column)]
+    size = float(np.abs(present).max(initial=0.0))
+    if size == 0:
+        return [] if standardize else [(_NUMBER, 0.0, 0.0, 1.0)]
+    # Dividing by the size first keeps the squares of huge or tiny values in range.
+    mean, spread = size * float(np.mean(present / size)), size * float(np.std(present / size))
+    if standardize and spread <= 1e-14 * size:
+        return []
+    return [(_NUMBER, mean, mean, spread)]
+
+
+def _plan_categories(column: Floats, name: str) -> list[_Output]:
+    present = column[~np.isnan(column)].astype(np.intp)
+    codes, counts = np.unique(present, return_counts=True)
+    if len(codes) < 2:
+        return []
+    if len(codes) == len(present) >= _FEWEST_ROWS_FOR_NAMES:
+        warn(f"Feature {quoted(name)} is text that differs in every row, so it is not used.")
+        return []
+    shares = counts / len(present)
+    if len(codes) == 2:
+        return [(int(codes[1]), shares[1], shares[1], 0.5)]
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+    if len(commonest) < len(codes):
+        warn(
+            f"Feature {quoted(name)} has {counted(len(codes), 'category', 'categories')}. The "
+            f"{MOST_CATEGORIES} commonest are kept apart, and the others count as one."
+        )
+    return [(int(codes[k]), shares[k], shares[k], np.sqrt(0.5)) for k in commonest]

@@ -1,0 +1,84 @@
+"""The table of items that comparisons point into."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from preflearn.arrays import Bools, Ints, Names
+from preflearn.data.features import FeatureTable
+from preflearn.data.names import as_distinct_names, as_names, locate, nearest_match
+from preflearn.errors import PreferenceDataError
+from preflearn.stored import stored
+from preflearn.text import counted, quoted
+
+
+@stored("item-table")
+@dataclass(frozen=True, eq=False)
+class ItemTable:
+    """Each item's key, the name to show for it (if that differs), and its features (if any)."""
+
+    items: Names
+    names: Names | None = None
+    features: FeatureTable | None = None
+
+    def __post_init__(self) -> None:
+        for what, column in (("names", self.names), ("features", self.features)):
+            if column is not None and len(column) != len(self.items):
+                raise PreferenceDataError(
+                    f"There are {counted(len(self.items), 'item')}, but {what} has "
+                    f"{counted(len(column), 'row')}. It needs one for each item."
+                )
+
+    @classmethod
+    def of(cls, items: Any = None, features: Any = None, names: Any = None) -> Self:
+        """Take a user's arguments. Without `items`, the items are the features' row numbers."""
+        table = None if features is None else FeatureTable.of(features)
+        if items is not None:
+            keys = as_distinct_names(items, "items")
+        elif table is not None:
+            keys = np.arange(len(table))
+        else:
+            raise PreferenceDataError("Give items, features, or both.")
+        return cls(keys, None if names is None else as_names(names, "names"), table)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def shown_names(self) -> Names:
+        return self.items if self.names is None else self.names
+
+    def take(self, rows: Ints | Bools) -> Self:
+        names = None if self.names is None else self.names[rows]
+        features = None if self.features is None else self.features.take(rows)
+        return type(self)(self.items[rows], names, features)
+
+    def index_of(self, item: object, what: str = "The item") -> int:
+        """Give the position of one item, found by its key or else by the name shown for it."""
+        wanted = as_names([item], what)
+        position = int(locate(wanted, self.items)[0])
+        if position >= 0:
+            return position
+        shown = np.flatnonzero(self.shown_names.astype(str) == str(wanted[0]))
+        if len(shown) == 1:
+            return int(shown[0])
+        if len(shown) > 1:
+            raise PreferenceDataError(f"{what} {quoted(item)} names several items. Use its key.")
+        hint = nearest_match(item, [*self.items, *self.shown_names])
+        raise PreferenceDataError(f"{what} {quoted(item)} is not among the items.{hint}")
+
+    def match(self, other: "ItemTable") -> Ints:
+        """Give the position here of each item of `other`, or -1 for a new one.
+
+        An item is the same if its key matches, and its features too where both tables have them.
+        """
+        if other is self:
+            return np.arange(len(self))
+        positions = locate(other.items, self.items)
+        if self.features is not None and other.features is not None:
+            theirs = other.features.aligned_with(self.features).values
+            ours = self.features.values[positions]
+            same = (theirs == ours) | (np.isnan(theirs) & np.isnan(ours))
+            positions[~same.all(axis=1)] = -1
+        return positions

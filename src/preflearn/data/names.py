@@ -1,0 +1,104 @@
+"""Names of items, labels and judges. A name is a string or an integer, and `7` is `"7"`."""
+
+import math
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Ints, Names
+from preflearn.errors import PreferenceDataError, RowError
+from preflearn.text import quoted
+
+
+def factorize(values: Any, what: str) -> tuple[Names, Ints]:
+    """Give the distinct names, sorted, and the position of each value among them."""
+    column = _as_column(values, what)
+    if isinstance(column, np.ndarray):
+        return _factorize_integers(column)
+    try:
+        distinct = list(set(column))
+    except TypeError:
+        raise PreferenceDataError(f"{what} must be a flat list of strings or integers.") from None
+    names = [_as_name(value) for value in distinct]
+    if None in names:
+        row = next(row for row, value in enumerate(column) if _as_name(value) is None)
+        raise RowError(row, f"{what} is {column[row]!r}, but a name is a string or an integer.")
+    ordered, positions = _sort_names(names)
+    position_of = dict(zip(distinct, positions.tolist(), strict=True))
+    return ordered, np.fromiter(map(position_of.__getitem__, column), np.intp, len(column))
+
+
+def as_names(values: Any, what: str) -> Names:
+    """Give the values as an array of names, in their own order."""
+    distinct, codes = factorize(values, what)
+    return distinct[codes]
+
+
+def as_distinct_names(values: Any, what: str) -> Names:
+    """As `as_names`, but refuse a name that stands twice."""
+    distinct, codes = factorize(values, what)
+    if len(distinct) < len(codes):
+        twice = distinct[np.argmax(np.bincount(codes) > 1)]
+        raise PreferenceDataError(f"{what} lists {quoted(twice)} more than once.")
+    return distinct[codes]
+
+
+def union(*parts: Names) -> Names:
+    """Give the names that stand in any part, sorted."""
+    return _sort_names([name for part in parts for name in part.tolist()])[0]
+
+
+def locate(wanted: Names, among: Names) -> Ints:
+    """Give the position of each wanted name in `among`, or -1 where it is not there."""
+    position_of = {str(name): position for position, name in enumerate(among.tolist())}
+    found = (position_of.get(str(name), -1) for name in wanted.tolist())
+    return np.fromiter(found, np.intp, len(wanted))
+
+
+def nearest_match(name: object, among: Iterable[object]) -> str:
+    """A sentence that offers the name most like `name`, or nothing if none is close."""
+    originals = {str(candidate).casefold(): candidate for candidate in among}
+    close = get_close_matches(str(name).casefold(), originals, n=1, cutoff=0.5)
+    return f" The nearest match is {quoted(originals[close[0]])}." if close else ""
+
+
+def _as_column(values: Any, what: str) -> Ints | list[Any]:
+    """An integer array, or else a list, which hashes faster than an array of strings."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise PreferenceDataError(f"{what} must be a list of names, not {values!r}.")
+    if not hasattr(values, "__array__"):
+        return values if isinstance(values, list) else list(values)
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise PreferenceDataError(f"{what} must have one dimension, but has shape {array.shape}.")
+    return array.astype(np.int64) if np.can_cast(array.dtype, np.int64) else list(array.tolist())
+
+
+def _factorize_integers(column: Ints) -> tuple[Names, Ints]:
+    if len(column) and column.min() >= 0 and column.max() < 4 * len(column):
+        present = np.bincount(column) > 0
+        return np.flatnonzero(present), (np.cumsum(present) - 1)[column]
+    return np.unique(column, return_inverse=True)
+
+
+def _as_name(value: object) -> str | int | None:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real) and math.isfinite(value) and value == math.floor(value):
+        return int(float(value))
+    return None
+
+
+def _sort_names(names: list[Any]) -> tuple[Names, Ints]:
+    """Distinct names with numbers first, in numeric order whether or not they are text."""
+    if all(isinstance(name, int) and abs(name) < 2**63 for name in names):
+        return np.unique(np.array(names, dtype=np.int64), return_inverse=True)
+    texts = [str(name) for name in names]
+    ordered = sorted(set(texts), key=lambda text: (len(text) if text.isdigit() else math.inf, text))
+    position_of = {text: position for position, text in enumerate(ordered)}
+    return np.array(ordered, dtype=object), np.array([position_of[text] for text in texts], np.intp)

@@ -1,0 +1,1 @@
+"""Everything that opens a file: tables, layouts, model files and partitioned data."""

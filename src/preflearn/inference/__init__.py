@@ -1,0 +1,1 @@
+"""The latent Gaussian engine: arrays in, a frozen posterior out."""

@@ -1,0 +1,184 @@
+"""What every model of item comparisons shares."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from preflearn.arrays import Bools, Floats, Ints, Names
+from preflearn.data.comparisons import Comparisons, check_outcomes
+from preflearn.data.features import FeatureTable
+from preflearn.data.items import ItemTable
+from preflearn.data.names import as_names, factorize
+from preflearn.data.ranking import Ranking, build_ranking
+from preflearn.errors import PreferenceDataError, warn
+from preflearn.text import counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class ItemQuery:
+    """Items that a fitted model is asked about.
+
+    `known` is each one's position among the fitted items, or -1 for a new item. `features` has a
+    row for each, if the caller gave features. Equal entries of `identity` are the same item.
+    """
+
+    known: Ints
+    features: FeatureTable | None
+    identity: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class PairQuery:
+    """Pairs that a fitted model is asked about. `first` and `second` point into `items`."""
+
+    items: ItemQuery
+    first: Ints
+    second: Ints
+    ordered: Bools
+
+
+class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
+    """A model whose samples are comparisons of items.
+
+    A subclass's `fit` passes its input through `_checked`, and ends with `_remember`.
+    """
+
+    #: Whether the model can score a new item from its features.
+    _uses_features = False
+
+    items_: Names
+    _table: ItemTable
+    _n_comparisons: Floats
+    _notes: tuple[str, ...]
+
+    @abstractmethod
+    def predict_proba(self, pairs: Any) -> Floats:
+        """Give `(m, 2)` probabilities; column 1 is that of the first item winning."""
+
+    @abstractmethod
+    def ranking(self, *, level: float = 0.95, reference: str | int | None = None) -> Ranking:
+        """Rank the items, with scores relative to the average item or to `reference`."""
+
+    def predict(self, pairs: Any) -> Ints:
+        """Give 1 where the first item is preferred, and otherwise 0.
+
+        `pairs` is a `Comparisons`, or `(m, 2)` names.
+        """
+        return (self.predict_proba(pairs)[:, 1] > 0.5).astype(np.int64)
+
+    def score(self, comparisons: Comparisons, y: Any = None) -> float:
+        """Give the weighted accuracy on the comparisons that are not ties.
+
+        A prediction of exactly 0.5 is half right, so the score does not depend on which item of a
+        pair stands first. With nothing but ties, it is NaN.
+        """
+        votes = with_outcomes(comparisons, y)
+        side = np.sign(votes.outcome - 0.5)
+        weight = votes.weight * np.abs(side)
+        if not weight.any():
+            warn("There are only ties to score, so the accuracy is not defined.")
+            return np.nan
+        agreement = side * np.sign(self.predict_proba(votes)[:, 1] - 0.5)
+        return float(np.average((1 + agreement) / 2, weights=weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "items_")
+
+    def _checked(self, comparisons: Comparisons, y: Any) -> Comparisons:
+        votes = with_outcomes(comparisons, y)
+        if len(votes.items) < 2:
+            raise PreferenceDataError(
+                f"A ranking needs at least two items, but there are {len(votes.items)}."
+            )
+        return votes
+
+    def _remember(self, table: ItemTable, n_comparisons: Floats, notes: tuple[str, ...]) -> None:
+        """Keep the items, the total weight of each one's comparisons, and the ranking's notes."""
+        self._table = table if self._uses_features else replace(table, features=None)
+        self._n_comparisons = n_comparisons
+        self._notes = notes
+        self.items_ = table.items
+
+    def _reference_index(self, reference: str | int | None) -> int | None:
+        check_is_fitted(self)
+        return None if reference is None else self._table.index_of(reference, "The reference")
+
+    def _ranking(self, score: Floats, **fields: Any) -> Ranking:
+        """Call `build_ranking` with what was remembered at fit."""
+        fields.setdefault("notes", self._notes)
+        return build_ranking(self._table, score, n_comparisons=self._n_comparisons, **fields)
+
+    def _query_items(self, features: Any = None, items: Any = None) -> ItemQuery:
+        """Resolve `predict_utility`'s arguments. With neither, the query is all fitted items."""
+        check_is_fitted(self)
+        if items is None and features is None:
+            every = np.arange(len(self._table))
+            return ItemQuery(every, None, every)
+        if items is None:
+            if not self._uses_features:
+                raise PreferenceDataError(
+                    f"{type(self).__name__} does not use features. Name the items with items=."
+                )
+            table = FeatureTable.of(features)
+            return ItemQuery(np.full(len(table), -1), table, np.arange(len(table)))
+        names = as_names(items, "items")
+        given = None if features is None else FeatureTable.of(features)
+        query = self._match(ItemTable(names, None, given))
+        return query if given is not None else replace(query, identity=factorize(names, "items")[1])
+
+    def _query_pairs(self, pairs: Any) -> PairQuery:
+        """Resolve a `Comparisons`, or `(m, 2)` names, which count as unordered."""
+        check_is_fitted(self)
+        if isinstance(pairs, Comparisons):
+            both = np.concatenate([pairs.first_index, pairs.second_index])
+            used, index = factorize(both, "pairs")
+            table, ordered = pairs._table.take(used), pairs.ordered
+        else:
+            names = np.asarray(pairs, dtype=None if hasattr(pairs, "__array__") else object)
+            if names.size and (names.ndim != 2 or names.shape[1] != 2):
+                raise PreferenceDataError(
+                    f"pairs must be a Comparisons or (m, 2) names, but has shape {names.shape}."
+                )
+            distinct, index = factorize(names.T.ravel(), "an item of pairs")
+            table, ordered = ItemTable(distinct), np.zeros(len(names), dtype=bool)
+        return PairQuery(self._match(table), index[: len(ordered)], index[len(ordered) :], ordered)
+
+    def _match(self, table: ItemTable) -> ItemQuery:
+        known = self._table.match(table)
+        features = table.features if self._table.features is not None else None
+        if features is None and (known < 0).any():
+            new = table.items[known < 0]
+            warn(
+                f"Found {counted(len(new), 'item')} not seen at fit, scored from the prior alone: "
+                f"{listed(new)}."
+            )
+        return ItemQuery(known, features, np.arange(len(table)))
+
+
+def with_outcomes(comparisons: Comparisons, y: Any) -> Comparisons:
+    """Check that the input is a `Comparisons`, and put `y`, if given, in place of its outcomes."""
+    if not isinstance(comparisons, Comparisons):
+        raise PreferenceDataError(
+            f"Expected a Comparisons, not {type(comparisons).__name__}. Make one with "
+            "Comparisons(first, second), or read a file or data frame with read_comparisons."
+        )
+    if y is None:
+        return comparisons
+    outcome = check_outcomes(y, len(comparisons))
+    return comparisons._with_rows(replace(comparisons._rows, outcome=outcome))
+
+
+def count_comparisons(votes: Comparisons) -> Floats:
+    """Give the total weight of the comparisons that each item takes part in."""
+    size = len(votes.items)
+    as_first = np.bincount(votes.first_index, votes.weight, size)
+    return (as_first + np.bincount(votes.second_index, votes.weight, size)).astype(np.float64)
+
+
+def two_columns(first_wins: Floats) -> Floats:
+    """Lay out the first item's chances as `predict_proba` gives them."""
+    return np.column_stack([1 - first_wins, first_wins])

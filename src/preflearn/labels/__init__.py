@@ -1,0 +1,1 @@
+"""Models that rank a fixed set of labels for each row."""

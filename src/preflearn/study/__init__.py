@@ -1,0 +1,1 @@
+"""A running study: its store, web page and terminal prompt."""
