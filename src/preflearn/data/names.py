@@ -1,8 +1,10 @@
 """Names of items, labels and judges. A name is a string or an integer, and `7` is `"7"`."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import count
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,19 +18,19 @@ from preflearn.text import quoted
 def factorize(values: Any, what: str) -> tuple[Names, Ints]:
     """Give the distinct names, sorted, and the position of each value among them."""
     column = _as_column(values, what)
-    if isinstance(column, np.ndarray):
+    if isinstance(column, np.ndarray) and column.dtype == np.int64:
         return _factorize_integers(column)
     try:
-        distinct = list(set(column))
+        distinct, codes = _number_values(column)
     except TypeError:
         raise PreferenceDataError(f"{what} must be a flat list of strings or integers.") from None
     names = [_as_name(value) for value in distinct]
     if None in names:
-        row = next(row for row, value in enumerate(column) if _as_name(value) is None)
-        raise RowError(row, f"{what} is {column[row]!r}, but a name is a string or an integer.")
+        row = int(np.argmax(np.array([name is None for name in names])[codes]))
+        value = distinct[codes[row]]
+        raise RowError(row, f"{what} is {value!r}, but a name is a string or an integer.")
     ordered, positions = _sort_names(names)
-    position_of = dict(zip(distinct, positions.tolist(), strict=True))
-    return ordered, np.fromiter(map(position_of.__getitem__, column), np.intp, len(column))
+    return ordered, positions[codes]
 
 
 def as_names(values: Any, what: str) -> Names:
@@ -65,16 +67,47 @@ def nearest_match(name: object, among: Iterable[object]) -> str:
     return f" The nearest match is {quoted(originals[close[0]])}." if close else ""
 
 
-def _as_column(values: Any, what: str) -> Ints | list[Any]:
-    """An integer array, or else a list, which hashes faster than an array of strings."""
+def _as_column(values: Any, what: str) -> Any:
+    """An array of integers or of text, a pandas column of text, or else a list."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise PreferenceDataError(f"{what} must be a list of names, not {values!r}.")
     if not hasattr(values, "__array__"):
         return values if isinstance(values, list) else list(values)
+    if hasattr(values, "factorize") and values.dtype.kind == "O":  # type: ignore[attr-defined]
+        return values
     array = np.asarray(values)
     if array.ndim != 1:
         raise PreferenceDataError(f"{what} must have one dimension, but has shape {array.shape}.")
-    return array.astype(np.int64) if np.can_cast(array.dtype, np.int64) else list(array.tolist())
+    if np.can_cast(array.dtype, np.int64):
+        return array.astype(np.int64)
+    return array if array.dtype.kind == "U" and len(array) > 10_000 else array.tolist()
+
+
+def _number_values(column: Any) -> tuple[list[Any], Ints]:
+    """Give the distinct values in any order, and the position of each value among them."""
+    if isinstance(column, np.ndarray):
+        return _number_texts(column)
+    if not isinstance(column, list):
+        codes, distinct = column.factorize(use_na_sentinel=False)
+        return list(distinct), codes
+    numbers: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(numbers.__getitem__, column), np.intp, len(column))
+    return list(numbers), codes
+
+
+def _number_texts(column: Names) -> tuple[list[Any], Ints]:
+    """Hash fixed-width text in bulk, so that only one row of each name becomes a Python string."""
+    letters = np.ascontiguousarray(column).view(np.uint32).reshape(len(column), -1)
+    multipliers = np.random.default_rng(0).integers(2**32, size=letters.shape[1], dtype=np.uint32)
+    slot = (letters @ multipliers >> 14).astype(np.intp)
+    rows = np.arange(len(column))
+    holder = np.empty(2**18, dtype=np.intp)
+    holder[slot] = rows
+    stand_in = holder[slot]
+    # A row whose slot went to another name stands for itself.
+    kept, codes = _factorize_integers(np.where(column[stand_in] == column, stand_in, rows))
+    distinct, numbers = _number_values(column[kept].tolist())
+    return distinct, numbers[codes]
 
 
 def _factorize_integers(column: Ints) -> tuple[Names, Ints]:
