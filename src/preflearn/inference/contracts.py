@@ -1,0 +1,99 @@
+"""What observations, priors and posteriors must offer, so that one Laplace and one EP serve all.
+
+A latent vector travels with its weights a, where f = m + K a, so that K is never inverted.
+"""
+
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from preflearn.arrays import Floats, Ints
+
+
+class Curvature(Protocol):
+    """H, the negative Hessian of the log likelihood. Both members are sums over observations."""
+
+    @property
+    def diagonal(self) -> Floats:
+        """The `(n,)` diagonal."""
+
+    def times(self, vectors: Floats) -> Floats:
+        """Multiply an `(n,)` vector or an `(n, k)` block."""
+
+
+C = TypeVar("C")
+C_co = TypeVar("C_co", covariant=True)
+C_contra = TypeVar("C_contra", contravariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion(Generic[C_co]):
+    """The log likelihood to second order about one latent vector."""
+
+    log_likelihood: float
+    gradient: Floats
+    curvature: C_co
+
+
+class Observations(Protocol[C_co]):
+    """All that Newton's method asks of the data, which may thus lie in parts anywhere."""
+
+    def expand(self, latent: Floats) -> Expansion[C_co]:
+        """Sum the log likelihood and its derivatives over the observations."""
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """A change of the latent vector, and the change of its weights: `latent = K weights`."""
+
+    latent: Floats
+    weights: Floats
+
+
+class System(Protocol):
+    """A prior joined with a curvature. It works lazily, since most are only asked to `solve`."""
+
+    def solve(self, residual: Floats, tolerance: float) -> Move:
+        """Give S times `residual`, with a squared error in S's metric of about `tolerance` of it."""
+
+    def log_determinant(self) -> float:
+        """Give log det(I + K H)."""
+
+    def site_variances(self) -> Floats:
+        """Give diag(A S A'). Raise `LinAlgError` if negative sites leave S indefinite."""
+
+
+S = TypeVar("S", bound=System)
+S_co = TypeVar("S_co", bound=System, covariant=True)
+
+
+class Prior(Protocol[C_contra, S_co]):
+    """A Gaussian over the n latent values."""
+
+    @property
+    def mean(self) -> Floats:
+        """The `(n,)` prior mean."""
+
+    def condition(self, curvature: C_contra) -> S_co:
+        """Join the prior with the Gaussians that stand in for the sites."""
+
+
+class Belief(Protocol):
+    """A Gaussian over the scores of n items, on whatever zero the prior gave them."""
+
+    @property
+    def mean(self) -> Floats:
+        """The `(n,)` expected scores."""
+
+    def variance(self) -> Floats:
+        """Give the `(n,)` variances of the scores less their average."""
+
+    def gap_variance(self, first: Ints, second: Ints) -> Floats:
+        """Give the variance of `score[first] - score[second]`, pair by pair."""
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        """Multiply an `(n, k)` block by the covariance."""
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        """Give `(n_draws, n)` joint draws of the scores."""
