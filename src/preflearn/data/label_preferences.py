@@ -249,9 +249,23 @@ class LabelPreferences:
         if isinstance(self._form, PairForm) or self._is_thin:
             return self._listed.lists(np.asarray(first, np.intp), np.asarray(second, np.intp))
         signs = self._form.signs(first, second)
-        pair, row = np.nonzero(signs)
-        start = np.searchsorted(pair, np.arange(len(first) + 1))
-        return PairLists(start, np.ascontiguousarray(row), signs[pair, row], np.ones(len(row)))
+        known = signs != 0
+        row = np.broadcast_to(np.arange(len(self)), signs.shape)[known]
+        start = np.append(0, np.cumsum(np.count_nonzero(known, axis=1)))
+        return PairLists(start, row, signs[known], np.ones(len(row)))
+
+    def _pair_totals(self, first: Ints, second: Ints, weight: Floats) -> Floats:
+        """Give the weight of all preferences on each pair, given a weight for each row."""
+        if self._kind != "pairs" and (2 * self._counts == self.n_labels**2 - self.n_labels).all():
+            return np.full(len(first), weight.sum())
+        totals, step = np.zeros(len(first)), max(1, _BLOCK * len(first) // self._counts.sum())
+        for start in range(0, len(first), step):
+            lists = self._pair_lists(first[start : start + step], second[start : start + step])
+            sizes = np.diff(lists.start)
+            pair = np.repeat(np.arange(len(sizes)), sizes)
+            weights = lists.weight * weight[lists.row]
+            totals[start : start + step] = np.bincount(pair, weights, len(sizes))
+        return totals
 
     def _agreement(self, ranks: Floats | Ints) -> tuple[Floats, Floats]:
         """By row, the weight of preferences that `ranks` keeps less those it reverses; and all."""
@@ -293,6 +307,10 @@ class LabelPreferences:
                 return self._build(self._form, self._kind, labels, self._named)
         if np.array_equal(columns, np.arange(len(labels))):
             return self
+        if new.all() and self.labels.dtype != labels.dtype:
+            raise PreferenceDataError(
+                f"The labels {listed(self.labels)} are none of those predicted: {listed(labels)}."
+            )
         columns[new] = len(labels) + np.arange(new.sum())
         every = as_distinct_names([*labels.tolist(), *self.labels[new].tolist()], "labels")
         return self._build(self._form.moved(columns, len(every)), self._kind, every, True)
