@@ -55,7 +55,7 @@ class System(Protocol):
     """A prior joined with a curvature. It works lazily, since most are only asked to `solve`."""
 
     def solve(self, residual: Floats, tolerance: float) -> Move:
-        """Give S times `residual`, with a squared error in S's metric of about `tolerance` of it."""
+        """Give S times `residual`, to a relative squared error of about `tolerance`."""
 
     def log_determinant(self) -> float:
         """Give log det(I + K H)."""
