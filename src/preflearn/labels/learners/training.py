@@ -1,0 +1,118 @@
+"""What every pair learner is given, how it is cut into tasks, and what a learner gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from preflearn.arrays import Floats, Ints
+from preflearn.data.label_forms import PairLists
+from preflearn.data.label_preferences import LabelPreferences
+from preflearn.parallel import map_tasks
+from preflearn.progress import Progress, silent
+
+Result = TypeVar("Result")
+
+# Where a pair concerns less than this share of the rows, a task works on its own rows alone.
+_THIN = 0.1
+
+
+class PairModel(Protocol):
+    """A fitted learner."""
+
+    def probabilities(self, raw: Any, encoded: Any) -> Floats:
+        """Give the `(n, k)` chances that each pair's first label wins.
+
+        Trees read the `raw` features, with their categories and gaps, and the others `encoded`.
+        """
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where tasks run, and who hears of their progress."""
+
+    n_jobs: int | None = None
+    progress: Progress = silent
+
+    def map(
+        self, label: str, function: Callable[..., Result], tasks: Sequence[Any], *shared: Any
+    ) -> list[Result]:
+        return map_tasks(
+            function, tasks, *shared, n_jobs=self.n_jobs, progress=self.progress, label=label
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """A few pairs' outcomes in the rows that concern any of them.
+
+    Attributes
+    ----------
+    rows : (m,) integers, or the slice of all rows
+    net, total : (b, m) single floats
+        The weight with which each pair's first label won, less and plus that with which it lost.
+    """
+
+    rows: Ints | slice
+    net: Floats
+    total: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The preferences, the rows' weights, and the k label pairs that were seen."""
+
+    preferences: LabelPreferences
+    weight: Floats
+    first: Ints
+    second: Ints
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.first)
+
+    @cached_property
+    def rows_per_pair(self) -> float:
+        return self.preferences._n_preferences() / self.n_pairs
+
+    @property
+    def is_thin(self) -> bool:
+        return self.rows_per_pair < _THIN * len(self.weight)
+
+    def blocks(self, most: int, pairs: Ints | None = None) -> list[Ints]:
+        """Cut the pairs into tasks of equal size, in a number that two or four workers share."""
+        pairs = np.arange(self.n_pairs) if pairs is None else pairs
+        size = max(1, min(most, 16 if self.is_thin else most, int(2**22 / self.rows_per_pair)))
+        count = -(-len(pairs) // size)
+        return np.array_split(pairs, min(count + -count % (4 if count > 2 else count), len(pairs)))
+
+    def lists(self, pairs: Ints) -> PairLists:
+        """List these pairs' preferences, with the rows' weights multiplied in."""
+        found = self.preferences._pair_lists(self.first[pairs], self.second[pairs])
+        return PairLists(found.start, found.row, found.sign, found.weight * self.weight[found.row])
+
+    def outcomes(self, pairs: Ints) -> Outcomes:
+        if self.preferences._is_plain and not self.is_thin:
+            signs = self.preferences._pair_signs(self.first[pairs], self.second[pairs])
+            net = signs * self.weight.astype(np.float32)
+            return Outcomes(slice(None), net, np.abs(net))
+        found = self.lists(pairs)
+        rows, position = np.unique(found.row, return_inverse=True)
+        sides = np.zeros((2, len(pairs), len(rows)), np.float32)
+        pair = np.repeat(np.arange(len(pairs)), np.diff(found.start))
+        sides[(found.sign < 0).view(np.int8), pair, position] = found.weight
+        return Outcomes(rows, sides[0] - sides[1], sides[0] + sides[1])
+
+
+def check_arrays(what: str, **kinds: tuple[Any, type, tuple[int, ...]]) -> None:
+    """Refuse stored arrays that lack the type and shape which compiled code counts on."""
+    for name, (array, dtype, shape) in kinds.items():
+        if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape):
+            raise ValueError(f"the array {name!r} of its {what} has the wrong type or shape")
+
+
+def is_within(values: Ints, low: Any, high: Any) -> bool:
+    """Say whether `low <= values < high` throughout."""
+    return bool(((values >= low) & (values < high)).all())
