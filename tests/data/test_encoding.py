@@ -58,3 +58,9 @@ def test_text_that_names_each_row_is_not_a_feature():
 def test_unusable_features_are_refused(bad):
     with pytest.raises(PreferenceDataError):
         FeatureEncoder.fit(bad)
+
+
+def test_a_weight_counts_as_copies_of_the_row():
+    frame, copies = pd.DataFrame(COLUMNS), np.array([3, 2, 1, 1])
+    repeated = FeatureEncoder.fit(frame.loc[frame.index.repeat(copies)])
+    np.testing.assert_allclose(encoded(frame, weight=copies), repeated.transform(frame))

@@ -52,18 +52,23 @@ class FeatureEncoder:
     scale: Floats
 
     @classmethod
-    def fit(cls, features: Any, *, standardize: bool = True) -> Self:
-        """Learn the encoding. Without `standardize`, every numeric column stays as it is."""
+    def fit(cls, features: Any, *, standardize: bool = True, weight: Floats | None = None) -> Self:
+        """Learn the encoding. Without `standardize`, every numeric column stays as it is.
+
+        `weight`, above 0 for each row, counts as that many copies of the row.
+        """
         table = FeatureTable.of(features)
+        weight = np.ones(len(table)) if weight is None else weight
         outputs = []
         for index, (name, levels) in enumerate(zip(table.columns, table.levels, strict=True)):
             column = table.values[:, index]
+            present = ~np.isnan(column)
             if levels is None:
-                planned = _plan_number(column, standardize)
+                planned = _plan_number(column[present], weight[present], standardize)
             else:
-                planned = _plan_categories(column, name)
-            missing = float(np.isnan(column).mean()) if len(column) else 0.0
-            if 0 < missing < 1:
+                planned = _plan_categories(column[present].astype(np.intp), weight[present], name)
+            if present.any() and not present.all():
+                missing = float(np.average(~present, weights=weight))
                 planned.append((_IS_MISSING, missing, missing, 0.5))
             outputs += [(index, *output) for output in planned]
         source, role, fill, centre, scale = np.array(outputs, dtype=np.float64).reshape(-1, 5).T
@@ -114,30 +119,29 @@ class FeatureEncoder:
 _Output = tuple[int, float, float, float]  # role, fill, centre, scale
 
 
-def _plan_number(column: Floats, standardize: bool) -> list[_Output]:
-    present = column[~np.isnan(column)]
+def _plan_number(present: Floats, weight: Floats, standardize: bool) -> list[_Output]:
     size = float(np.abs(present).max(initial=0.0))
     if size == 0:
         return [] if standardize else [(_NUMBER, 0.0, 0.0, 1.0)]
     # Dividing by the size first keeps the squares of huge or tiny values in range.
-    mean, spread = size * float(np.mean(present / size)), size * float(np.std(present / size))
+    mean = size * float(np.average(present / size, weights=weight))
+    spread = size * float(np.sqrt(np.average(((present - mean) / size) ** 2, weights=weight)))
     if standardize and spread <= 1e-14 * size:
         return []
     return [(_NUMBER, mean, mean, spread)]
 
 
-def _plan_categories(column: Floats, name: str) -> list[_Output]:
-    present = column[~np.isnan(column)].astype(np.intp)
-    codes, counts = np.unique(present, return_counts=True)
+def _plan_categories(present: Ints, weight: Floats, name: str) -> list[_Output]:
+    codes = np.unique(present)
     if len(codes) < 2:
         return []
     if len(codes) == len(present) >= _FEWEST_ROWS_FOR_NAMES:
         warn(f"Feature {quoted(name)} is text that differs in every row, so it is not used.")
         return []
-    shares = counts / len(present)
+    shares = np.bincount(present, weight)[codes] / weight.sum()
     if len(codes) == 2:
         return [(int(codes[1]), shares[1], shares[1], 0.5)]
-    commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+    commonest = np.sort(np.argsort(-shares, kind="stable")[:MOST_CATEGORIES])
     if len(commonest) < len(codes):
         warn(
             f"Feature {quoted(name)} has {counted(len(codes), 'category', 'categories')}. The "

@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from preflearn import __version__
 from preflearn.errors import PreferenceDataError
 from preflearn.files.atomic import replacing
+from preflearn.files.model_foreign import Refusal, pack, unpack
 from preflearn.files.model_tree import Decoder, Encoder, Node, estimator_class, is_own_estimator
-from preflearn.text import listed, printable
+from preflearn.text import printable
 
 FORMAT = "preflearn-model"
 VERSION = 1
@@ -27,10 +28,6 @@ _FOREIGN = "foreign.skops"
 # `save` does not compress, so only a file that was packed anew can unpack to more than its size.
 _MOST_GROWTH = 20
 _ALWAYS_ALLOWED_BYTES = 64 * 2**20
-
-
-class _Refusal(PreferenceDataError):
-    """A reason not to load a file that is not damage."""
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -61,7 +58,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             with archive.open(zipfile.ZipInfo(_array_name(number)), "w", force_zip64=True) as part:
                 np.lib.format.write_array(part, array, allow_pickle=False)
         if encoder.foreign:
-            archive.writestr(zipfile.ZipInfo(_FOREIGN), _skops().dumps(encoder.foreign))
+            archive.writestr(zipfile.ZipInfo(_FOREIGN), pack(encoder.foreign))
         document = {
             "format": FORMAT,
             "version": VERSION,
@@ -93,7 +90,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> Any:
         try:
             with zipfile.ZipFile(stream) as archive:
                 return _read(archive, os.fstat(stream.fileno()).st_size, list(trusted))
-        except _Refusal as refusal:
+        except Refusal as refusal:
             raise PreferenceDataError(f"{path}: {refusal}") from None
         except Exception as error:  # a damaged file can upset any of the parsers beneath
             raise PreferenceDataError(
@@ -110,7 +107,7 @@ def _read(archive: zipfile.ZipFile, size: int, trusted: list[str]) -> Any:
     if document["format"] != FORMAT:
         raise ValueError("it has another format")
     if document["version"] > VERSION:
-        raise _Refusal(
+        raise Refusal(
             f"the model format is version {document['version']}, and this release reads up to "
             f"version {VERSION}. Upgrade preflearn."
         )
@@ -121,7 +118,7 @@ def _read(archive: zipfile.ZipFile, size: int, trusted: list[str]) -> Any:
         tree = MIGRATIONS[version](tree)
     cls = estimator_class(tree["name"])
     arrays = [_read_array(archive, number) for number in range(document["n_arrays"])]
-    foreign = _read_foreign(archive, trusted) if _FOREIGN in archive.namelist() else []
+    foreign = unpack(archive.read(_FOREIGN), trusted) if _FOREIGN in archive.namelist() else []
     model = Decoder(arrays, foreign).decode(tree)
     if not isinstance(model, cls):
         raise ValueError("it holds no model")
@@ -141,27 +138,7 @@ def _read_array(archive: zipfile.ZipFile, number: int) -> Any:
     return array
 
 
-def _read_foreign(archive: zipfile.ZipFile, trusted: list[str]) -> list[Any]:
-    skops, packed = _skops(), archive.read(_FOREIGN)
-    if doubted := sorted(set(skops.get_untrusted_types(data=packed)) - set(trusted)):
-        raise _Refusal(
-            f"its classifier has types that skops does not vouch for: {listed(doubted, most=20)}. "
-            f"If you trust the file, load it with trusted={doubted!r} (--trusted for each)."
-        )
-    return list(skops.loads(packed, trusted=trusted))
-
-
 def _checksum(tree: Node, archive: zipfile.ZipFile) -> str:
     """Binds the tree to the other members, each of which the zip guards with a CRC."""
     members = sorted((m.filename, m.CRC) for m in archive.infolist() if m.filename != _DOCUMENT)
     return hashlib.sha256(json.dumps([tree, members], sort_keys=True).encode()).hexdigest()
-
-
-def _skops() -> Any:
-    try:
-        import skops.io
-    except ImportError:
-        raise _Refusal(
-            "A model with a scikit-learn classifier inside needs skops: pip install skops."
-        ) from None
-    return skops.io
