@@ -1,0 +1,93 @@
+"""What the margin loss cannot learn itself: its cost `C`, and the chance behind a margin."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from preflearn.arrays import Floats, Ints
+from preflearn.data.label_preferences import LabelPreferences
+from preflearn.labels.constraint_solver import Constraints, solve
+from preflearn.parallel import map_tasks
+
+_N_FOLDS = 4
+#: With fewer distinct rows, none is held out.
+FEWEST_ROWS = 8
+#: No further fold is held out once the folds so far have this many distinct rows.
+_ENOUGH_ROWS = 250
+#: `C` times the mean squared length of a row, and the weight of its preferences per label.
+_COSTS = 0.004 * 4.0 ** np.arange(11)
+#: The search goes on while the held-out loss falls by this share.
+_LEAST_GAIN = 0.003
+_SEARCH_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A cost, the slope and log loss of its held-out margins, and a `W` to start the fit from."""
+
+    C: float
+    slope: float
+    loss: float
+    start: Floats | None = None
+
+
+def number_rows(X: Any, rng: np.random.Generator) -> Ints:
+    """Number the distinct rows by their order along a random direction.
+
+    Dealing rows by these numbers spreads each fold over the data, keeps copies of a row together,
+    and does not depend on the order of the rows.
+    """
+    height = X @ rng.standard_normal(X.shape[1])
+    return np.unique(np.round(height / (np.abs(height).max() or 1), 10), return_inverse=True)[1]
+
+
+def choose_setting(
+    X: Any, Y: LabelPreferences, weight: Floats, number: Ints, C: float | None, n_jobs: int | None
+) -> Setting | None:
+    """Find the best `C` on held-out rows, unless it is given. `None` if the rows are too few."""
+    telling = np.flatnonzero(Y._counts)
+    distinct, place = np.unique(number[telling], return_inverse=True)
+    if len(distinct) < FEWEST_ROWS:
+        return None
+    n_folds = min(_N_FOLDS, -(-_ENOUGH_ROWS * _N_FOLDS // len(distinct)))
+
+    def part(rows: Ints) -> Constraints:
+        return Constraints.of(X[rows], Y[rows], weight[rows])
+
+    trains = [part(telling[place % _N_FOLDS != fold]) for fold in range(n_folds)]
+    tests = [part(telling[place % _N_FOLDS == fold]) for fold in range(n_folds)]
+    held_out = np.concatenate([test.weight for test in tests])
+    length = np.average((X**2).sum(axis=1), weights=weight)
+    per_label = max(1.0, np.average(Y._counts, weights=weight) / Y.n_labels)
+    fits: list[Any] = [None] * n_folds
+    best = None
+    for cost in _COSTS / (length * per_label) if C is None else [C]:
+        fits = map_tasks(_refit, list(zip(trains, fits, strict=True)), cost, n_jobs=n_jobs)
+        margins = np.concatenate([test.margins(W) for test, W in zip(tests, fits, strict=True)])
+        setting = Setting(float(cost), *fit_slope(margins, held_out), start=fits[0])
+        if best is not None and setting.loss > (1 - _LEAST_GAIN) * best.loss:
+            return min(best, setting, key=lambda found: found.loss)
+        best = setting
+    return best
+
+
+def _refit(task: tuple[Constraints, Floats | None], C: float) -> Floats:
+    return solve(task[0], C, task[1], tolerance=_SEARCH_TOLERANCE)[0]
+
+
+def fit_slope(margins: Floats, weight: Floats) -> tuple[float, float]:
+    """Give the best s in `P = expit(s margin)`, and the mean log loss that it leaves.
+
+    One imagined preference on each side keeps s positive and finite, whatever the margins.
+    """
+    size = float(np.average(np.abs(margins), weights=weight))
+    size = size if size > 1e-9 else 1.0
+    shortfall, shares = np.append(-margins / size, [-1, 1]), np.append(weight, [1, 0.5])
+
+    def loss(log_slope: float) -> float:
+        return float(np.average(np.logaddexp(0, np.exp(log_slope) * shortfall), weights=shares))
+
+    best = minimize_scalar(loss, bounds=(-5, 8), method="bounded", options={"xatol": 1e-3})
+    return float(np.exp(best.x)) / size, float(best.fun)
