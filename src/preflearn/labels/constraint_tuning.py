@@ -17,7 +17,7 @@ FEWEST_ROWS = 8
 #: No further fold is held out once the folds so far have this many distinct rows.
 _ENOUGH_ROWS = 250
 #: `C` times the mean squared length of a row, and the weight of its preferences per label.
-_COSTS = 0.004 * 4.0 ** np.arange(11)
+_COSTS = 0.001 * 4.0 ** np.arange(12)
 #: The search goes on while the held-out loss falls by this share.
 _LEAST_GAIN = 0.003
 _SEARCH_TOLERANCE = 1e-3
@@ -62,15 +62,18 @@ def choose_setting(
     length = np.average((X**2).sum(axis=1), weights=weight)
     per_label = max(1.0, np.average(Y._counts, weights=weight) / Y.n_labels)
     fits: list[Any] = [None] * n_folds
-    best = None
-    for cost in _COSTS / (length * per_label) if C is None else [C]:
+    tried: list[Setting] = []
+    for relative in _COSTS if C is None else [1.0]:
+        cost = C or float(relative / (length * per_label))
         fits = map_tasks(_refit, list(zip(trains, fits, strict=True)), cost, n_jobs=n_jobs)
         margins = np.concatenate([test.margins(W) for test, W in zip(tests, fits, strict=True)])
-        setting = Setting(float(cost), *fit_slope(margins, held_out), start=fits[0])
-        if best is not None and setting.loss > (1 - _LEAST_GAIN) * best.loss:
-            return min(best, setting, key=lambda found: found.loss)
-        best = setting
-    return best
+        slope, loss = fit_slope(margins, held_out)
+        gain = 1 - loss / min(setting.loss for setting in tried) if tried else 1.0
+        tried.append(Setting(cost, slope, loss, fits[0]))
+        # Under a heavy penalty W only grows in proportion to C, so there a flat loss means nothing.
+        if gain < (_LEAST_GAIN if relative > 1 else -_LEAST_GAIN):
+            break
+    return min(tried, key=lambda setting: setting.loss)
 
 
 def _refit(task: tuple[Constraints, Floats | None], C: float) -> Floats:
