@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from preflearn.arrays import Bools, Floats, Ints, Names
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.label_preferences import LabelPreferences
-from preflearn.errors import warn
+from preflearn.errors import PreferenceDataError, warn
 from preflearn.labels import inputs
 from preflearn.labels.aggregation import AGGREGATIONS, Decision, aggregate, as_square, to_ranks
 from preflearn.memory import check_memory
@@ -54,8 +54,12 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
             How many times each row counts.
         """
         self._check_options()
-        features = inputs.as_features(X, repr(self), allow_sparse=self._accepts_sparse())
-        features, Y, weight = inputs.training_rows(features, y, sample_weight)
+        if sparse.issparse(X) and not self._accepts_sparse():
+            raise PreferenceDataError(
+                "This model needs dense features, not a sparse matrix. Pass X.toarray(), or use "
+                'PairwiseRanker("logistic") or ConstraintRanker().'
+            )
+        features, Y, weight = inputs.training_rows(inputs.as_features(X), y, sample_weight)
         before = dict(vars(self))
         try:
             self._learn(features, Y, weight)

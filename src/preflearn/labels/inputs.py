@@ -18,15 +18,10 @@ from preflearn.text import counted
 Features: TypeAlias = Any
 
 
-def as_features(X: Any, model: str, *, allow_sparse: bool) -> Features:
+def as_features(X: Any) -> Features:
     """Check that `X` is a table with some rows and some columns."""
     if isinstance(X, FeatureTable):
         return X
-    if sparse.issparse(X) and not allow_sparse:
-        raise PreferenceDataError(
-            f"{model} needs dense features, not a sparse matrix. Pass X.toarray(), or use a linear "
-            'model: PairwiseRanker("logistic") or ConstraintRanker().'
-        )
     shape = X.shape if hasattr(X, "shape") else np.asarray(X, dtype=object).shape
     if len(shape) != 2:
         raise PreferenceDataError(
@@ -80,7 +75,7 @@ def training_rows(
 
 def as_fitted(X: Any, encoder: FeatureEncoder | None, n_features: int, model: str) -> Any:
     """Give new rows in the form that the model was fitted on: raw values, or a CSR matrix."""
-    features = as_features(X, model, allow_sparse=True)
+    features = as_features(X)
     origins = (getattr(features, "origin", "array"), getattr(encoder, "origin", "array"))
     if "array" in origins and width(features) != n_features:
         raise PreferenceDataError(
