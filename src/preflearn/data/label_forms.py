@@ -104,7 +104,8 @@ class SetForm:
 
     def counts(self) -> Ints:
         sizes = np.diff(self.chosen.indptr).astype(np.int64)
-        return sizes * (self.shape[1] - sizes)
+        counts: Ints = sizes * (self.shape[1] - sizes)
+        return counts
 
     def tops(self) -> tuple[Ints, ...]:
         row, label = self.chosen.nonzero()

@@ -198,17 +198,13 @@ class LabelPreferences:
             return self._form.entries
         total = self._n_preferences()
         check_memory(64 * total, f"Listing {total:,} preferences", "Use fewer labels or rows.")
-        listed = Triples(*np.empty((3, total), dtype=np.intp), np.ones(total))  # type: ignore[call-arg]
-        done = 0
+        columns, done = np.empty((3, total), dtype=np.intp), 0
         for rows in self._row_blocks():
             row, winner, loser, _ = self._form.take(rows).triples()
-            span, done = slice(done, done + len(row)), done + len(row)
-            listed.row[span], listed.winner[span], listed.loser[span] = (
-                row + rows.start,
-                winner,
-                loser,
-            )
-        return listed
+            for column, values in zip(columns, (row + rows.start, winner, loser), strict=True):
+                column[done : done + len(row)] = values
+            done += len(row)
+        return Triples(columns[0], columns[1], columns[2], np.ones(total))
 
     def _seen_pairs(self) -> tuple[Ints, Ints]:
         """Give the label pairs that some row has a preference on: sorted, with first < second."""
@@ -280,7 +276,8 @@ class LabelPreferences:
                 total[rows] = np.bincount(row, weight, size)
             else:
                 pairs = np.triu_indices(self.n_labels, 1)
-                net[rows] = (form.signs(*pairs) * RankForm(ranks[rows]).signs(*pairs)).sum(axis=0)  # type: ignore[arg-type]
+                predicted = RankForm(np.asarray(ranks[rows], dtype=np.float64)).signs(*pairs)
+                net[rows] = np.multiply(form.signs(*pairs), predicted).sum(axis=0)
                 total[rows] = self._counts[rows]
         return net, total
 

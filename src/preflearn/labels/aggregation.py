@@ -129,4 +129,5 @@ def _couple(
         active = active[np.abs(step).max(axis=1) > 1e-6]
         if not len(active):
             break
-    return np.round(strengths - strengths.mean(axis=1, keepdims=True), _DECIMALS - 2)
+    strengths -= strengths.mean(axis=1, keepdims=True)
+    return np.round(strengths, _DECIMALS - 2)

@@ -65,8 +65,7 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
             self._learn(features, Y, weight)
         except BaseException:
             # A fit that fails or is interrupted must not leave parts of two models.
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
         return self
 
@@ -76,11 +75,11 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
         Labels with equal scores go by how often each was top in training, and then by a random
         order drawn at `fit`. So a row's ranks do not depend on the other rows.
         """
-        return self._decided(X, as_ranks=True)  # type: ignore[return-value]
+        return np.concatenate(self._decided(X, as_ranks=True))
 
     def decision_function(self, X: Any) -> Floats:
         """Give the `(n, c)` scores by which `predict` sorts the labels. Higher is better."""
-        return self._decided(X, as_ranks=False)
+        return np.concatenate(self._decided(X, as_ranks=False))
 
     def predict_pairwise(self, X: Any) -> Floats:
         """Give `(n, c, c)` probabilities: `[row, i, j]` is that of label `i` beating label `j`.
@@ -159,22 +158,24 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
             self.encoder_ = None
             self._fit(features, Y, weight)
         else:
-            self.encoder_ = FeatureEncoder.fit(features, standardize=self._standardizes())
+            self.encoder_ = FeatureEncoder.fit(
+                features, standardize=self._standardizes(), weight=weight
+            )
             self._fit(self.encoder_.align(features), Y, weight)
 
     def _decide(self, X: Any) -> Decision:
         return Decision(self._scores(X))
 
-    def _decided(self, X: Any, *, as_ranks: bool) -> Floats:
-        blocks = self._in_blocks(_decision, X, as_ranks)
-        if unproven := sum(block.n_unproven for block in blocks):
-            n_rows = sum(len(block.scores) for block in blocks)
+    def _decided(self, X: Any, *, as_ranks: bool) -> tuple[Any, ...]:
+        blocks, unproven = zip(*self._in_blocks(_decision, X, as_ranks), strict=True)
+        if any(unproven):
+            rows = counted(sum(map(len, blocks)), "row")
             warn(
-                f"For {unproven:,} of {counted(n_rows, 'row')}, the predicted preferences tangle "
+                f"For {sum(unproven):,} of {rows}, the predicted preferences tangle "
                 "too many labels in cycles to prove the best order. They have the best that a "
                 "local search found."
             )
-        return np.concatenate([block.scores for block in blocks])
+        return blocks
 
     def _in_blocks(
         self, work: Callable[..., Result], X: Any, *options: Any, square_bytes: int = 0
@@ -219,11 +220,10 @@ class VotingRanker(LabelRanker):
         return self._decide(X).scores
 
 
-def _decision(X: Any, model: LabelRanker, as_ranks: bool) -> Decision:
+def _decision(X: Any, model: LabelRanker, as_ranks: bool) -> tuple[Floats | Ints, int]:
     decision = model._decide(X)
-    if not as_ranks:
-        return decision
-    return Decision(to_ranks(decision.scores, model.tie_order_), decision.n_unproven)  # type: ignore[arg-type]
+    result = to_ranks(decision.scores, model.tie_order_) if as_ranks else decision.scores
+    return result, decision.n_unproven
 
 
 def _pairwise(X: Any, model: LabelRanker) -> Floats:

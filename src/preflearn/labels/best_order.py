@@ -25,7 +25,7 @@ def best_orders(margins: Floats, start: Ints) -> tuple[Ints, Bools]:
     """
     costs = np.maximum(margins, 0, dtype=np.float64)
     orders, sizes = _search(costs, np.ascontiguousarray(start, np.int64), MOST_FOR_SUBSETS)
-    proven = (sizes <= MOST_FOR_PROGRAM).all(axis=1)
+    proven: Bools = sizes.max(axis=1) <= MOST_FOR_PROGRAM
     middling = (sizes > MOST_FOR_SUBSETS) & (sizes <= MOST_FOR_PROGRAM)
     for row, place in zip(*np.nonzero(middling), strict=True):
         group = orders[row, place : place + sizes[row, place]]

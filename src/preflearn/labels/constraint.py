@@ -100,7 +100,8 @@ class ConstraintRanker(LabelRanker):
         number = number_rows(X, as_generator(self.random_state, default=0))
         centres, notes = self._choose_centres(X, number)
         width = X.shape[1] if centres is None else centres.shape[0]
-        size = 96 * width * Y.n_labels + (0 if centres is None else 64 * len(Y) * width)
+        size = 8 * Y.n_labels * (width + 12 * min(width, X.size))
+        size += 0 if centres is None else 64 * len(Y) * width
         what = f"Scoring {Y.n_labels:,} labels from {width:,} features or kernel centres"
         check_memory(size, what, "Use fewer labels or features, or a smaller n_inducing.")
 
@@ -118,7 +119,7 @@ class ConstraintRanker(LabelRanker):
         if not converged:
             notes += ("The solver stopped before it converged. Try a smaller C.",)
             warn(notes[-1])
-        self.coef_ = (W[:-1] if basis.whiten is None else basis.whiten @ W[:-1]).T
+        self.coef_ = (W[:-1] if basis.projection is None else basis.projection @ W[:-1]).T
         self.intercept_, self.centres_, self.gamma_ = W[-1], centres, basis.gamma
         self.C_, self.slope_, self.converged_, self.notes_ = C, setting.slope, converged, notes
 
@@ -144,7 +145,7 @@ class ConstraintRanker(LabelRanker):
         C, gamma = _number_or_auto("C", self.C), _number_or_auto("gamma", self.gamma)
 
         def attempt(gamma: float | None) -> tuple[_Basis, Setting | None]:
-            basis = _Basis() if gamma is None else _Basis.around(centres, gamma)
+            basis = _Basis.linear(X) if gamma is None else _Basis.around(centres, gamma)
             return basis, choose_setting(basis(X), Y, weight, number, C, self.n_jobs)
 
         progress("Tuning", 0, None)
@@ -189,7 +190,14 @@ class _Basis:
 
     centres: Any = None
     gamma: float | None = None
-    whiten: Floats | None = None
+    projection: Any = None
+
+    @classmethod
+    def linear(cls, X: Any) -> "_Basis":
+        """Leave out the empty columns of sparse features, which hashed text mostly consists of."""
+        if not sparse.issparse(X):
+            return cls()
+        return cls(projection=sparse.eye_array(X.shape[1], format="csr")[:, np.unique(X.indices)])
 
     @classmethod
     def around(cls, centres: Any, gamma: float) -> "_Basis":
@@ -198,10 +206,14 @@ class _Basis:
         return cls(centres, gamma, vectors[:, kept] / np.sqrt(values[kept]))
 
     def __call__(self, X: Any) -> Any:
-        if self.whiten is not None:
-            X = rbf_kernel(X, self.centres, self.gamma) @ self.whiten
+        if self.centres is not None:
+            X = rbf_kernel(X, self.centres, self.gamma)
+        if self.projection is not None:
+            X = X @ self.projection
         ones = np.ones((X.shape[0], 1))
-        return sparse.hstack([X, ones], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
+        return (
+            sparse.hstack([X, ones], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
+        )
 
 
 def _number_or_auto(name: str, value: object) -> float | None:

@@ -95,4 +95,6 @@ def _hold_out(
         seconds = time.perf_counter() - start
         ranks = fitted.predict(inputs.take(features, test))
     defined = _MEASURES_OF_PAIRS if Y._kind == "pairs" else MEASURES
-    return [getattr(metrics, m)(truth, ranks) if m in defined else np.nan for m in MEASURES], seconds
+    return [
+        getattr(metrics, m)(truth, ranks) if m in defined else np.nan for m in MEASURES
+    ], seconds
