@@ -65,6 +65,19 @@ class Sites:
     def __len__(self) -> int:
         return len(self.design)
 
+    def with_pairs(
+        self, size: int, first: Ints, second: Ints, outcome: Floats, weight: Floats
+    ) -> Self:
+        """Merge more comparisons into these, over `size` latent values, which may be more."""
+        return self.of_pairs(
+            size,
+            np.concatenate([self.design.first, first]),
+            np.concatenate([self.design.columns[1], second]),
+            np.concatenate([self.outcome, outcome]),
+            np.concatenate([self.weight, weight]),
+            self.likelihood,
+        )
+
     def take(self, rows: Ints) -> Self:
         design = Design(self.design.size, *(index[rows] for index in self.design.columns))
         return replace(self, design=design, outcome=self.outcome[rows], weight=self.weight[rows])

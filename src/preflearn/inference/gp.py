@@ -1,0 +1,190 @@
+"""From features, observations and options to a fitted Gaussian process, for every GP model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Ints
+from preflearn.errors import PreferenceDataError, warn
+from preflearn.inference.approximation import Start
+from preflearn.inference.beliefs import Inputs
+from preflearn.inference.built_in import Terms
+from preflearn.inference.contracts import Observations
+from preflearn.inference.evidence import Hyperparameters, learn
+from preflearn.inference.gp_options import GPOptions
+from preflearn.inference.graph import Graph, make_graph
+from preflearn.inference.laplace import laplace
+from preflearn.inference.likelihoods import Likelihood, Step
+from preflearn.inference.posterior import LatentGP, observed_part
+from preflearn.inference.process import Process
+from preflearn.inference.sites import Sites
+from preflearn.inference.sparse_belief import first_inducing_inputs
+from preflearn.progress import Progress, silent
+from preflearn.text import counted
+
+#: A sparse fit learns its hyperparameters from at most this many latent values, and sites.
+_SEARCH_LATENTS, _SEARCH_SITES = 6000, 60_000
+
+
+def fit_gp(
+    inputs: Inputs,
+    sites: Sites,
+    options: GPOptions,
+    *,
+    terms: Terms,
+    groups: Ints | None = None,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+) -> LatentGP:
+    """Choose the prior, learn its hyperparameters and approximate the posterior.
+
+    `groups` names the input column of each encoded feature. A fit that does not converge warns.
+    """
+    check_possible(sites)
+    rows, local = observed_part(sites, inputs)
+    count = options.inducing_count(inputs, min(local.design.size, len(sites)))
+    graph = make_graph(options.graph, inputs)
+    setting = Hyperparameters(
+        options.first_kernel(inputs.features, groups, terms),
+        sites.likelihood,
+        None if count is None else first_inducing_inputs(inputs.features, count, rng),
+    )
+    notes = [] if setting.inducing is None else [_sparse_note(len(setting.inducing), len(inputs))]
+    start, settled = Start(), True
+    try:
+        if options.optimize and len(sites) and len(setting.vector):
+            seen = inputs.take(rows)
+            part = local if count is None else _search_sample(local, seen, rng)
+            part_rows, part = observed_part(part, seen)
+            setting, start, settled = learn(
+                setting, seen.take(part_rows), part, options.method, progress
+            )
+            if len(part) < len(sites):
+                start = Start()
+                share = f"{len(part):,} of the {len(sites):,} distinct observations"
+                notes.append(f"The kernel was learned from a sample: {share}.")
+        process = Process(inputs, setting.kernel, setting.inducing)
+        sites = replace(sites, likelihood=setting.likelihood)
+        if graph is not None:
+            process, note = _choose_strength(process, graph, sites, options.method, start, progress)
+            notes.append(note)
+        fitted = LatentGP.fit(process, sites, options.method, start, progress=progress)
+    except np.linalg.LinAlgError:
+        raise PreferenceDataError(
+            "The kernel's matrix is not a covariance to within rounding. Standardize the features, "
+            "or use another kernel."
+        ) from None
+    if not settled:
+        warn("The search for the kernel's hyperparameters stopped before it converged.")
+    warn_if_unconverged(fitted)
+    return fitted.amended(notes=tuple(notes), converged=fitted.converged and settled)
+
+
+def with_mode_of(
+    fitted: LatentGP, everything: Callable[[Likelihood], Observations[Any]], progress: Progress
+) -> LatentGP:
+    """Move a sparse fit to the mode of more observations, of which its sites are a sample.
+
+    They are reached only through sums. The sites must see every point that they see.
+    """
+    process, (rows, local) = fitted.process, fitted.observed
+    whole = len(rows) == len(fitted.inputs)
+    anchor = fitted.anchor if whole else process.at(process.points(np.arange(len(fitted.inputs))))
+    mode = laplace(
+        anchor.prior(),
+        everything(fitted.likelihood),
+        start=fitted.fitted_mean,
+        tolerance=1e-6,
+        progress=progress,
+    )
+    latents = fitted.inputs.latents(rows)
+    moved = replace(
+        fitted,
+        weights=mode.weights[latents],
+        precision=local.derivatives(mode.mean[latents]).precision,
+        converged=fitted.converged and mode.converged,
+    )
+    vars(moved)["anchor"] = fitted.anchor
+    warn_if_unconverged(moved)
+    return moved.amended(log_evidence=mode.log_joint - 0.5 * moved.system.log_determinant())
+
+
+def warn_if_unconverged(fitted: LatentGP) -> None:
+    if fitted.converged:
+        return
+    if fitted.method == "laplace":
+        warn("Newton's method did not reach the posterior's mode, so the results are rough.")
+    else:
+        mend = "'robust'" if isinstance(fitted.likelihood, Step) else "'probit'"
+        warn(
+            "Expectation propagation did not converge, so the results are rough. "
+            f"Try likelihood={mend}, or inference='mcmc'."
+        )
+
+
+def check_possible(sites: Sites) -> None:
+    """Refuse data that the step likelihood gives no chance at all."""
+    if not isinstance(sites.likelihood, Step):
+        return
+    mend = "Use likelihood='robust', which allows for errors."
+    if ((sites.outcome > 0) & (sites.outcome < 1)).any():
+        raise PreferenceDataError(
+            "The step likelihood cannot explain a tie, a soft outcome, or a pair won by each side "
+            f"(a cycle of two). {mend}"
+        )
+    design = sites.design
+    if design.second is None:
+        return
+    from scipy.sparse import csgraph, csr_array
+
+    ends = np.where(sites.outcome == 1, design.columns, design.columns[::-1])
+    beats = csr_array((sites.weight, tuple(ends.astype(np.int32))), shape=(design.size,) * 2)
+    if csgraph.connected_components(beats, connection="strong")[0] < design.size:
+        raise PreferenceDataError(
+            f"The preferences hold a cycle, which has no chance under the step likelihood. {mend}"
+        )
+
+
+def _search_sample(sites: Sites, inputs: Inputs, rng: np.random.Generator) -> Sites:
+    """Take the points of random sites until there are enough, then all the sites among them."""
+    if sites.design.size > _SEARCH_LATENTS:
+        ends = np.column_stack(sites.design.columns) // inputs.n_outputs
+        met = rng.permutation(ends).ravel()
+        firsts = np.sort(np.unique(met, return_index=True)[1])
+        chosen = np.zeros(len(inputs), dtype=bool)
+        chosen[met[firsts[: max(_SEARCH_LATENTS // inputs.n_outputs, 2)]]] = True
+        sites = sites.take(np.flatnonzero(chosen[ends].all(axis=1)))
+    if len(sites) > _SEARCH_SITES:
+        sites = sites.take(np.sort(rng.choice(len(sites), _SEARCH_SITES, replace=False)))
+    return sites
+
+
+def _choose_strength(
+    process: Process, graph: Graph, sites: Sites, method: str, start: Start, progress: Progress
+) -> tuple[Process, str]:
+    """Choose the graph's strength by the evidence of the observations given the graph."""
+    variance = process.at(process.points(np.arange(len(process.inputs)))).variance().mean()
+    candidates = graph.candidates(float(variance) or 1.0)
+    best, best_score = process, -np.inf
+    for done, (candidate, log_prior) in enumerate(candidates):
+        progress("Weighing the graph", done, len(candidates))
+        smoothed = process.with_graph(candidate)
+        score = LatentGP.fit(smoothed, sites, method, start, rough=True).log_evidence + log_prior
+        if score > best_score:
+            best, best_score = smoothed, score
+    progress("Weighing the graph", len(candidates), len(candidates))
+    edges = counted(len(graph.edges) // process.inputs.n_outputs, "edge")
+    strength = 0.0 if best.graph is None else best.graph.strength
+    note = f"Smoothed along a graph of {edges}, at the strength {strength:.2g}."
+    if process.inducing is not None:
+        note += " In a sparse model, it smooths only what the features can express."
+    return best, note
+
+
+def _sparse_note(n_inducing: int, n_points: int) -> str:
+    return (
+        f"This is a sparse approximation, with {counted(n_inducing, 'inducing point')} for "
+        f"{n_points:,} rows of features. n_inducing sets their number, and None is exact."
+    )

@@ -1,0 +1,103 @@
+"""The options that all the Gaussian-process models share, checked, and their automatic choices."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from preflearn.arrays import Floats, Ints
+from preflearn.errors import PreferenceDataError
+from preflearn.inference.beliefs import Inputs
+from preflearn.inference.built_in import KERNEL_NAMES, BuiltInCovariance, Terms
+from preflearn.inference.covariance import Covariance, GivenCovariance
+from preflearn.memory import check_memory
+from preflearn.options import check_choice, check_count
+
+LIKELIHOOD_NAMES = ("probit", "logistic", "step", "robust")
+INFERENCE_NAMES = ("auto", "laplace", "ep", "mcmc")
+
+#: `n_inducing="auto"` is exact up to this many latent values, if it need not factorise more than
+#: the second number at each step.
+_MOST_EXACT, _MOST_FACTORISED = 5000, 2500
+_AUTO_INDUCING = 256
+#: With several outputs, the basis has `n_inducing * n_outputs` functions.
+_AUTO_BASIS, _FEWEST_INDUCING = 512, 16
+
+
+@dataclass(frozen=True, eq=False)
+class GPOptions:
+    """See `PreferenceGP` for what each means."""
+
+    kernel: Any = "auto"
+    ard: bool = True
+    likelihood: str = "probit"
+    inference: str = "auto"
+    n_inducing: int | str | None = "auto"
+    graph: Any = None
+    optimize: bool = True
+    standardize: bool = True
+
+    @classmethod
+    def of(cls, estimator: object) -> Self:
+        """Read the options that the estimator has."""
+        names = [field.name for field in fields(cls) if hasattr(estimator, field.name)]
+        return cls(**{name: getattr(estimator, name) for name in names})
+
+    def __post_init__(self) -> None:
+        if not all(hasattr(self.kernel, member) for member in ("clone_with_theta", "diag")):
+            check_choice("kernel, unless it is a scikit-learn kernel,", self.kernel, KERNEL_NAMES)
+        check_choice("likelihood", self.likelihood, LIKELIHOOD_NAMES)
+        check_choice("inference", self.inference, INFERENCE_NAMES)
+        for name in ("ard", "optimize", "standardize"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise PreferenceDataError(f"{name} must be True or False, not {value!r}.")
+        if self.n_inducing not in ("auto", None):
+            check_count("n_inducing, unless it is 'auto' or None,", self.n_inducing)
+        if isinstance(self.graph, str):
+            check_choice("graph, unless it is an adjacency matrix,", self.graph, (None, "knn"))
+        if self.inference == "laplace" and not self._smooth:
+            raise PreferenceDataError(
+                f"The {self.likelihood} likelihood is flat, so Laplace's method has no slope to "
+                "follow. Use inference='ep' or inference='mcmc'."
+            )
+
+    @property
+    def method(self) -> str:
+        """The Gaussian approximation to use. A sampler starts from it."""
+        return "ep" if self.inference == "ep" or not self._smooth else "laplace"
+
+    def first_kernel(self, features: Floats, groups: Ints | None, terms: Terms) -> Covariance:
+        """Give the kernel before any data. Encoded features of one group share a length scale."""
+        if isinstance(self.kernel, str):
+            groups = np.arange(features.shape[1]) if groups is None else groups
+            return BuiltInCovariance.named(self.kernel, features, groups * self.ard, terms)
+        if not features.shape[1]:
+            raise PreferenceDataError("No feature varies, so use a kernel by name, such as 'auto'.")
+        try:
+            self.kernel(features[:2])
+        except ValueError as error:
+            raise PreferenceDataError(
+                f"The kernel cannot take the {features.shape[1]} encoded features: {error}"
+            ) from None
+        return GivenCovariance(self.kernel.clone_with_theta(self.kernel.theta))
+
+    def inducing_count(self, inputs: Inputs, n_factorised: int) -> int | None:
+        """Give the number of inducing inputs, or `None` for the exact prior, if memory allows."""
+        size = len(inputs) * inputs.n_outputs
+        count = self.n_inducing
+        if isinstance(count, str):
+            factorised = n_factorised if self.graph is None else size
+            exact = size <= _MOST_EXACT and factorised <= _MOST_FACTORISED
+            usual = max(min(_AUTO_INDUCING, _AUTO_BASIS // inputs.n_outputs), _FEWEST_INDUCING)
+            count = None if exact else usual
+        if count is None or count >= len(inputs):  # with every point inducing, FITC is exact
+            what = f"An exact Gaussian process over {size:,} values"
+            check_memory(8 * 8 * size**2, what, "Use n_inducing='auto', or a number such as 256.")
+            return None
+        what = f"A Gaussian process over {size:,} values with {count:,} inducing points"
+        check_memory(5 * 8 * size * count * inputs.n_outputs, what, "Use a smaller n_inducing.")
+        return int(count)
+
+    @property
+    def _smooth(self) -> bool:
+        return self.likelihood in ("probit", "logistic")

@@ -1,0 +1,130 @@
+"""The sparse prior: K = F F' + D, with M columns in F and a diagonal D. Nothing is n x n.
+
+The latent values are f = F w + e. In a comparison, e belongs to the item and is shared by all its
+comparisons, so it stays a latent term. With C = inv(D) + H and G = F - inv(C) H F, the precision
+of w is P = I + F' H G, and the posterior covariance is S = inv(C) + G inv(P) G'.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from preflearn.arrays import Floats
+from preflearn.inference import linalg
+from preflearn.inference.conjugate_gradients import conjugate_gradients
+from preflearn.inference.contracts import Curvature, Move
+from preflearn.inference.design import Design, SiteCurvature
+from preflearn.inference.own_effects import DenseEffects, PropagatedEffects, own_effects
+
+_MOST_STEPS = 1000
+_ROWS = 4096
+_COLUMNS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class LowRankPrior:
+    """N(mean, loadings loadings' + diag(own))."""
+
+    mean: Floats
+    loadings: Floats
+    own: Floats
+
+    def condition(self, curvature: Curvature) -> "LowRankSystem":
+        return LowRankSystem(self, curvature)
+
+    def deviations(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        """Give `(n_draws, n)` draws from the prior, less its mean."""
+        draws = rng.standard_normal((n_draws, len(self.own)))
+        draws *= np.sqrt(self.own)
+        draws += rng.standard_normal((n_draws, self.loadings.shape[1])) @ self.loadings.T
+        return draws
+
+    def times(self, weights: Floats) -> Move:
+        return Move(self.loadings @ (weights @ self.loadings) + self.own * weights, weights)
+
+
+class LowRankSystem:
+    """`solve` asks only for sums over the observations. The rest needs their sites in memory."""
+
+    def __init__(self, prior: LowRankPrior, curvature: Curvature) -> None:
+        self.prior, self.curvature = prior, curvature
+
+    def solve(self, residual: Floats, tolerance: float) -> Move:
+        return conjugate_gradients(
+            self.curvature, self._solve_diagonal, residual, tolerance, _MOST_STEPS
+        )[0]
+
+    def log_determinant(self) -> float:
+        return self.effects.log_determinant + linalg.log_determinant(self.factor)
+
+    def site_variances(self) -> Floats:
+        variances, design = self.effects.site_variances(), self._sites.design
+        for rows in _blocks(len(design), _ROWS // 4):
+            seen = Design(design.size, *(end[rows] for end in design.columns)).times(self.loadings)
+            variances[rows] += np.einsum("ij,ij->i", seen, seen)
+        return variances
+
+    def reduction(self) -> tuple[Floats, Floats]:
+        """Give R F and the diagonal of R, for R = inv(K + inv(H))."""
+        pushed = self.curvature.times(self.loadings)
+        diagonal = self.effects.reduction_diagonal() - np.einsum("ij,ij->i", pushed, pushed)
+        return linalg.solve_lower(self.factor, pushed.T, transposed=True).T, diagonal
+
+    @cached_property
+    def effects(self) -> DenseEffects | PropagatedEffects:
+        return own_effects(self.prior.own, self._sites)
+
+    @property
+    def factor(self) -> Floats:
+        """The Cholesky factor L of P."""
+        return self._shared[0]
+
+    @property
+    def loadings(self) -> Floats:
+        """G inv(L'): the posterior's loadings."""
+        return self._shared[1]
+
+    @property
+    def _sites(self) -> SiteCurvature:
+        assert isinstance(self.curvature, SiteCurvature)
+        return self.curvature
+
+    @cached_property
+    def _shared(self) -> tuple[Floats, Floats]:
+        loadings, own, sites = self.prior.loadings, self.prior.own, self._sites
+        remains = self.effects.unabsorbed(loadings)
+        if sites.design.second is None and (sites.precision >= 0).all():
+            factor = self._diagonal[2]
+        else:
+            # P = I + G' H G + E' inv(D) E, with E = F - G, errs only by the square of G's error.
+            precision = np.eye(loadings.shape[1])
+            for columns in _blocks(loadings.shape[1], _COLUMNS):
+                precision[columns] += sites.times(remains[:, columns]).T @ remains
+            for rows in _blocks(len(own), _ROWS):
+                precision += linalg.gram((loadings[rows] - remains[rows]) / own[rows, None] ** 0.5)
+            factor = linalg.cholesky(precision)
+        for rows in _blocks(len(own), _ROWS):
+            remains[rows] = linalg.solve_lower(factor, remains[rows].T).T
+        return factor, remains
+
+    @cached_property
+    def _diagonal(self) -> tuple[Floats, Floats, Floats]:
+        """The system with H cut down to its diagonal: that, 1 / (1 + D H), and P's factor."""
+        loadings, degree = self.prior.loadings, np.maximum(self.curvature.diagonal, 0)
+        kept = 1 / (1 + self.prior.own * degree)
+        scale, precision = np.sqrt(degree * kept), np.eye(loadings.shape[1])
+        for rows in _blocks(len(scale), _ROWS):
+            precision += linalg.gram(scale[rows, None] * loadings[rows])
+        return degree, kept, linalg.cholesky(precision)
+
+    def _solve_diagonal(self, residual: Floats) -> Move:
+        loadings, (degree, kept, factor) = self.prior.loadings, self._diagonal
+        shared = loadings @ linalg.cholesky_solve(factor, (kept * residual) @ loadings)
+        weights = kept * (residual - degree * shared)
+        return Move(shared + self.prior.own * weights, weights)
+
+
+def _blocks(size: int, width: int) -> Iterator[slice]:
+    return (slice(start, start + width) for start in range(0, size, width))

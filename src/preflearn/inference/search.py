@@ -1,0 +1,112 @@
+"""The climb to the most probable hyperparameters.
+
+Each step costs a factorisation, so steps must be few. This is L-BFGS, but starting each step from
+the problem's own estimate of the curvature, which SciPy's optimisers cannot be given.
+"""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from preflearn.arrays import Bools, Floats
+from preflearn.inference.hyperprior import Hyperprior
+from preflearn.progress import Progress
+
+#: No log hyperparameter moves further in one step.
+_LONGEST_STEP = 2.0
+_MOST_TRIES = 5
+_MEMORY = 12
+
+
+class Trial(Protocol):
+    """The log evidence at one point. Derivatives are asked for only once it is accepted."""
+
+    @property
+    def value(self) -> float: ...
+
+    def gradient(self) -> Floats: ...
+
+    def information(self) -> Floats:
+        """Estimate minus the Hessian by the coordinates that the hyperprior covers."""
+
+
+T = TypeVar("T", bound=Trial)
+
+
+def climb(
+    evaluate: Callable[[Floats], T],
+    start: Floats,
+    prior: Hyperprior,
+    *,
+    tolerance: float,
+    most_steps: int,
+    progress: Progress,
+) -> tuple[Floats, T, bool]:
+    """Give the best point found, its trial, and whether less than `tolerance` was left to gain.
+
+    `prior` covers the first coordinates. Any others are free, and of one common scale.
+    """
+    size = len(prior.mean)
+    extra = np.full(len(start) - size, np.inf)
+    low, high = np.concatenate([prior.low, -extra]), np.concatenate([prior.high, extra])
+
+    def slope_at(point: Floats, trial: T) -> Floats:
+        return trial.gradient() + np.pad(prior.gradient(point[:size]), (0, len(extra)))
+
+    point = np.clip(start, low, high)
+    trial = evaluate(point)
+    height, slope = trial.value + prior.log_density(point[:size]), slope_at(point, trial)
+    history: list[tuple[Floats, Floats]] = []
+    for step in range(most_steps):
+        progress("Learning the kernel", step, None)
+        free = ~(((point <= low) & (slope <= 0)) | ((point >= high) & (slope >= 0)))
+        direction = _direction(slope, trial.information() + prior.precision, history, free)
+        promise = float(slope @ direction)
+        if promise / 2 < tolerance:
+            return point, trial, True
+        length = min(1.0, _LONGEST_STEP / np.abs(direction).max())
+        for _ in range(_MOST_TRIES):
+            moved = np.clip(point + length * direction, low, high)
+            attempt = evaluate(moved)
+            gain = attempt.value + prior.log_density(moved[:size]) - height
+            if gain > 0:
+                break
+            # Go to the top of the parabola through what is known.
+            top = length * promise / (2 * (length * promise - gain)) if np.isfinite(gain) else 0
+            length *= max(top, 0.1)
+        else:
+            if not history:  # the gain is below the noise of the approximation itself
+                return point, trial, promise / 2 < 100 * tolerance
+            history = []
+            continue
+        new_slope = slope_at(moved, attempt)
+        history = [*history[1 - _MEMORY :], (moved - point, slope - new_slope)]
+        point, trial, height, slope = moved, attempt, height + gain, new_slope
+    return point, trial, False
+
+
+def _direction(
+    slope: Floats, information: Floats, history: list[tuple[Floats, Floats]], free: Bools
+) -> Floats:
+    """The two-loop recursion (Nocedal and Wright, algorithm 7.4) over the free coordinates."""
+    pairs = [(move * free, change * free) for move, change in history]
+    pairs = [(move, change) for move, change in pairs if move @ change > 1e-10]
+    direction, shares = slope * free, []
+    for move, change in reversed(pairs):
+        shares.append(move @ direction / (move @ change))
+        direction -= shares[-1] * change
+
+    size = len(information)
+    known = np.flatnonzero(free[:size])
+    direction[known] = np.linalg.solve(information[np.ix_(known, known)], direction[known])
+    if len(slope) > size:
+        scale = 0.2 / (np.abs(slope[size:]).max() or 1.0)
+        for move, change in pairs:
+            if (agreement := move[size:] @ change[size:]) > 0:
+                scale = agreement / (change[size:] @ change[size:])
+        direction[size:] *= scale
+
+    for (move, change), share in zip(pairs, reversed(shares), strict=True):
+        direction += (share - change @ direction / (move @ change)) * move
+    return direction
