@@ -1,0 +1,122 @@
+"""Saying how settled a result is."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from preflearn.active.candidates import GOALS
+from preflearn.active.opinion import Opinion
+from preflearn.arrays import Ints
+from preflearn.data.ranking import n_rank_draws
+from preflearn.inference.contracts import Belief
+from preflearn.options import check_choice
+from preflearn.text import quoted
+
+SETTLED_AT = 0.95
+# Under coin flips a Bayes factor ever reaches k with a chance of at most 1 / k, however the pairs
+# are chosen and however often one looks (Ville's inequality). 20 would give 5%; the rest allows for
+# the evidence being approximate, and maximised over the hyperparameters.
+_LEAST_BAYES_FACTOR = 50
+_MOST_PAIRS = 200_000
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """How settled a result is. It prints as its sentence.
+
+    Attributes
+    ----------
+    goal : "ranking" or "best"
+    settled : bool
+        Whether `confidence` is at least 0.95, and the votes are clearly not coin flips.
+    confidence : float
+        For the ranking, the expected share of all pairs that stand in their true order: 0.5 is
+        chance. For the best item, the probability that the top-ranked item truly is the best.
+    sentence : str
+        The same in plain words.
+    """
+
+    goal: str
+    settled: bool
+    confidence: float
+    sentence: str
+
+    def __str__(self) -> str:
+        return self.sentence
+
+
+def assess(model: Any, *, goal: str = "ranking") -> Assessment:
+    """Say whether the ranking, or the winner, is settled enough to stop asking.
+
+    It is meant to be called after every answer: looking often does not let coin flips pass.
+
+    Parameters
+    ----------
+    model : BradleyTerry or PreferenceGP
+        Fitted.
+    goal : "ranking" or "best"
+
+    Returns
+    -------
+    Assessment
+        With `settled`, `confidence` (from 0 to 1) and `sentence`.
+
+    Examples
+    --------
+    >>> from preflearn import BradleyTerry, Comparisons
+    >>> votes = Comparisons(["tea", "milk"], ["milk", "tea"], weight=[40, 5])
+    >>> assess(BradleyTerry().fit(votes), goal="best").settled
+    True
+    """
+    check_choice("goal", goal, GOALS)
+    opinion = Opinion.of(model)
+    return assess_opinion(opinion, goal, np.arange(len(opinion.names)))
+
+
+def assess_opinion(opinion: Opinion, goal: str, among: Ints) -> Assessment:
+    """Assess the result for the items `among`, as if there were no others."""
+    belief, rng = opinion.belief, np.random.default_rng(0)
+    if goal == "best":
+        leader = belief.mean[among].argmax()
+        draws = belief.draw(n_rank_draws(len(belief.mean)), rng)[:, among]
+        confidence = float(np.mean(draws.argmax(axis=1) == leader))
+        name = quoted(opinion.names[among[leader]])
+        subject, finding = "winner", f"{name} is the best with a chance of {_percent(confidence)}"
+    else:
+        confidence = _share_in_order(belief, among, rng)
+        subject, finding = "ranking", f"{_percent(confidence)} of pairs should be in the right order"
+
+    no_coins = opinion.log_bayes_factor >= math.log(_LEAST_BAYES_FACTOR)
+    settled = bool(no_coins and confidence >= SETTLED_AT)
+    if settled:
+        sentence = f"The {subject} is settled: {finding}."
+    elif opinion.n_votes == 0:
+        sentence = f"The {subject} is not settled: there are no votes yet."
+    elif no_coins:
+        sentence = f"The {subject} is not settled: {finding}, and the aim is {SETTLED_AT:.0%}."
+    else:
+        sentence = f"The {subject} is not settled: the votes so far could be coin flips."
+    return Assessment(goal, settled, confidence, sentence)
+
+
+def _share_in_order(belief: Belief, among: Ints, rng: np.random.Generator) -> float:
+    size = len(among)
+    if size * (size - 1) // 2 <= _MOST_PAIRS:
+        first, second = np.triu_indices(size, 1)
+    else:
+        # The standard error of this sample's mean is under 0.0006.
+        first = rng.integers(size, size=_MOST_PAIRS)
+        second = (first + rng.integers(1, size, size=_MOST_PAIRS)) % size
+    first, second = among[first], among[second]
+    gap, variance = belief.mean[first] - belief.mean[second], belief.gap_variance(first, second)
+    # Items that the model holds to be the same have no wrong order.
+    same = variance <= 1e-12 * variance.max()
+    return float(np.where(same, 1, ndtr(np.abs(gap) / np.sqrt(np.where(same, 1, variance)))).mean())
+
+
+def _percent(share: float) -> str:
+    """Round down, so that nothing short of the aim reads as having reached it."""
+    return "over 99%" if share >= 0.995 else f"{math.floor(100 * share + 1e-9)}%"
