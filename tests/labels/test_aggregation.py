@@ -69,7 +69,7 @@ def test_coupling_takes_certain_preferences():
 
 
 @pytest.mark.parametrize("method", ["slater", "kemeny"])
-@pytest.mark.parametrize("most_for_subsets", [18, 2], ids=["subsets", "program"])
+@pytest.mark.parametrize("most_for_subsets", [22, 2], ids=["subsets", "program"])
 def test_the_best_order_matches_brute_force(method, most_for_subsets, monkeypatch):
     monkeypatch.setattr(best_order, "MOST_FOR_SUBSETS", most_for_subsets)
     for c in (2, 3, 5, 7):
@@ -83,7 +83,7 @@ def test_the_best_order_matches_brute_force(method, most_for_subsets, monkeypatc
 
 
 @pytest.mark.parametrize("method", ["slater", "kemeny"])
-def test_the_two_exact_methods_agree_where_local_search_fails(method, monkeypatch):
+def test_only_the_best_orders_are_called_proven(method, monkeypatch):
     probabilities = tangles(12, 14)
 
     def cost(**limits):
@@ -94,8 +94,11 @@ def test_the_two_exact_methods_agree_where_local_search_fails(method, monkeypatc
 
     exact, _ = cost()
     programmed, unproven = cost(MOST_FOR_SUBSETS=2)
-    np.testing.assert_allclose(programmed, exact, atol=1e-6)
-    assert unproven == 0
+    assert (programmed > exact + 1e-6).sum() <= unproven < 6
+    assert (programmed >= exact - 1e-6).all()
+    starved, unproven = cost(_MOST_CONSTRAINTS=0)
+    assert unproven == 12
+    assert starved.sum() > programmed.sum()
     searched, unproven = cost(MOST_FOR_PROGRAM=2)
     assert unproven == 12
     assert (searched > exact + 1e-6).any()

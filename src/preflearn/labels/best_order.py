@@ -1,8 +1,8 @@
 """The order of labels that reverses the least weight of preferences.
 
 The problem is NP-hard, but only labels that lie on common cycles need a search. Such a group, a
-strongly connected component, is solved by dynamic programming if it is small, by integer
-programming if it is middling, and otherwise by a local search, which proves nothing.
+strongly connected component, is solved exactly by dynamic programming if it is small. Otherwise a
+local search finds an order, which a linear program then tries to improve and to prove the best.
 """
 
 import numpy as np
@@ -11,10 +11,11 @@ from scipy import sparse
 from preflearn.arrays import Bools, Floats, Ints
 from preflearn.compiled import compiled
 
-MOST_FOR_SUBSETS = 18
-MOST_FOR_PROGRAM = 30
-#: A limit on nodes, unlike one on time, gives the same result on every run.
-_MOST_NODES = 200
+MOST_FOR_SUBSETS = 22
+MOST_FOR_PROGRAM = 50
+#: A row's linear programs may hold this many constraints in all. Unlike a limit on time, it gives
+#: the same result on every run.
+_MOST_CONSTRAINTS = 6000
 
 
 def best_orders(margins: Floats, start: Ints) -> tuple[Ints, Bools]:
@@ -29,16 +30,19 @@ def best_orders(margins: Floats, start: Ints) -> tuple[Ints, Bools]:
     middling = (sizes > MOST_FOR_SUBSETS) & (sizes <= MOST_FOR_PROGRAM)
     for row, place in zip(*np.nonzero(middling), strict=True):
         group = orders[row, place : place + sizes[row, place]]
-        order = _by_program(costs[row][np.ix_(group, group)])
-        if order is None:
-            proven[row] = False
-        else:
-            group[:] = group[order]
+        order, is_best = _by_program(costs[row][np.ix_(group, group)])
+        group[:] = group[order]
+        proven[row] &= is_best
     return orders, proven
 
 
-def _by_program(cost: Floats) -> Ints | None:
-    """Improve on the order 0, 1, ... with HiGHS, adding the ban on a 3-cycle once one appears."""
+def _by_program(cost: Floats) -> tuple[Ints, bool]:
+    """Improve on the order 0, 1, ..., and say whether the result meets a lower bound.
+
+    The bound lets pairs be swapped by fractions, and bans each 3-cycle once it appears. It is
+    usually met when the preferences are nearly transitive. Where it is not, branching on the
+    fractions takes many seconds a row, so none is tried.
+    """
     from scipy.optimize import Bounds, LinearConstraint, milp
 
     m = len(cost)
@@ -53,27 +57,30 @@ def _by_program(cost: Floats) -> Ints | None:
 
     # A variable is 1 if its pair is swapped, so the objective is the change in cost.
     change = cost[first, second] - cost[second, first]
-    swapped, banned, whole = (change < 0) * 1.0, np.zeros(len(i), dtype=bool), False
-    while True:
+    whole = np.array_equal(change, np.round(change))
+    swapped, banned = (change < 0) * 1.0, np.zeros(len(i), dtype=bool)
+    bound, best, least, spent = change @ swapped, np.arange(m), 0.0, 0
+    while least > (np.ceil(bound - 1e-6) if whole else bound) + 1e-7:
         broken = np.abs(bans @ swapped - 0.5) > 0.5 + 1e-6
-        if not broken.any():
-            if np.allclose(swapped, np.round(swapped), rtol=0, atol=1e-5):
-                break
-            whole = True
         banned |= broken
-        result = milp(
-            change,
-            constraints=LinearConstraint(bans[banned], 0, 1),
-            integrality=np.full(len(first), whole),
-            bounds=Bounds(0, 1),
-            options={"node_limit": _MOST_NODES, "mip_rel_gap": 0},
-        )
-        if result.status != 0:
-            return None
-        if result.fun > -1e-7:
-            return np.arange(m)
-        swapped = np.round(result.x) if whole else result.x
-    return np.argsort(np.bincount(np.where(swapped > 0.5, first, second), minlength=m))
+        spent += int(banned.sum())
+        if spent > _MOST_CONSTRAINTS:
+            return best, False
+        if broken.any():
+            rules = LinearConstraint(bans[banned], 0, 1)
+            result = milp(change, constraints=rules, bounds=Bounds(0, 1))
+            if not result.success:
+                return best, False
+            swapped, bound = result.x, result.fun
+        n_ahead = np.bincount(first, swapped, m) + np.bincount(second, 1 - swapped, m)
+        order = np.argsort(n_ahead, kind="stable")
+        order = order[_by_moves(cost[np.ix_(order, order)])]
+        place = np.argsort(order)
+        if (found := change @ (place[first] > place[second])) < least - 1e-9:
+            best, least = order, found
+        elif not broken.any():
+            return best, False
+    return best, True
 
 
 @compiled
