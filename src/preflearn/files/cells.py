@@ -1,0 +1,130 @@
+"""A column of text, kept as its distinct values, so that the work is done once for each."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from preflearn.arrays import Bools, Ints
+from preflearn.files.words import name_key, trimmed, whole
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Row `i` holds `texts[codes[i]]`. The texts are distinct, and a blank cell is `""`."""
+
+    texts: list[str]
+    codes: Ints
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> Self:
+        code_of: dict[str, int] = {}
+        codes = [code_of.setdefault(cell, len(code_of)) for cell in cells]
+        return cls(list(code_of), np.array(codes, dtype=np.intp))
+
+    @classmethod
+    def of_series(cls, series: pl.Series) -> "Cells":
+        """Take a column of text, numbers or booleans, and trim its cells."""
+        if series.dtype.is_integer() and len(series) and not series.has_nulls():
+            values = series.to_numpy()
+            if values.min() >= 0 and values.max() < 4 * len(values):
+                values = values.astype(np.intp, copy=False)
+                present = np.bincount(values) > 0
+                texts = list(map(str, np.flatnonzero(present).tolist()))
+                return cls(texts, (np.cumsum(present) - 1)[values])
+        if series.dtype.is_float():
+            numbers, codes = np.unique(series.to_numpy(), return_inverse=True)
+            spelled = ("" if np.isnan(number) else whole(str(number)) for number in numbers)
+            return cls.of(spelled).take(codes)
+        series = series.cast(pl.String).fill_null("")
+        distinct = series.unique(maintain_order=True)
+        codes = series.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
+        return cls(distinct.to_list(), codes).respelled(trimmed)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> Self:
+        """Put columns end to end."""
+        merged = cls.of(text for part in parts for text in part.texts)
+        starts = np.cumsum([0, *(len(part.texts) for part in parts)])
+        codes = [merged.codes[at:][part.codes] for at, part in zip(starts, parts, strict=False)]
+        return cls(merged.texts, np.concatenate(codes))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int | np.integer[Any]) -> str:
+        return self.texts[int(self.codes[row])]
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return type(self)(self.texts, self.codes[rows])
+
+    def map(self, function: Callable[[str], Any], dtype: Any = float) -> NDArray[Any]:
+        """Give `function` of each row's text."""
+        return np.array([function(text) for text in self.texts], dtype=dtype)[self.codes]
+
+    def where(self, test: Callable[[str], object]) -> Bools:
+        return self.map(lambda text: bool(test(text)), bool)
+
+    def respelled(self, respell: Callable[[str], str]) -> Self:
+        texts = [respell(text) for text in self.texts]
+        return self if texts == self.texts else self.of(texts).take(self.codes)
+
+    def compact(self) -> Self:
+        """Forget the texts that no row holds."""
+        held = self.counts > 0
+        if held.all():
+            return self
+        texts = [text for text, keep in zip(self.texts, held.tolist(), strict=True) if keep]
+        return type(self)(texts, (np.cumsum(held) - 1)[self.codes])
+
+    def tolist(self) -> list[str]:
+        return [self.texts[code] for code in self.codes.tolist()]
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.texts))
+
+    @cached_property
+    def blank(self) -> Bools:
+        blank: Bools = self.codes == (self.texts.index("") if "" in self.texts else -1)
+        return blank
+
+    @cached_property
+    def folded(self) -> "Cells":
+        """The cells as `name_key` spells them."""
+        return self.respelled(name_key)
+
+    def equals(self, other: "Cells") -> Bools:
+        """Whether each row holds the same text in both columns."""
+        code_of = {text: code for code, text in enumerate(self.texts)}
+        same: Bools = self.codes == other.map(lambda text: code_of.get(text, -1), np.intp)
+        return same
+
+    def is_distinct(self) -> bool:
+        """Whether no two rows hold the same text, blank rows apart."""
+        return bool(np.bincount(self.codes[~self.blank]).max(initial=0) <= 1)
+
+
+def one_spelling(cells: Cells) -> tuple[Cells, list[list[str]]]:
+    """Give each name its commonest spelling. Also list the spellings that were merged."""
+    cells = without_point_zero(cells.compact())
+    keys = Cells.of(map(name_key, cells.texts))
+    if len(keys.texts) == len(cells.texts):
+        return cells, []
+    spellings: list[list[str]] = [[] for _ in keys.texts]
+    for code in sorted(range(len(keys)), key=lambda k: (-cells.counts[k], cells.texts[k])):
+        spellings[keys.codes[code]].append(cells.texts[code])
+    merged = Cells([group[0] for group in spellings], keys.codes[cells.codes])
+    return merged, sorted(group for group in spellings if len(group) > 1)
+
+
+def without_point_zero(cells: Cells) -> Cells:
+    """Write ids such as `7.0` as `7`, unless they stand among versions such as `7.5`."""
+    plain = cells.respelled(whole)
+    if plain is cells or any("." in t and t.replace(".", "", 1).isdigit() for t in plain.texts):
+        return cells
+    return plain

@@ -1,0 +1,116 @@
+"""Which columns of a table are features, and their values: numbers, categories or missing."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from preflearn.arrays import Floats
+from preflearn.data.features import FeatureTable, Levels
+from preflearn.files.cells import one_spelling
+from preflearn.files.forms.xarff import Relation
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.files.words import ID, ITEM, is_missing, name_key, word_set
+from preflearn.text import listed
+
+NAME = word_set("name names title")
+#: In a column of categories, words such as `none` are categories too.
+_NO_CATEGORY = word_set("na n/a nan null ? #n/a <na>") | {""}
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}")
+#: Text that differs in each of this many rows is a name, whatever its header.
+_FEWEST_NAMES = 5
+
+
+def is_id(column: Column) -> bool:
+    """Whether the header is that of an id: blank, `#`, `id`, `item_id`, `Item No`."""
+    words = column.words
+    if not column.header or words[-1:] in (("id",), ("uuid",), ("url",)):
+        return True
+    return bool(words) and words[-1] in ID | {"row"} and set(words) <= ID | ITEM | {"row"}
+
+
+def is_name(table: Table, column: Column) -> bool:
+    """Whether a column holds text that tells the rows apart."""
+    if not table.sample[column.name].numeric_share < 0.5:
+        return False
+    if set(column.words) & NAME and set(column.words) <= NAME | ITEM | {"full", "display"}:
+        return True
+    cells = column.cells
+    return cells.is_distinct() and int((~cells.blank).sum()) >= max(_FEWEST_NAMES, len(table) // 2)
+
+
+def read_features(
+    table: Table, taken: Collection[str], options: ReadOptions
+) -> FeatureTable | None:
+    """Take as features the columns that are not `taken`, other than ids, names and dates."""
+    forced = {column.name for column in table.select(options.categorical, "--categorical")}
+    forced |= set(table.nominal if isinstance(table, Relation) else ())
+    if options.features is not None:
+        columns = table.select(options.features, "--features")
+    else:
+        free = [column for column in table.columns if column.name not in taken]
+        columns = [c for c in free if c.name in forced or _is_feature(table, c)]
+        if unused := [column.name for column in free if column not in set(columns)]:
+            table.note(
+                f"In {table.source}, names, ids, dates and empty columns are not features: "
+                f"{listed(unused)}. --features can say otherwise."
+            )
+    if not columns:
+        return None
+    read = [_feature(table, column, column.name in forced) for column in columns]
+    return feature_table([column.name for column in columns], read)
+
+
+def feature_table(names: Sequence[str], read: Sequence[tuple[Floats, Levels]]) -> FeatureTable:
+    values = np.column_stack([values for values, _ in read])
+    return FeatureTable(values, tuple(names), tuple(levels for _, levels in read), "polars")
+
+
+def describe(features: FeatureTable | None) -> str:
+    if features is None:
+        return "no features"
+    text = f"{len(features.columns):,} feature{'s' if len(features.columns) > 1 else ''}"
+    categorical = [
+        n for n, is_one in zip(features.columns, features.categorical, strict=True) if is_one
+    ]
+    return f"{text} (categorical: {listed(categorical)})" if categorical else text
+
+
+def _is_feature(table: Table, column: Column) -> bool:
+    if is_id(column) and (
+        not column.header or len(column.words) == 1 or column.cells.is_distinct()
+    ):
+        return False
+    sample = table.sample[column.name]
+    if np.isnan(sample.numeric_share):
+        return not all(map(is_missing, column.cells.texts))
+    is_date = all(_DATE.match(text) for text in sample.cells.texts if not is_missing(text))
+    return not is_date and not is_name(table, column)
+
+
+def _feature(table: Table, column: Column, categorical: bool) -> tuple[Floats, Levels]:
+    if categorical or table.sample[column.name].numeric_share <= 0.5:
+        return categories(column)
+    values, is_text = table.parse(column)
+    # A few values, such as 2, 3, 4 and "more", are categories. One word among many is a slip.
+    if is_text.sum() > 1 and len(np.unique(values[np.isfinite(values)])) <= 5:
+        return categories(column)
+    rule = "the column holds numbers. Fix the cell, or list the column under --categorical."
+    table.refuse(is_text, column, rule)
+    return finite(table, column, values), None
+
+
+def finite(table: Table, column: Column, values: Floats) -> Floats:
+    table.refuse(np.isinf(values), column, "a feature must be finite. Leave it blank if unknown.")
+    return values
+
+
+def categories(column: Column, known: Sequence[str] = ()) -> tuple[Floats, Levels]:
+    """Code a column's categories, in the spelling of those `known` where it has them."""
+    spelling = {name_key(level): level for level in known}
+    cells = one_spelling(column.cells)[0]
+    cells = cells.respelled(lambda t: t if t in known else spelling.get(name_key(t), t))
+    levels = sorted(t for t in cells.texts if t in known or t.casefold() not in _NO_CATEGORY)
+    code_of = {level: float(code) for code, level in enumerate(levels)}
+    return cells.map(lambda text: code_of.get(text, np.nan)), tuple(levels)

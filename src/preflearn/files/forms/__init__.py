@@ -1,0 +1,1 @@
+"""From bytes, in whatever form, to a table of text with line numbers."""

@@ -1,0 +1,147 @@
+"""CSV and its relatives. Polars reads regular files, and the `csv` module those it declines."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from preflearn.errors import PreferenceDataError
+from preflearn.files import limits
+from preflearn.files.forms.grid import TOP_ROWS, Grid, Row, recurs
+
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_SEPARATORS = ("\t", ";", ",", "|")
+#: Stands for the separator of a file with one column. Text never holds it.
+_NONE = "\0"
+_DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])')
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
+_TOP_BYTES = 2**20
+
+# The default, 128 kB, is shorter than some answers of a language model.
+csv.field_size_limit(max(csv.field_size_limit(), 2**30))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What separates the cells, and how many cells each of the first rows has."""
+
+    separator: str
+    widths: tuple[int, ...]
+
+
+def without_declaration(data: bytes) -> tuple[bytes, str | None]:
+    """Take Excel's `sep=;` off the first line, and give the separator that it declares."""
+    match = _DECLARED.match(data)
+    return (data[match.end() :], match[1].decode()) if match else (data, None)
+
+
+def sniff(data: bytes, separator: str | None = None) -> Dialect:
+    """Choose the separator that cuts the header and the first rows into equally many cells."""
+    text = data[:_TOP_BYTES].decode(errors="ignore")
+    if separator is None:
+        fits = {mark: _regularity(_top_rows(text, mark)) for mark in _SEPARATORS if mark in text}
+        best = max(fits, key=fits.__getitem__, default=_NONE)
+        separator = best if fits.get(best, (0,))[0] else _NONE
+    if separator == _NONE and _is_spaced(_top_rows(text, " ")):
+        separator = " "
+    return Dialect(separator, tuple(map(len, _top_rows(text, separator))))
+
+
+def _reader(text: str, separator: str, *, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _top_rows(text: str, separator: str) -> list[Row]:
+    return list(islice(_reader(text, separator), 2 * TOP_ROWS))
+
+
+def _regularity(rows: list[Row]) -> tuple[float, int]:
+    """The share of rows that fit under a header, and its width."""
+    rows = [row for row in rows if row]
+    split = [index for index, row in enumerate(rows) if len(row) > 1]
+    if not split:
+        return 0, 0
+    if (
+        split[0]
+        and recurs(rows[split[0]], rows[split[0] + 1 :])
+        and not _is_matrix(rows[split[0] :])
+    ):
+        return 0, 0  # A lone header above cells such as `a;b;c`.
+    width, count = Counter(len(rows[index]) for index in split).most_common(1)[0]
+    if split[0] and 2 * len(split) <= len(rows) - split[0] + 1:
+        return 0, 0
+    return (count + len(split) + (len(rows[split[0]]) >= width)) / len(rows), width
+
+
+def _is_matrix(rows: list[Row]) -> bool:
+    return sorted(rows[0][1:])[:1] == sorted(row[0] for row in rows[1:])[:1] and not any(
+        cell in rows[0] for row in rows[1:2] for cell in row[1:] if not cell.isdigit() and cell
+    )
+
+
+def _is_spaced(rows: list[Row]) -> bool:
+    """Whether spaces separate the cells, as R's `write.table` has it."""
+    widths = [len(row) for row in rows if row]
+    if len(widths) < 2 or widths[0] < 2 or any(">" in cell or ";" in cell for cell in rows[1]):
+        return False
+    return set(widths[1:]) in ({widths[0]}, {widths[0] + 1})
+
+
+def read_grid(source: str, data: bytes, dialect: Dialect, first_line: int = 1) -> Grid:
+    """Cut UTF-8 text into cells."""
+    width = max(dialect.widths, default=1) or 1
+    n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    limits.check_shape(source, n_lines if b'"' not in data else 1, width)
+    spaced_quotes = b'"' in data and f'{dialect.separator} "'.encode() in data[:_TOP_BYTES]
+    irregular = dialect.separator == " " or spaced_quotes or n_lines * width > limits.MOST_CELLS
+    if not irregular and not (b"\r" in data and _LONE_RETURN.search(data)):
+        with suppress(*POLARS_ERRORS):
+            # Polars takes the width from the first line, which may be a short title.
+            ruler = dialect.separator.join(map(str, range(width))).encode() + b"\n"
+            frame = pl.read_csv(ruler + data, separator=dialect.separator, infer_schema=False)
+            spans = np.ones(frame.height, dtype=np.intp)
+            if frame.height != n_lines:
+                breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+                spans += frame.select(breaks).to_series().to_numpy()
+            if spans.sum() == n_lines:
+                lines = first_line + np.cumsum(spans) - spans
+                return Grid(frame, lines, widths=np.array(dialect.widths))
+    numbered = list(numbered_rows(source, data.decode(), dialect.separator, first_line))
+    rows = [row for _, row in numbered]
+    lines = np.array([line for line, _ in numbered], dtype=np.intp)
+    return Grid(frame_of_rows(source, rows), lines, widths=np.array(list(map(len, rows))))
+
+
+def numbered_rows(source: str, text: str, separator: str, first: int) -> Iterator[tuple[int, Row]]:
+    # A space may pad a closing quote, where `strict` would allow only the separator.
+    if separator != " ":
+        text = re.sub(f'" +(?=[{re.escape(separator)}\r\n])', '"', text) if '" ' in text else text
+    reader, line = _reader(text, separator, strict=True), first
+    try:
+        for row in reader:
+            if row:
+                yield line, row
+            line = first + reader.line_num
+    except csv.Error:
+        raise PreferenceDataError(
+            f"{source}, line {line}: a quote opens a cell, and does not close at the cell's end. "
+            'Close it, and write a quote within a quoted cell twice ("").'
+        ) from None
+
+
+def frame_of_rows(source: str, rows: list[Row]) -> pl.DataFrame:
+    """Make a frame of rows that may differ in length."""
+    width = max(map(len, rows), default=1) or 1
+    limits.check_shape(source, len(rows), width)
+    return pl.DataFrame(
+        pl.Series(str(k), [row[k] if k < len(row) else None for row in rows], dtype=pl.String)
+        for k in range(width)
+    )

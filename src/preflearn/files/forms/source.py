@@ -1,0 +1,136 @@
+"""The bytes of a path, of standard input or of an open file: unpacked, and in UTF-8."""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from preflearn.errors import PreferenceDataError
+from preflearn.files import limits
+from preflearn.text import quoted
+
+GZIP = b"\x1f\x8b"
+GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
+_BLOCK = 2**24
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+
+
+def source_name(source: Any) -> str:
+    """What to call a source in a message."""
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if source == "-" else os.fsdecode(source)
+    if not is_file(source):
+        return "the data frame"
+    name = getattr(source, "name", None)
+    return name if isinstance(name, str) else "the open file"
+
+
+@contextmanager
+def opened(source: Any) -> Iterator[IO[Any]]:
+    """Open a path for reading, where `-` is standard input. A file that is open stays so."""
+    if hasattr(source, "read"):
+        yield source
+    elif source == "-":
+        yield getattr(sys.stdin, "buffer", sys.stdin)
+    else:
+        try:
+            stream = Path(source).expanduser().open("rb")  # noqa: SIM115
+        except (OSError, ValueError, RuntimeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise PreferenceDataError(f"{source_name(source)[:300]}: {cause}.") from error
+        with stream:
+            yield stream
+
+
+def read_bytes(source: Any) -> bytes:
+    """Give all of a source's bytes, unpacked if they are gzipped."""
+    name = source_name(source)
+    with opened(source) as stream:
+        size = 0
+        if isinstance(stream, io.BufferedReader) and stream is not source:
+            limits.check_size(name, size := os.fstat(stream.fileno()).st_size)
+        try:
+            data = b"".join(_blocks(stream, limits.MOST_BYTES, max(size, _BLOCK)))
+        except UnicodeError as error:
+            raise PreferenceDataError(f"{name}: {error}. Open it in binary mode.") from None
+    limits.check_size(name, len(data))
+    if not data.startswith(GZIP):
+        return data
+    try:
+        blocks = _blocks(gzip.open(io.BytesIO(data)), limits.most_unpacked(len(data)), _BLOCK)
+    except GZIP_ERRORS as error:
+        raise damaged(name, "gzip", error) from None
+    limits.check_unpacked(name, len(data), sum(map(len, blocks)))
+    return b"".join(blocks)
+
+
+def _blocks(stream: Any, most: int, size: int) -> list[bytes]:
+    """Read to the end, or to just past `most` bytes."""
+    blocks, total = [], 0
+    while total <= most and (block := stream.read(size)):
+        blocks.append(block.encode() if isinstance(block, str) else block)
+        total += len(block)
+    return blocks
+
+
+def damaged(name: str, form: str, error: BaseException) -> PreferenceDataError:
+    cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+    return PreferenceDataError(
+        f"{name}: this {form} file is damaged or cut short ({cause}). Save or fetch it again."
+    )
+
+
+def marked_encoding(data: bytes) -> str | None:
+    """UTF-16 or UTF-32, as shown by a byte-order mark or by a zero in every other byte."""
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    zeros = tuple(byte == 0 for byte in data[:4])
+    return {(False, True) * 2: "utf-16-le", (True, False) * 2: "utf-16-be"}.get(zeros)
+
+
+def as_utf8(name: str, data: bytes, encoding: str | None, notes: list[str]) -> bytes:
+    """Recode text as UTF-8 with no byte-order mark. What is not Unicode is Windows-1252."""
+    encoding = encoding or marked_encoding(data)
+    try:
+        if encoding is not None:
+            data = data.decode(encoding).encode()
+        elif not data.isascii():
+            try:
+                data.decode()
+            except UnicodeDecodeError:
+                data = data.removeprefix(codecs.BOM_UTF8).decode("cp1252").encode()
+                notes.append(
+                    f"{name} is not UTF-8, and was read as Windows-1252. If names look wrong, "
+                    "give --encoding."
+                )
+    except LookupError:
+        raise PreferenceDataError(f"There is no text encoding {quoted(encoding)}.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise PreferenceDataError(
+            f"{name}, line {line}: this is not text in {encoding or 'UTF-8 or Windows-1252'}. "
+            "Save it as UTF-8, or give --encoding."
+        ) from None
+    if b"\0" in data:
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise PreferenceDataError(
+            f"{name}, line {line}: a zero byte shows that this is not text, or is damaged. The "
+            "forms that can be read are CSV, TSV, JSON, JSON Lines, Parquet and xlsx."
+        )
+    return data.removeprefix(codecs.BOM_UTF8)

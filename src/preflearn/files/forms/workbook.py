@@ -1,0 +1,76 @@
+"""A sheet of an xlsx workbook."""
+
+import io
+import re
+import zipfile
+import zlib
+
+import numpy as np
+import polars as pl
+
+from preflearn.errors import PreferenceDataError
+from preflearn.files import limits
+from preflearn.files.forms.grid import Grid
+from preflearn.files.forms.source import damaged
+from preflearn.text import listed, quoted
+
+ZIP = b"PK\x03\x04"
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_COLUMN = re.compile(rb"""\sr=["']([A-Za-z]{1,9})[0-9]""")
+_ROW = re.compile(rb"""\sr=["'][A-Za-z]*([0-9]{1,12})""")
+
+
+def read_sheet(source: str, data: bytes, sheet: str | None, notes: list[str]) -> Grid:
+    """Give the cells of the named sheet, or else of the first visible one that has any."""
+    import fastexcel
+
+    _check_archive(source, data)
+    try:
+        book = fastexcel.read_excel(data)
+        names = book.sheet_names
+        chosen = [name for name in names if sheet is None or name.lower() == str(sheet).lower()]
+        if not chosen:
+            raise PreferenceDataError(
+                f"{source} has no sheet {quoted(sheet)}. Its sheets are {listed(names, most=12)}."
+            )
+        for name in chosen:
+            loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if loaded.height and (sheet is not None or loaded.visible == "visible"):
+                break
+        frame = pl.DataFrame(loaded)
+    except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
+        raise damaged(source, "xlsx", error) from None
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Rust's panic has no class to import.
+            raise
+        raise damaged(source, "xlsx", error) from None
+    if sheet is None and len(names) > 1:
+        notes.append(f"Read the sheet {quoted(name)} of {listed(names)}. --sheet picks another.")
+    return Grid(frame, np.arange(1, frame.height + 1), "row")
+
+
+def _check_archive(source: str, data: bytes) -> None:
+    """Refuse a workbook that unpacks too far, or whose cells span too large a rectangle."""
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except _ZIP_ERRORS as error:
+        raise damaged(source, "xlsx", error) from None
+    members = archive.infolist()
+    if not any(member.filename.endswith("workbook.xml") for member in members):
+        raise PreferenceDataError(
+            f"{source} is a zip archive, but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
+        )
+    limits.check_unpacked(source, len(data), sum(member.file_size for member in members))
+    for member in members:
+        try:
+            content = archive.read(member)
+        except _ZIP_ERRORS as error:
+            raise damaged(source, "xlsx", error) from None
+        if b"sheetData" in content:
+            n_columns = max(map(_column_number, set(_COLUMN.findall(content))), default=0)
+            n_rows = max(map(int, set(_ROW.findall(content))), default=0)
+            limits.check_shape(source, n_rows, n_columns)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(letters.upper()[::-1]))

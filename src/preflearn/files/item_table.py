@@ -1,0 +1,180 @@
+"""A table of items: its key column, the names to show, and the features."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from preflearn.arrays import Ints
+from preflearn.data.items import ItemTable
+from preflearn.data.names import as_distinct_names, nearest_match
+from preflearn.files import limits
+from preflearn.files.cells import Cells, without_point_zero
+from preflearn.files.feature_columns import NAME, describe, is_id, is_name, read_features
+from preflearn.files.forms.detect import read_table
+from preflearn.files.forms.source import is_file
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.files.words import ITEM, name_key, whole
+from preflearn.text import counted, listed, quoted
+
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True, eq=False)
+class ItemFile:
+    """The items of a file, its notes, and the text of any columns set aside (`None` if blank)."""
+
+    table: ItemTable
+    notes: tuple[str, ...]
+    aside: Mapping[str, list[str | None]]
+    source: str
+
+    def locate(self, names: Sequence[str], exact: bool) -> Ints:
+        """Give the position of each name among the items, or -1."""
+        return locate_names(names, self.table.items.tolist(), exact)
+
+    def lacks(self, name: str) -> str:
+        hint = nearest_match(name, self.table.items[:100_000])
+        return f"{quoted(name)} is not in {self.source}.{hint} Fix the name, or add a row for it."
+
+
+def locate_names(names: Sequence[str], among: Sequence[object], exact: bool = False) -> Ints:
+    """Find each name as it is written, or else in another spelling. -1 is not found."""
+    position = {str(name): index for index, name in enumerate(among)}
+    found = np.array([position.get(name, -1) for name in names], dtype=np.intp)
+    if (found < 0).any():
+        spell = whole if exact else name_key
+        position = {spell(name): index for name, index in position.items()}
+        for at in np.flatnonzero(found < 0).tolist():
+            found[at] = position.get(spell(names[at]), -1)
+    return found
+
+
+def read_items(
+    source: Any,
+    options: ReadOptions | None = None,
+    *,
+    voted: Collection[str] = (),
+    aside: Sequence[str] = (),
+) -> ItemFile:
+    """Read a path, a data frame or a list of names as items.
+
+    The key is the column that holds the `voted` names, or with none the likeliest by its header.
+    The columns named in `aside` are given back as text, and are no features.
+    """
+    options = (options or ReadOptions()).for_side_table()
+    table = side_table(source, options, voted)
+    limits.check_limit(table.source, len(table), limits.MOST_ITEMS, "items")
+    apart = {name: column for name in aside if (column := table.find(name)) is not None}
+    key = find_key(table, options, voted, last=list(apart.values()))
+    keys = check_keys(table, key, options.exact_names)
+    shown = _name_column(table, key, list(apart.values()))
+    taken = [column.name for column in (key, shown, *apart.values()) if column is not None]
+    features = read_features(table, taken, options)
+    names = None
+    if shown is not None:
+        names = np.array([a or b for a, b in zip(shown.cells.tolist(), keys, strict=True)], object)
+    summary = (
+        f"Read {counted(len(table), 'item')} from {table.source}: key {quoted(key.name)}, "
+        f"{'' if shown is None else f'names {quoted(shown.name)}, '}{describe(features)}."
+    )
+    return ItemFile(
+        ItemTable(np.array(keys, dtype=object), names, features),
+        (summary, *table.notes),
+        {name: [text or None for text in column.cells.tolist()] for name, column in apart.items()},
+        table.source,
+    )
+
+
+def side_table(source: Any, options: ReadOptions, voted: Collection[str] = ()) -> Table:
+    """Read the table of items or rows that stands beside the preferences."""
+    is_list = not (is_file(source) or hasattr(source, "columns") or isinstance(source, Mapping))
+    if is_list and np.iterable(source) and not isinstance(source, Table):
+        source = list(source)
+        if not any(isinstance(entry, Mapping) for entry in source):
+            names = pl.Series([str(n) for n in as_distinct_names(source, "items")], dtype=pl.String)
+            return Table.of("items", ["item"], [names], np.arange(len(names)), "entry")
+    table = read_table(source, options)
+    only = table.columns[0]
+    if len(table.columns) == 1 and name_key(only.header) in set(map(name_key, voted)):
+        names = pl.concat([pl.Series([only.header]), only.series.cast(pl.String)])
+        return Table.of(table.source, ["item"], [names], np.append(1, table.lines), table.unit)
+    if not len(table):
+        raise table.error("there are no rows under the header.")
+    return table
+
+
+def find_key(
+    table: Table, options: ReadOptions, voted: Collection[str], last: Sequence[Column] = ()
+) -> Column:
+    """Find the column that identifies the rows. Those in `last` are taken only for want of one."""
+    if options.key is not None:
+        return table.column(options.key, "--key")
+
+    def promise(column: Column) -> int:
+        if not column.header:
+            return 1
+        is_headed = is_id(column) or set(column.words) <= ITEM | NAME
+        return 3 if is_headed and column.words else 2 if is_name(table, column) else 0
+
+    if not voted:
+        columns = [column for column in table.columns if column not in last]
+        texts = [c for c in columns if table.sample[c.name].numeric_share < 0.5]
+        likely = [c for c in columns if promise(c) or (c in texts and c.cells.is_distinct())]
+        likely.sort(key=lambda c: -max(promise(c), 2 * (c in texts)))
+        if not (likely or last):
+            raise table.error(
+                f"none of the columns {listed(table.names)} names the items. Add one called name, "
+                "or pick one with --key."
+            )
+        return [*likely, *last][0]
+    wanted = set(map(name_key, voted))
+    held: dict[Column, int] = {}
+    for column in sorted(table.columns, key=lambda column: -promise(column)):
+        held[column] = len(wanted.intersection(column.cells.folded.texts))
+        if held[column] == len(wanted) and column.cells.is_distinct():
+            break
+    most = max(held.values())
+    if not most:
+        raise table.error(
+            f"no column holds the names that were compared, such as {listed(sorted(voted)[:3])}. "
+            f"The columns are {listed(table.names, most=12)}."
+        )
+    # A key that lacks an item or two must not lose to a feature that happens to hold them all.
+    near = [c for c in held if held[c] == most or (promise(c) == 3 and held[c] >= 0.6 * most)]
+    return max(near, key=lambda c: (promise(c) == 3, held[c], c.cells.is_distinct(), promise(c)))
+
+
+def check_keys(table: Table, key: Column, exact: bool) -> list[str]:
+    """Give the keys, refusing one that is blank or that stands twice."""
+    cells = without_point_zero(key.cells)
+    table.refuse(cells.blank, key, "each row needs a key. Fill the cell, or remove the row.")
+    same: Cells = cells if exact else cells.folded
+    if not same.is_distinct():
+        first, second = np.flatnonzero(
+            same.codes == same.codes[(same.counts[same.codes] > 1).argmax()]
+        )[:2]
+        mend = "" if cells[first] == cells[second] else ", or keep them apart with --exact-names"
+        raise table.error(
+            f"{quoted(cells[second])} is listed twice: {table.where(first)} has "
+            f"{quoted(cells[first])}. Remove or rename one{mend}.",
+            second,
+        )
+    return cells.tolist()
+
+
+def _name_column(table: Table, key: Column, apart: Sequence[Column]) -> Column | None:
+    """A column called name, or where the keys are mere ids, the first of short, distinct text."""
+    if NAME & set(key.words):
+        return None
+    names = [c for c in table.columns if c is not key and c not in apart and is_name(table, c)]
+    headed = [column for column in names if NAME & set(column.words)]
+    if headed or not (is_id(key) or key.numeric_share == 1):
+        return headed[0] if headed else None
+    others = [c for c in table.columns if c is not key and c not in apart and c not in names]
+    names += [c for c in others if c.words and set(c.words) <= ITEM and c.cells.is_distinct()]
+    short = (c for c in names if not is_id(c) and max(map(len, c.cells.texts)) <= _LONGEST_NAME)
+    return next((c for c in short if c.numeric_share < 0.5), None)

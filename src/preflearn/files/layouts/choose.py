@@ -1,0 +1,191 @@
+"""Settle a table's layout: the surest evidence goes first, and a guess is never made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from preflearn.errors import PreferenceDataError
+from preflearn.files.forms.grid import TOP_ROWS, recurs
+from preflearn.files.forms.preflib import Ballots
+from preflearn.files.forms.xarff import Relation
+from preflearn.files.layouts.found import Layout, Rankings, shown
+from preflearn.files.layouts.long import find_long
+from preflearn.files.layouts.matrix import find_matrix
+from preflearn.files.layouts.outcome import choose_outcome, readings
+from preflearn.files.layouts.pair_columns import find_pair_columns
+from preflearn.files.layouts.rank_columns import find_rank_columns
+from preflearn.files.layouts.ranking_cell import RankingCellLayout, find_ranking_cell
+from preflearn.files.layouts.sides import Twins, alike_columns, given_twins, item_twins, one_of
+from preflearn.files.layouts.tallies import find_counts, find_scores
+from preflearn.files.layouts.winner_loser import find_winner_loser, winner_twins
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.text import listed, quoted
+
+_OF_PAIRS = ("winner-loser", "outcome", "scores", "counts")
+_MENDS = {
+    "auto": "Name them with --first, --second and --outcome, or give --layout and --columns.",
+    "winner-loser": "Name the winner's column with --first, and the loser's with --second.",
+    "outcome": "Name them with --first, --second and --outcome.",
+    "scores": "Name the items with --first and --second, and their scores with --columns.",
+    "counts": "Name the items with --first and --second, and wins, losses and ties with --columns.",
+    "matrix": "A matrix has the same names in its header and down its first column.",
+    "pair-columns": "Each header must name a pair, as in tea:milk. Pick them with --columns.",
+}
+
+
+@dataclass(frozen=True)
+class PrefLibLayout:
+    used: tuple[str, ...] = ()
+    summary: str = "PrefLib orders"
+
+    def read(self, table: Table) -> Rankings:
+        if not isinstance(table, Ballots):
+            raise table.error("this is not a PrefLib file.")
+        return Rankings.of_orders(table.orders, table.alternatives)
+
+
+def find_layout(table: Table, options: ReadOptions) -> Layout:
+    """Give the layout that the options ask for, or else the one that the table shows."""
+    if isinstance(table, Ballots) or options.layout == "preflib":
+        return PrefLibLayout()
+    if not len(table):
+        raise table.error(f"there are no rows under the header ({shown(table.names)}).")
+    layout = try_layouts(table, options)
+    if layout is None:
+        raise _no_layout(table, options)
+    return layout
+
+
+def try_layouts(table: Table, options: ReadOptions) -> Layout | None:
+    named = any(option is not None for option in (options.first, options.second, options.outcome))
+    if options.layout in _OF_PAIRS or (options.layout == "auto" and named):
+        return find_pairs(table, options, hard=True)
+    if options.layout == "matrix":
+        return find_matrix(table, insist=True)
+    if options.layout == "pair-columns":
+        return find_pair_columns(table, options)
+    if options.layout != "auto":
+        return find_rankings(table, options)
+    if options.columns is not None:
+        return find_pair_columns(table, options) or find_rankings(table, options)
+    return (
+        find_matrix(table, insist=False)
+        or find_pairs(table, options, hard=False)
+        or find_pair_columns(table, options)
+        or find_rankings(table, options)
+        or find_pairs(table, options, hard=True)
+    )
+
+
+def find_rankings(table: Table, options: ReadOptions) -> Layout | None:
+    kind = options.layout
+    if isinstance(table, Relation) and table.ranking and options.columns is None:
+        return RankingCellLayout(table.ranking, ">", table.labels)
+    layout: Layout | None = None
+    if kind in ("auto", "ranking"):
+        layout = find_ranking_cell(table, options)
+    if layout is None and kind in ("auto", "ranks", "orders", "ratings"):
+        layout = find_rank_columns(table, options, _free_columns(table, options))
+    if layout is None and kind in ("auto", "long"):
+        layout = find_long(table, options)
+    return layout
+
+
+def _free_columns(table: Table, options: ReadOptions) -> Sequence[Column]:
+    if options.columns is not None:
+        return table.select(options.columns, "--columns")
+    roles = {"--judge": options.judge, "--weight": options.weight, "--group": options.group}
+    taken = [table.column(name, flag) for flag, name in roles.items() if name]
+    return [column for column in table.columns if column not in taken]
+
+
+def find_pairs(table: Table, options: ReadOptions, *, hard: bool) -> Layout | None:
+    """Find two item columns and what decides between them.
+
+    With `hard`, nothing else has fitted: headers may say nothing, and cells may be faulty.
+    """
+    kind = "outcome" if options.layout == "auto" and options.outcome else options.layout
+    items = item_twins(table, options)
+    winners = [] if options.first is not None else winner_twins(table)
+    if kind == "winner-loser":
+        return find_winner_loser(table, winners or _winners_unnamed(table, options, items))
+    if hard and not items:
+        items = list(alike_columns(table))[:10]
+    if kind in ("scores", "counts"):
+        return (find_scores if kind == "scores" else find_counts)(table, options, items)
+    found = list(readings(table, options, items))
+    sound = [reading for reading in found if reading.coverage >= 0.5]
+    if kind == "outcome":
+        return choose_outcome(table, options, sound or [r for r in found if r.strength >= 3])
+    counts = find_counts(table, options, items)
+    tallied = () if counts is None else counts.used[2:]
+    sound = [reading for reading in sound if reading.outcome not in tallied]
+    named = [reading for reading in sound if reading.strength == 4]
+    return (
+        choose_outcome(table, options, named)
+        or counts
+        or find_winner_loser(table, [twins for twins in winners if twins.doubt < 3])
+        or find_scores(table, options, items)
+        or choose_outcome(table, options, [r for r in sound if r.strength > 1 or r.coverage >= 0.9])
+        or find_winner_loser(table, winners or _given_winners(table, options))
+        or choose_outcome(table, options, [r for r in found if hard and r.strength == 4])
+    )
+
+
+def _given_winners(table: Table, options: ReadOptions) -> list[Twins]:
+    """With --first and --second alone the first item won, as it does in `Comparisons`."""
+    if options.first is None:
+        return []
+    twins = given_twins(table, options)
+    assert twins is not None
+    found = readings(table, options, [twins])
+    if any(reading.strength >= 3 for reading in found):
+        return []
+    return [
+        Twins(
+            table.column(options.first, "--first").name,
+            table.column(options.second, "--second").name,
+        )
+    ]
+
+
+def _winners_unnamed(table: Table, options: ReadOptions, items: list[Twins]) -> list[Twins]:
+    if options.first is not None:
+        sides = ((options.first, "--first"), (options.second, "--second"))
+        return [Twins(*(table.column(name, flag).name for name, flag in sides))]  # type: ignore[arg-type]
+    if options.header_rows is None and _lacks_header(table):
+        return []
+    named = [column.name for column in table.columns if column.header]
+    return items or ([Twins(named[0], named[1])] if len(named) == 2 else list(alike_columns(table)))
+
+
+def _lacks_header(table: Table) -> bool:
+    rows = zip(
+        *(column.cells.tolist()[: TOP_ROWS * 10] for column in table.sample.columns), strict=True
+    )
+    return table.unit != "record" and recurs(
+        [c.header for c in table.columns], list(map(list, rows))
+    )
+
+
+def _no_layout(table: Table, options: ReadOptions) -> PreferenceDataError:
+    if options.header_rows is None and _lacks_header(table):
+        return table.error(
+            f"the first row ({shown(table.names)}) looks like data, and not like a header. Add a "
+            "header such as winner,loser, or give --header-rows 0 and --layout."
+        )
+    if options.layout == "auto" and options.columns is not None:
+        return table.error(
+            "the columns picked hold neither plain ranks, orders nor pairs. Say what they are with "
+            "--layout, such as ranks (lower is better) or ratings (higher is better)."
+        )
+    if options.layout == "auto" and (items := item_twins(table, options)):
+        twins = one_of(table, items)
+        return table.error(
+            f"{quoted(twins.first)} and {quoted(twins.second)} look like the items, but no column "
+            "is plainly the outcome. Name it with --outcome, or give --layout winner-loser if the "
+            "first item always won."
+        )
+    what = "preferences" if options.layout == "auto" else f"layout {quoted(options.layout)}"
+    mend = _MENDS.get(options.layout, "Pick its columns with --columns.")
+    return table.error(f"found no {what} in the columns {listed(table.names, most=12)}. {mend}")

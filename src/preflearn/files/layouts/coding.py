@@ -1,0 +1,152 @@
+"""How the cells of an outcome column say who won: by name, by side, by result or by number."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from preflearn.arrays import Floats
+from preflearn.errors import PreferenceDataError
+from preflearn.files.cells import Cells
+from preflearn.files.layouts.sides import A_B, HOME_AWAY, LEFT_RIGHT, ONE_TWO, Twins
+from preflearn.files.numbers import any_number
+from preflearn.files.words import ID, ITEM, MISSING, Words, name_key, split_words, word_set
+from preflearn.text import quoted
+
+#: The share of a cell that a coding cannot read. NaN is the share of an unanswered one.
+UNKNOWN = -1.0
+#: Words that may stand beside a side without changing it: `Model A is better`.
+FILLER = (
+    ITEM
+    | ID
+    | word_set(
+        "the i is was a wins win won winner better prefer preferred chosen selected side response "
+        "answer output choice text one st nd name"
+    )
+)
+_TIE_WORDS = word_set(
+    "tie tied ties draw drawn drew equal equally same both neither even indifferent undecided "
+    "bothbad bothgood nopreference similar"
+)
+_TIE_PHRASES = {"=", "==", "~", "½", "1/2", "0.5", "½-½", "1/2-1/2", "0.5-0.5", "x", "t", "d"} | {
+    "no preference",
+    "no difference",
+    "no winner",
+    "neutral",
+}
+_SKIPS = MISSING | {"skip", "skipped", "unanswered", "no answer", "no response", "*"}
+_SCORE = re.compile(r"([0-9]{1,4}) ?[-–:] ?([0-9]{1,4})")
+_MEANINGS = {"first": 1.0, "second": 0.0, "tie": 0.5, "skip": math.nan}
+
+
+@lru_cache(maxsize=4096)
+def spelled(text: str) -> str:
+    """One spelling for each value: `1.0` is `1`, and `Model_A` is `model a`."""
+    key = name_key(text)
+    if key in _SKIPS or key in _TIE_PHRASES or key in ("true", "false") or _SCORE.fullmatch(key):
+        return key
+    if (number := any_number(text)) is not None:
+        return f"{number + 0:.15g}"
+    return " ".join(split_words(text)) or key
+
+
+def is_tie(value: str) -> bool:
+    return value in _TIE_PHRASES or not _TIE_WORDS.isdisjoint(value.split())
+
+
+@dataclass(frozen=True)
+class Coding:
+    """One way to read outcome cells. `given` holds the user's own codes, which come first.
+
+    With `flipped`, the column speaks of the loser or of the second item.
+    """
+
+    kind: Literal["names", "sides", "results", "shares", "scores", "given"]
+    first: Words = frozenset()
+    second: Words = frozenset()
+    filler: Words = frozenset()
+    flipped: bool = False
+    given: Mapping[str, float] = field(default_factory=dict)
+
+    def shares(self, first: Cells, second: Cells, outcome: Cells) -> Floats:
+        """Give the first item's share in each row."""
+        shares: Floats = outcome.map(self.share)
+        if self.kind == "names":
+            free = ~outcome.where(lambda text: not text or spelled(text) in self.given)
+            for side, share in ((second, 0.0), (first, 1.0)):
+                named = free & outcome.folded.equals(side.folded)
+                shares[named] = 1 - share if self.flipped else share
+            if len(set(first.folded.texts + second.folded.texts)) < len(
+                {*first.texts, *second.texts}
+            ):
+                shares[free & outcome.equals(second) & ~outcome.equals(first)] = self.flipped
+        return shares
+
+    def share(self, text: str) -> float:
+        value = spelled(text)
+        if value in self.given:
+            return self.given[value]
+        if (share := self._own_share(value)) is not None:
+            return 1 - share if self.flipped else share
+        return math.nan if value in _SKIPS else 0.5 if is_tie(value) else UNKNOWN
+
+    def _own_share(self, value: str) -> float | None:
+        if self.kind == "shares":
+            number = None if value in _SKIPS else any_number(value)
+            return number if number is not None and 0 <= number <= 1 else None
+        if self.kind == "scores":
+            match = _SCORE.fullmatch(value)
+            return match and (1 + float(np.sign(int(match[1]) - int(match[2])))) / 2
+        words = set(value.split())
+        for own, other, share in ((self.first, self.second, 1.0), (self.second, self.first, 0.0)):
+            if value in own or (words & own and words - own <= self.filler - other):
+                return share
+        return None
+
+
+def side_codings(twins: Twins) -> Iterator[Coding]:
+    """The ways to point at a side. The first uses the words of the item columns' own headers."""
+    filler = FILLER | set(twins.stem)
+    first, second = ({spelled(name)} for name in twins.names)
+    if twins.sides is not None:
+        first, second = first | twins.sides.first, second | twins.sides.second
+    if twins.sides == ONE_TWO:
+        filler -= {"one"}
+    yield Coding("sides", frozenset(first), frozenset(second), filler)
+    for sides in (LEFT_RIGHT, A_B, ONE_TWO):
+        if sides != twins.sides and (twins.sides != HOME_AWAY or sides == ONE_TWO):
+            yield Coding("sides", sides.first - {"one"}, sides.second, filler)
+
+
+WIN_LOSS = Coding("results", word_set("win w won wins >"), word_set("loss l lost lose loses <"))
+YES_NO = Coding("results", word_set("true t yes y"), word_set("false f no n"))
+SIGNS = Coding("results", word_set("1"), word_set("-1"), given={"0": 0.5})
+
+
+def parse_codes(codes: str | Mapping[Any, str | float] | None) -> dict[str, float]:
+    """Take `outcome_codes`: a mapping, or text such as `1=first,2=second,0=tie`."""
+    if codes is None or codes == "names":
+        return {}
+    if isinstance(codes, Mapping):
+        entries = [(str(value), str(meaning)) for value, meaning in codes.items()]
+    else:
+        entries = [entry.rpartition("=")[::2] for entry in str(codes).split(",")]
+    parsed = {}
+    for value, meaning in entries:
+        share = _MEANINGS.get(meaning.strip().lower(), any_number(meaning.strip() or "blank"))
+        if not value.strip() or share is None or share < 0 or share > 1:
+            raise PreferenceDataError(
+                f"--outcome-codes has {quoted(f'{value}={meaning}')}. It takes the word names, or "
+                "a list such as 1=first,2=second,0=tie, in which each value means first, second, "
+                "tie, skip, or the first item's share from 0 to 1."
+            )
+        parsed[spelled(value.strip())] = share
+    return parsed
+
+
+def with_codes(coding: Coding, given: Mapping[str, float]) -> Coding:
+    return replace(coding, given={**coding.given, **given})

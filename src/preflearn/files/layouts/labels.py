@@ -1,0 +1,202 @@
+"""Where a label table keeps its preferences: rankings, a class, or a 0/1 column for each label."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.names import factorize
+from preflearn.data.rank_lists import RankLists
+from preflearn.files import limits
+from preflearn.files.cells import Cells, one_spelling
+from preflearn.files.forms.xarff import Relation
+from preflearn.files.layouts.choose import find_rankings
+from preflearn.files.layouts.found import Layout, Rankings, shown
+from preflearn.files.layouts.long import LongLayout
+from preflearn.files.layouts.rank_columns import RanksLayout, item_names
+from preflearn.files.layouts.winner_loser import winner_twins
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.files.words import name_key, word_set
+from preflearn.text import listed
+
+_CLASS = word_set("class label target y category best choice winner")
+_RANK = re.compile(r"(?i)rank(?:ing)?[\W_]+\w.*|.*\w[\W_]+rank\W?")
+_LABEL = re.compile(r"(?i)(?:label|class|y)[\W_]*\w.*")
+
+
+@dataclass(frozen=True)
+class RankedLabels:
+    layout: Layout
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        return self.layout.used
+
+    @property
+    def summary(self) -> str:
+        return self.layout.summary.replace("for each item", "for each label")
+
+    def preferences(self, table: Table, options: ReadOptions) -> LabelPreferences:
+        if isinstance(self.layout, RanksLayout):
+            labels = list(self.layout.items)
+            _check_count(table, len(labels))
+            ranks = self.layout.places(table)
+            if self.layout.ratings:
+                from scipy.stats import rankdata
+
+                ranks = rankdata(ranks, method="min", axis=1, nan_policy="omit").astype(float)
+        else:
+            found = self.layout.read(table)
+            assert isinstance(found, Rankings)
+            labels, ranks = _rank_matrix(table, found, options)
+        blank = np.isnan(ranks)
+        partial = blank & ~blank.all(axis=1, keepdims=True)
+        if options.unranked == "worst":
+            ranks[partial] = np.inf
+        elif options.unranked is None and partial.any():
+            table.note(
+                "Some rows leave labels unranked, which counts as unknown. If those are worse than "
+                "the ranked ones, give --unranked worst."
+            )
+        if blank.all():
+            raise table.error(f"there are no rankings in {shown(self.used)}.")
+        return LabelPreferences.from_ranks(ranks, labels=labels)
+
+
+@dataclass(frozen=True)
+class ClassLabels:
+    used: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return f"the class in {shown(self.used)} is preferred to the others"
+
+    def preferences(self, table: Table, options: ReadOptions) -> LabelPreferences:
+        column = table[self.used[0]]
+        rule = "each row needs a class. Fill the cell, or remove the row."
+        table.refuse(column.cells.blank, column, rule)
+        classes = _labels(table, column.cells, options)
+        return LabelPreferences.from_classes(np.array(classes.texts, dtype=object)[classes.codes])
+
+
+@dataclass(frozen=True)
+class MarkedLabels:
+    used: tuple[str, ...]
+    labels: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return f"a label marked 1 is preferred to one marked 0, in {shown(self.used)}"
+
+    def preferences(self, table: Table, options: ReadOptions) -> LabelPreferences:
+        _check_count(table, len(self.labels))
+        marks = np.column_stack([table.numbers(table[name], "a mark") for name in self.used])
+        for name, column in zip(self.used, marks.T, strict=True):
+            bad = ~(np.isnan(column) | (column == 0) | (column == 1))
+            table.refuse(bad, table[name], "a label is marked 0 or 1. Fix the cell.")
+        return LabelPreferences.from_multilabel(marks, labels=list(self.labels))
+
+
+def _check_count(table: Table, n_labels: int) -> None:
+    mend = "Name the columns that hold the preferences with --columns."
+    limits.check_limit(table.source, n_labels, limits.MOST_LABELS, "labels", mend)
+    limits.check_shape(table.source, len(table), n_labels)
+
+
+def _labels(table: Table, cells: Cells, options: ReadOptions) -> Cells:
+    cells, merged = (cells.compact(), []) if options.exact_names else one_spelling(cells)
+    if merged:
+        table.note(f"{listed(merged[0])} are one label. --exact-names keeps them apart.")
+    _check_count(table, len(cells.texts))
+    if len(cells.texts) < 2:
+        raise table.error("there must be at least two labels.")
+    return cells
+
+
+def _rank_matrix(
+    table: Table, found: Rankings, options: ReadOptions
+) -> tuple[list[str], np.ndarray]:
+    names = _labels(table, Cells.joined([Cells.of(found.items), found.item]), options)
+    if found.items:
+        position = np.arange(len(names.texts))
+        labels = names.texts
+        if len(labels) > len(found.items):
+            at = int((names.codes[len(found.items) :] >= len(found.items)).argmax())
+            cause = f"{listed([found.item[at]])} is not among the declared labels."
+            raise table.error(cause, found.ranking[at])
+    else:
+        distinct, position = factorize(names.texts, "a label")
+        labels = distinct.tolist()
+    label = position[names.codes[len(found.items) :]]
+    with table.naming_lines():
+        lists = RankLists(found.ranking, label, found.place, len(table))
+        lists._refuse_repeats(np.array(labels, dtype=object))
+    ranks = np.full((len(table), len(labels)), np.nan)
+    ranks[found.ranking, label] = found.place
+    return labels, ranks
+
+
+def find_labels(table: Table, options: ReadOptions) -> RankedLabels | ClassLabels | MarkedLabels:
+    if found := try_labels(table, options):
+        return found
+    if options.layout == "auto" and winner_twins(table):
+        raise table.error("winners and losers need the table of the rows' features: give --rows.")
+    raise table.error(
+        f"found no preferences among labels in the columns {listed(table.names, most=12)}. Call "
+        "the rank columns rank_NAME, or pick them with --columns and say what they are with "
+        "--layout (ranks, orders, ratings, ranking, class or multilabel)."
+    )
+
+
+def try_labels(
+    table: Table, options: ReadOptions
+) -> RankedLabels | ClassLabels | MarkedLabels | None:
+    kind = options.layout
+    chosen = None if options.columns is None else table.select(options.columns, "--columns")
+    if kind in ("auto", "ranks") and chosen is None:
+        headed = [column for column in table.columns if _RANK.fullmatch(column.header[:500])]
+        names = item_names(headed) if len(headed) > 1 else ()
+        if names and not all(name.isdigit() for name in names):
+            return RankedLabels(RanksLayout(tuple(column.name for column in headed), names))
+    if kind in ("auto", "multilabel") and (marked := _marked(table, chosen, kind != "auto")):
+        return marked
+    if kind not in ("class", "multilabel"):
+        layout = find_rankings(table, replace(options, judge=None, weight=None, group=None))
+        if layout is not None and not isinstance(layout, LongLayout):
+            return RankedLabels(layout)
+    if kind in ("auto", "class"):
+        return _class(table, chosen, kind != "auto")
+    return None
+
+
+def _marked(table: Table, chosen: list[Column] | None, insist: bool) -> MarkedLabels | None:
+    columns = chosen or [c for c in table.columns if _LABEL.fullmatch(c.header[:500])]
+    columns = chosen or [c for c in columns if c.words[0] in ("label", "class", "y")]
+    values = {text for column in columns for text in table.sample[column.name].cells.folded.texts}
+    if len(columns) < 2 or not (insist or values <= {"0", "1", "true", "false", ""}):
+        return None
+    return MarkedLabels(tuple(column.name for column in columns), item_names(columns))
+
+
+def _class(table: Table, chosen: list[Column] | None, insist: bool) -> ClassLabels | None:
+    if chosen is not None:
+        return ClassLabels((chosen[0].name,)) if len(chosen) == 1 else None
+    found = [column for column in table.columns if column.words and set(column.words) <= _CLASS]
+    if len(found) > 1:
+        found = [c for c in found if name_key(c.header) in ("class", "label", "target")] or found
+    if len(found) > 1:
+        raise table.error(f"the class could be {listed(c.name for c in found)}. Give --columns.")
+    last = table.columns[-1]
+    if not found and (insist or (isinstance(table, Relation) and last.name in table.nominal)):
+        found = [last]
+    if not found and len(table.columns) > 1:
+        # The only column of text, at the end of a table of numbers.
+        texts = [c.name for c in table.sample.columns if c.numeric_share < 0.5]
+        found = [last] if texts == [last.name] and not last.cells.is_distinct() else []
+    if found and not insist and table.sample[found[0].name].numeric_share == 1:
+        values = table.parse(found[0])[0]
+        if (values != np.round(values)).any() or len(np.unique(values)) > max(20, len(table) / 10):
+            return None  # A quantity, and not a class.
+    return ClassLabels((found[0].name,)) if found else None

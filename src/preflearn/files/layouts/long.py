@@ -1,0 +1,120 @@
+"""Rankings in long form: a row for each ranked item, as in `judge, item, rank`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from preflearn.files.layouts.found import Rankings, shown
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.files.words import ID, ITEM, JUDGE, RANK, SCORE, Words, word_set
+from preflearn.text import listed
+
+_OCCASION = word_set(
+    "ranking race ballot question task set trial round query qid prompt event game match contest "
+    "session response heat list case group year season comparison"
+)
+_NAMES = ITEM | word_set("name label choice")
+
+
+@dataclass(frozen=True)
+class LongLayout:
+    """The rows that agree in `keys` form one ranking. With `ratings`, higher is better."""
+
+    keys: tuple[str, ...]
+    item: str
+    place: str
+    ratings: bool
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        return (self.item, self.place)
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"a row for each {shown([self.item])}, with its {shown([self.place])} "
+            f"({'higher' if self.ratings else 'lower'} is better), and a ranking for each "
+            f"{' and '.join(shown([key]) for key in self.keys)}"
+        )
+
+    def read(self, table: Table) -> Rankings:
+        place = table.numbers(table[self.place], "a score" if self.ratings else "a rank")
+        ranked = ~np.isnan(place)
+        table.note_left_out(np.flatnonzero(~ranked), "row", f"with no {shown([self.place])}")
+        for name in (*self.keys, self.item):
+            rule = "each row must say which ranking and which item it is about. Fill the cell."
+            table.refuse(table[name].cells.blank & ranked, table[name], rule)
+        ranking, first_rows = _number_rankings(table, self.keys)
+        item = table[self.item].cells
+        pairs = (ranking * len(item.texts) + item.codes)[ranked]
+        twice = np.zeros(len(table), dtype=bool)
+        twice[np.delete(np.flatnonzero(ranked), np.unique(pairs, return_index=True)[1])] = True
+        rule = (
+            "it stands twice in one ranking. Fix the row, or give --layout long with --columns: "
+            "those that tell the rankings apart, then the item and its rank."
+        )
+        table.refuse(twice, table[self.item], rule)
+        place = -place if self.ratings else place
+        return Rankings(ranking[ranked], item.take(ranked), place[ranked], first_rows)
+
+
+def _number_rankings(table: Table, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Give each row's ranking, and each ranking's first row."""
+    ranking = first_rows = np.zeros(len(table), dtype=np.intp)
+    for name in keys:
+        cells = table[name].cells.folded
+        joint = ranking * len(cells.texts) + cells.codes
+        _, first_rows, ranking = np.unique(joint, return_index=True, return_inverse=True)
+    return ranking, first_rows
+
+
+def find_long(table: Table, options: ReadOptions) -> LongLayout | None:
+    if options.columns is not None:
+        if options.layout != "long":
+            return None
+        chosen = table.select(options.columns, "--columns")
+        if len(chosen) < 3:
+            raise table.error(
+                "for the long layout, --columns takes those that tell the rankings apart, then the "
+                "item, then its rank or score."
+            )
+        *keys, item, place = chosen
+        ratings = RANK.isdisjoint(place.words) and not SCORE.isdisjoint(place.words)
+        return LongLayout(tuple(key.name for key in keys), item.name, place.name, ratings)
+    columns = [column for column in table.columns[:200] if column.header]
+    numeric = [c for c in columns if table.sample[c.name].numeric_share > 0.5]
+    ranks = _headed(numeric, RANK, also=frozenset({"final", "finishing"}))
+    if len(ranks) > 1:
+        ranks = [
+            c for c in ranks if c.words[0].startswith("rank") and c.words != ("ranking",)
+        ] or ranks
+    places = ranks or _headed(numeric, SCORE)
+    if not places or len(columns) < 3:
+        return None
+    if len(places) > 1:
+        raise table.error(
+            f"the ranks could be in {listed(c.name for c in places)}. Give --layout long with "
+            "--columns: those that tell the rankings apart, then the item, then its rank."
+        )
+    columns.remove(places[0])
+    given = [table.column(name, "--judge") for name in [options.judge] if name]
+    keys = list(dict.fromkeys(given + _headed(columns, JUDGE | _OCCASION, also=ID | {"name"})))
+    others = [column for column in columns if column not in keys]
+    items = _headed(others, _NAMES, also=ID) or [c for c in others if c not in numeric]
+    items = items or (others if len(others) == 1 else [])
+    if not keys and len(items) == 1:
+        keys = _headed([c for c in others if c not in items], ID) or [
+            column for column in others if column not in items and ranks and len(others) == 2
+        ]
+    keys = [key for key in keys if not key.cells.is_distinct()]
+    if not keys or not items or (len(items) > 1 and not _headed(items, _NAMES, also=ID)):
+        return None
+    item = min(items, key=lambda column: column in numeric)
+    return LongLayout(tuple(key.name for key in keys), item.name, places[0].name, not ranks)
+
+
+def _headed(columns: Sequence[Column], words: Words, also: Words = frozenset()) -> list[Column]:
+    """The columns whose header has one of `words`, and nothing beyond those and `also`."""
+    return [c for c in columns if words & set(c.words) and set(c.words) <= words | also]

@@ -1,0 +1,126 @@
+"""A square matrix of how often the row's item beat the column's."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from preflearn.files.cells import Cells
+from preflearn.files.layouts.found import Pairs
+from preflearn.files.table import Column, Table
+from preflearn.files.words import name_key, whole
+from preflearn.text import listed
+
+_TOTALS = ("total", "totals", "sum", "all", "grand total")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
+
+@dataclass(frozen=True)
+class MatrixLayout:
+    """`corner` is the column of row names. With none, the rows follow the header's order."""
+
+    corner: str | None
+    columns: tuple[str, ...]
+    transposed: bool = False
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        return self.columns if self.corner is None else (self.corner, *self.columns)
+
+    @property
+    def summary(self) -> str:
+        winner, loser = ("column", "row") if self.transposed else ("row", "column")
+        return f"a matrix of how often the {winner}'s item beat the {loser}'s"
+
+    def read(self, table: Table) -> Pairs:
+        columns = [table[name] for name in self.columns]
+        names = [column.header for column in columns]
+        own = np.arange(len(table))
+        if self.corner is not None:
+            labels = table[self.corner].cells
+            own = labels.map(_positions(labels.texts, names).__getitem__, np.intp)
+            is_total = labels.where(lambda text: name_key(text) in _TOTALS) & (own < 0)
+            table.refuse((own < 0) & ~is_total, table[self.corner], "no column has that name.")
+            table.note_left_out(np.flatnonzero(is_total), "row", "of totals")
+            for row in np.flatnonzero(own >= 0):
+                names[own[row]] = labels[row]
+        counts = np.empty((len(table), len(columns)))
+        for index, column in enumerate(columns):
+            values, is_text = table.parse(column)
+            unused = (own == index) | (own < 0)
+            bad = (is_text | (values < 0) | np.isinf(values)) & ~unused
+            table.refuse(bad, column, "a count must be a number of at least 0. Fix the cell.")
+            counts[:, index] = np.where(unused, 0, values)
+        _check_blanks(table, np.isnan(counts), own)
+        row, other = np.nonzero(counts > 0)
+        items = Cells.of(names)
+        sides = items.take(own[row]), items.take(other)
+        winner, loser = sides[::-1] if self.transposed else sides
+        return Pairs(winner, loser, np.ones(len(row)), row, False, counts[row, other], names)
+
+
+def _check_blanks(table: Table, blank: np.ndarray, own: np.ndarray) -> None:
+    if not blank.any():
+        return
+    below = np.arange(blank.shape[1]) < own[:, None]
+    above = (np.arange(blank.shape[1]) > own[:, None]) & (own >= 0)[:, None]
+    if blank.shape[1] > 2 and (blank[below].all() or blank[above].all()):
+        raise table.error(
+            "half of the matrix is blank, so the losses are unknown. Fill in how often each "
+            "row's item beat each column's, with 0 for never."
+        )
+    table.note(f"Took the matrix's blank cells ({int(blank.sum()):,}) as no wins.")
+
+
+def _positions(labels: list[str], headers: list[str]) -> dict[str, int]:
+    """Find each row's name among the headers, which R may have turned into `X90g` or `New.York`."""
+    best: dict[str, int] = dict.fromkeys(labels, -1)
+    for spell in (whole, name_key, _as_r_name):
+        position = {spell(header): index for index, header in enumerate(headers)}
+        if len(position) == len(headers):
+            best |= {text: position.get(spell(text), -1) for text in labels if best[text] < 0}
+    return best
+
+
+def _as_r_name(text: str) -> str:
+    return re.sub(r"^x(?=[0-9])", "", _NOT_ALPHANUMERIC.sub("", name_key(text)))
+
+
+def find_matrix(table: Table, *, insist: bool) -> MatrixLayout | None:
+    corner, *columns = table.columns
+    if 2 <= len(columns) <= 2 * len(table) + 1 and len(table) <= 2 * len(columns):
+        labels = corner.cells
+        position = _positions(labels.texts, [column.header for column in columns])
+        matched = {index for index in position.values() if index >= 0}
+        if len(matched) >= max(2, len(table) / 2) and _mostly_numbers(table, columns):
+            return _named_matrix(table, corner, columns, matched)
+    if len(table) == len(table.columns) > 1 and _mostly_numbers(table, list(table.columns)):
+        diagonal = (column.cells[row] for row, column in enumerate(table.columns))
+        if insist or (len(table) > 2 and {whole(text) for text in diagonal} <= {"0", "", "-"}):
+            return MatrixLayout(None, tuple(table.names))
+    return None
+
+
+def _mostly_numbers(table: Table, columns: list[Column]) -> bool:
+    return np.mean([not table.sample[c.name].numeric_share < 0.5 for c in columns[:20]]) > 0.5
+
+
+def _named_matrix(
+    table: Table, corner: Column, columns: list[Column], matched: set[int]
+) -> MatrixLayout | None:
+    if corner.header and corner.numeric_share == 1 and not _is_corner(corner):
+        return None
+    names = corner.cells
+    table.refuse(names.counts[names.codes] > 1, corner, "that name stands in two rows.")
+    totals = [
+        c for k, c in enumerate(columns) if k not in matched and name_key(c.header) in _TOTALS
+    ]
+    if totals:
+        table.note(f"Left out the matrix's totals: {listed(column.name for column in totals)}.")
+    kept = tuple(column.name for column in columns if column not in totals)
+    return MatrixLayout(corner.name, kept, transposed=corner.words[:1] == ("loser",))
+
+
+def _is_corner(column: Column) -> bool:
+    """A number at the head of a column of numbers is an item with ranks under it."""
+    return not column.header.isdigit()

@@ -1,0 +1,263 @@
+"""The evidence that a column holds outcomes, and the choice among the ways to read it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from preflearn.arrays import Floats, Ints
+from preflearn.errors import PreferenceDataError
+from preflearn.files.cells import Cells
+from preflearn.files.layouts import coding as codings
+from preflearn.files.layouts.coding import FILLER, UNKNOWN, Coding, is_tie, spelled
+from preflearn.files.layouts.sides import A_B, LEFT_RIGHT, ONE_TWO, ZERO_ONE, Twins, side_of
+from preflearn.files.numbers import is_number
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Table
+from preflearn.files.words import name_key, split_words, word_set
+from preflearn.text import counted, listed, quoted
+
+#: Headers of a column that points at an item. In it, 1 could be either side.
+POINTING = word_set(
+    "winner victor choice chosen chose preferred preference pref prefer selected selection vote "
+    "voted decision verdict judgment judgement better best pick picked favourite favorite"
+)
+#: Headers of a column that gives the first item's result.
+RESULT = word_set("outcome result res ftr win wins won beat beats wl")
+LOSING = word_set("loser worse worst rejected lost loses")
+_VAGUELY_POINTING = word_set("label answer response resp value target class comparison")
+_VAGUE_RESULT = word_set("y score p prob probability proba share proportion rate observed")
+_PLAIN = word_set("is has did of vs over than final overall who which")
+#: A column under such a header may name an item or a side, but is not the outcome.
+_NOT_OUTCOME = word_set(
+    "shown position order start starter serve server toss correct gold expected predicted host "
+    "venue country city location site control odds"
+)
+_OUTCOME = POINTING | RESULT | LOSING
+_VAGUE = _VAGUELY_POINTING | _VAGUE_RESULT
+
+
+def header_strength(header: str, twins: Twins) -> int:
+    """4 for `winner`, 3 for `label`, 2 for `human_winner`, 1 for no sign, and 0 for `toss`."""
+    words = set(split_words(header))
+    sides = twins.sides.first | twins.sides.second if twins.sides else frozenset()
+    own = {word for name in twins.names for word in split_words(name)}
+    others = words - _OUTCOME - _VAGUE - _PLAIN - FILLER - sides - own - _ANY_SIDE
+    if others & _NOT_OUTCOME:
+        return 0
+    if not words & (_OUTCOME | _VAGUE):
+        return 1
+    return 2 if others else 4 if words & _OUTCOME else 3
+
+
+_ANY_SIDE = frozenset(w for sides in (LEFT_RIGHT, A_B, ONE_TWO) for w in sides.first | sides.second)
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Two items and an outcome cell for each answer. `row` is the table's row of each, if other."""
+
+    table: Table
+    twins: Twins
+    header: str
+    first: Cells
+    second: Cells
+    outcome: Cells
+    row: Ints | None = None
+
+    @classmethod
+    def of(cls, table: Table, twins: Twins, outcome: str) -> "Answers":
+        first, second = (table[name].cells for name in twins.names)
+        return cls(table, twins, outcome, first, second, table[outcome].cells)
+
+    @cached_property
+    def _side(self) -> int | None:
+        """The side that the header speaks of, as in `is_B_selected`."""
+        for twins in (self.twins, *(Twins("", "", sides=s) for s in (LEFT_RIGHT, A_B, ONE_TWO))):
+            if (side := side_of(self.header, twins)) is not None:
+                return side
+        if {"beats", "beat", "over", "than"} & set(words := split_words(self.header)):
+            return next((s for w in words if (s := side_of(w, self.twins)) is not None), None)
+        return None
+
+    def codings(self, options: ReadOptions, *, trusted: bool) -> Iterator[Coding]:
+        """The codings worth trying. Bare numbers and yes or no count only if `trusted`."""
+        loses = not LOSING.isdisjoint(split_words(self.header))
+        if options.outcome_codes == "names":
+            yield Coding("names", flipped=loses)
+            return
+        given = codings.parse_codes(options.outcome_codes)
+        # --first may name the column that its header calls the second.
+        swapped = options.first is not None and (
+            self.table.column(options.first, "--first").name == self.twins.second
+        )
+        if swapped:
+            given = {value: 1 - share for value, share in given.items()}
+        turned = loses != (self._side == 1 or (swapped and self._side is None))
+        own, *general = (replace(c, flipped=loses) for c in codings.side_codings(self.twins))
+        tried = [own, Coding("names", flipped=loses), *general]
+        tried.append(replace(codings.WIN_LOSS, flipped=turned))
+        if trusted:
+            by_number = (codings.YES_NO, Coding("shares"), codings.SIGNS)
+            tried += [*(replace(c, flipped=turned) for c in by_number), Coding("scores")]
+        elif all(is_number(text) for text in self.outcome.texts if text):
+            tried = [tried[1]]
+        for coding in [Coding("given"), *tried] if given else tried:
+            yield codings.with_codes(coding, given)
+
+    def shares(self, coding: Coding) -> Floats:
+        return coding.shares(self.first, self.second, self.outcome)
+
+    def coverage(self, coding: Coding) -> float:
+        """The share of the answers that a coding can read."""
+        shares = self.shares(coding)
+        n_answers = int((~np.isnan(shares)).sum())
+        return int((shares >= 0).sum()) / n_answers if n_answers else 0.0
+
+    def settle(self, options: ReadOptions) -> Coding:
+        """Choose the coding that reads most cells, and stop if another is as likely."""
+        tried = list(self.codings(options, trusted=True))
+        unread = [self._n_unread(coding) for coding in tried]
+        best, *rivals = (c for c, n in zip(tried, unread, strict=True) if n == min(unread))
+        if options.outcome_codes is not None:
+            return best
+        values = {spelled(text) for text in self.outcome.compact().texts}
+        numbers = {value for value in values if is_number(value) and not value.isalpha()}
+        names = next((c for c in (best, *rivals) if c.kind == "names"), None)
+        if names is not None and not min(unread):
+            for rival in (c for c in (best, *rivals) if c is not names):
+                self._refuse_name_or_side(names, rival, bool(numbers) or rival is tried[0])
+            return names
+        return self._by_numbers(numbers, tried) or best if numbers and names is None else best
+
+    def _n_unread(self, coding: Coding) -> int:
+        if coding.kind == "names":
+            return int((self.shares(coding) == UNKNOWN).sum())
+        unread = [coding.share(text) == UNKNOWN for text in self.outcome.texts]
+        return int(self.outcome.counts[np.array(unread, dtype=bool)].sum())
+
+    def _refuse_name_or_side(self, names: Coding, rival: Coding, is_likely: bool) -> None:
+        by_name, by_side = self.shares(names), self.shares(rival)
+        differ = np.flatnonzero(np.nan_to_num(by_name) != np.nan_to_num(by_side))
+        differ = differ[~self.first.folded.equals(self.second.folded)[differ]]
+        differ = differ[self.outcome.where(lambda t: rival.share(t) in (0, 1))[differ]]
+        if not len(differ):
+            return
+        value = self.outcome[differ[0]]
+        meaning = "first" if by_side[differ[0]] == 1 else "second"
+        cause = f"{quoted(value)} in {quoted(self.header)} could be an item's name or a side."
+        if is_likely:
+            raise self.error(
+                f"{cause} Say which: --outcome-codes names, or a list of the sides such as "
+                f"--outcome-codes {quoted(f'{value}={meaning},...')}.",
+                differ[0],
+            )
+        self.table.note(f"{cause} It was read as a name; --outcome-codes can say otherwise.")
+
+    def _by_numbers(self, numbers: set[str], tried: list[Coding]) -> Coding | None:
+        """Read small whole numbers as codes, where the headers say which side each one is."""
+        words = set(split_words(self.header))
+        points = self._side is None and bool(words & (POINTING | _VAGUELY_POINTING | LOSING))
+        shares = next(coding for coding in tried if coding.kind == "shares")
+        if not all(value.lstrip("-").isdigit() for value in numbers):
+            return shares if len(numbers) > 1 or numbers != {"0.5"} else None
+        if self.twins.sides == ZERO_ONE and points and numbers <= {"0", "1"}:
+            return tried[0]
+        if numbers == {"0", "1", "2"} and points and self.twins.sides == ONE_TWO:
+            return codings.with_codes(tried[0], {"0": 0.5})
+        if numbers <= {"1", "2"} and self._side is None:
+            return next((c for c in tried if c.kind == "sides" and "2" in c.second), None)
+        if not points and numbers <= {"0", "1"}:
+            return shares
+        if not points and numbers <= {"-1", "0", "1"}:
+            return next(coding for coding in tried if "-1" in coding.second)
+        if self._n_unread(shares) == 0 or len(numbers) <= 9:
+            raise self._unclear_numbers(numbers)
+        return None
+
+    def _unclear_numbers(self, numbers: set[str]) -> PreferenceDataError:
+        values = sorted(numbers, key=float)
+        counts = self.outcome.respelled(spelled)
+        rarest = min(values, key=lambda value: counts.counts[counts.texts.index(value)])
+        example = {
+            ("0",): "1=first,0=second or --outcome-codes 0=first,1=second",
+            ("0", "1"): "1=first,0=second or --outcome-codes 0=first,1=second",
+            ("-1", "1"): "1=first,-1=second",
+            ("-1", "0", "1"): "1=first,-1=second,0=tie",
+            ("1", "2", "3"): "1=first,2=second,3=tie",
+        }.get(tuple(values), "1=first,2=second,0=tie")
+        return self.error(
+            f"{quoted(self.header)} holds {listed(values, most=9)}, and it is ambiguous which "
+            f"means that the first item won and which the second. Say so with --outcome-codes "
+            f"{example}" + (", or fix the cell." if len(values) > 2 else "."),
+            counts.where(rarest.__eq__).argmax() if len(values) > 2 else None,
+        )
+
+    def error(self, cause: str, at: int | np.integer | None) -> PreferenceDataError:
+        return self.table.error(cause, at if at is None or self.row is None else self.row[at])
+
+    def read(self, coding: Coding) -> Floats:
+        """Give each answer's share, refusing a cell that the coding cannot read."""
+        shares = self.shares(coding)
+        if (unread := shares == UNKNOWN).any():
+            at = unread.argmax()
+            if coding.kind == "shares" and is_number(self.outcome[at]):
+                fault = "is not from 0 to 1, as the first item's share must be"
+            else:
+                fault = f"is neither {quoted(self.first[at])} nor {quoted(self.second[at])}"
+                fault += "" if coding.kind == "names" else " nor like the column's other values"
+            raise self.error(
+                f"{self.header or 'the answer'} {quoted(self.outcome[at])} {fault}. Fix the cell, "
+                "give its meaning with --outcome-codes, or name another column with --outcome.",
+                at,
+            )
+        self._note_doubles(coding)
+        self._note_ties(shares)
+        return shares
+
+    def _note_doubles(self, coding: Coding) -> None:
+        """Tell of cells that are both an item's name and a word for a side or a tie."""
+        names = set(self.first.folded.texts + self.second.folded.texts) - {""}
+        by_word = replace(coding, kind="given") if coding.kind == "names" else coding
+        doubles = self.outcome.where(
+            lambda text: (
+                name_key(text) in names
+                and not is_number(text)
+                and spelled(text) not in coding.given
+                and by_word.share(text) != UNKNOWN
+            )
+        )
+        if doubles.any():
+            folded = self.outcome.folded
+            doubles &= folded.equals(self.first.folded) | folded.equals(self.second.folded)
+        if doubles.any():
+            at = doubles.argmax()
+            place = self.table.where(at if self.row is None else self.row[at])
+            self.table.note(
+                f"At {place}, {quoted(self.outcome[at])} could be an item's name or a word for a "
+                f"side or a tie. It was read as {'the name' if coding.kind == 'names' else 'the word'}"
+                f" ({counted(int(doubles.sum()), 'such row')}); --outcome-codes can say otherwise.",
+                doubtful=True,
+            )
+
+    def _note_ties(self, shares: Floats) -> None:
+        tied = self.outcome.take(shares == 0.5).compact().folded
+        if len(tied.texts) > 1 and all(is_tie(spelled(text)) for text in tied.texts):
+            each = sorted(zip(-tied.counts, tied.texts, strict=True))[:8]
+            parts = ", ".join(f"{quoted(text)} ({-count:,})" for count, text in each)
+            self.table.note(f"Counted as ties: {parts}.")
+
+
+def explained(coding: Coding, answers: Answers) -> str:
+    """Say what a number or a yes means, where a reader of the note could doubt it."""
+    texts = {spelled(text) for text in answers.outcome.texts[:100]}
+    parts = []
+    for value in ("1", "true", "yes"):
+        if coding.kind != "names" and value in texts and (share := coding.share(value)) in (0, 1):
+            parts.append(f"{value} means that the {'first' if share else 'second'} item won")
+    if coding.kind == "shares" and not parts:
+        parts.append(f"a number is the {'second' if coding.flipped else 'first'} item's share")
+    if "0" in texts and coding.kind != "names" and coding.share("0") == 0.5:
+        parts.append("0 is a tie")
+    return f" ({', and '.join(parts)}; --outcome-codes can say otherwise)" if parts else ""

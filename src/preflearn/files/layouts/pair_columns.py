@@ -1,0 +1,95 @@
+"""A row for each judge, and a column for each pair: `tea:milk`, `tea vs cola`."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from preflearn.files.cells import Cells
+from preflearn.files.layouts.coding import Coding
+from preflearn.files.layouts.found import Pairs, shown
+from preflearn.files.layouts.outcome_column import Answers, explained
+from preflearn.files.layouts.sides import Twins
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.files.words import name_key, trimmed
+
+_VERSUS = re.compile(r"[\s_.-]+(?:vs\.?|versus|v\.?)[\s_.-]+", re.I)
+#: These also stand in ordinary headers, so they count only where the names link up.
+_MARKS = tuple(map(re.compile, (":", r"(?i)\sor\s", r"\|", ">", r"\s[-–]\s", "/", "-", "_", r"\.")))
+_QUESTION = re.compile(r"^.*(?:[?:]\s+|\s-\s|\[)|[\]?]+$")
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class PairColumnsLayout:
+    used: tuple[str, ...]
+    pairs: tuple[Pair, ...]
+    coding: Coding
+    remark: str
+
+    @property
+    def summary(self) -> str:
+        return f"a column for each pair, in {shown(self.used)}{self.remark}"
+
+    def read(self, table: Table) -> Pairs:
+        answers = _answers(table, self.used, self.pairs)
+        shares = answers.read(self.coding)
+        assert answers.row is not None
+        table.note_left_out(answers.row[np.isnan(shares)], "unanswered pair", "with no outcome")
+        kept = np.flatnonzero(~np.isnan(shares))
+        first, second = answers.first.take(kept), answers.second.take(kept)
+        return Pairs(first, second, shares[kept], answers.row[kept], ordered=False)
+
+
+def _answers(table: Table, columns: tuple[str, ...], pairs: tuple[Pair, ...]) -> Answers:
+    """Put the cells in one column, row by row."""
+    row, column = np.divmod(np.arange(len(table) * len(columns)), len(columns))
+    cells = Cells.joined([table[name].cells for name in columns]).take(column * len(table) + row)
+    first, second = (Cells.of(names).take(column) for names in zip(*pairs, strict=True))
+    return Answers(table, Twins("first", "second"), "", first, second, cells, row)
+
+
+def find_pair_columns(table: Table, options: ReadOptions) -> PairColumnsLayout | None:
+    chosen = options.columns is not None
+    insist = options.layout == "pair-columns"
+    columns = table.select(options.columns, "--columns") if chosen else list(table.columns)
+    for mark in (_VERSUS, *_MARKS):
+        pairs = {c.name: pair for c in columns if (pair := _split(c, mark))}
+        if mark is not _VERSUS and not (insist and chosen):
+            pairs = _linked(pairs, fewest=1 if insist or mark is _MARKS[0] else 3)
+        if not pairs or (chosen and len(pairs) < len(columns)):
+            continue
+        names, items = tuple(pairs), tuple(pairs.values())
+        sample = _answers(table.sample, names, items)
+        if insist or max(map(sample.coverage, sample.codings(options, trusted=True))) >= 0.8:
+            answers = _answers(table, names, items)
+            coding = answers.settle(options)
+            return PairColumnsLayout(names, items, coding, explained(coding, answers))
+    return None
+
+
+def _split(column: Column, mark: re.Pattern[str]) -> Pair | None:
+    for title in (column.caption, column.header):
+        if mark is _VERSUS or "or" in mark.pattern:
+            title = _QUESTION.sub("", title[:500])
+        parts = [trimmed(part) for part in mark.split(title[:500])]
+        if len(parts) == 2 and all(parts) and name_key(parts[0]) != name_key(parts[1]):
+            return parts[0], parts[1]
+    return None
+
+
+def _linked(pairs: dict[str, Pair], fewest: int) -> dict[str, Pair]:
+    """Keep the pairs that share a name with another, if some name stands on both sides.
+
+    Headers such as `price_a, price_b, size_a` share names too, but each keeps to its side.
+    """
+    if len(pairs) == 1 == fewest:
+        return pairs
+    names = Cells.of(name_key(name) for pair in pairs.values() for name in pair)
+    ends = names.codes.reshape(-1, 2)
+    linked = (names.counts[ends] > 1).any(axis=1)
+    crossing = fewest == 1 or np.isin(ends[linked, 0], ends[linked, 1]).any()
+    kept = {name: pair for (name, pair), keep in zip(pairs.items(), linked, strict=True) if keep}
+    return kept if crossing and len(kept) >= fewest else {}

@@ -1,0 +1,160 @@
+"""A whole ranking in one cell: `a>b=c`, `a;b;c;`, or a list as JSON or Python writes it."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from preflearn.files.layouts.found import Rankings, shown
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.files.words import RANK, is_missing, name_key, trimmed, word_set
+from preflearn.text import listed
+
+Order = list[list[str]]
+
+_HEADERS = RANK | word_set("rankings preference preferences prefs ballot")
+_LIST = "["
+_MARKS = (" > ", ">", "≻", ";", "|", ",")
+_FLAT_LIST = re.compile(r"\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]")
+
+
+@dataclass(frozen=True)
+class RankingCellLayout:
+    """`mark` stands between the places, and `labels` holds any names declared beforehand."""
+
+    column: str
+    mark: str
+    labels: tuple[str, ...] = ()
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
+    def summary(self) -> str:
+        return f"a ranking in each cell of {shown(self.used)}, best first"
+
+    def read(self, table: Table) -> Rankings:
+        cells = table[self.column].cells
+        orders = [_parse(text, self.mark) for text in cells.texts]
+        rule = "a ranking is a list of names, such as a>b=c. Fix the cell."
+        table.refuse(
+            np.array([o is None for o in orders], bool)[cells.codes], table[self.column], rule
+        )
+        distinct = Rankings.of_orders([order or [] for order in orders])
+        sizes = np.bincount(distinct.ranking, minlength=len(orders))
+        lengths = sizes[cells.codes]
+        shift = (np.cumsum(sizes) - sizes)[cells.codes] - (np.cumsum(lengths) - lengths)
+        entry = np.arange(lengths.sum()) + np.repeat(shift, lengths)
+        rows = np.arange(len(table))
+        ranking = np.repeat(rows, lengths)
+        return Rankings(
+            ranking, distinct.item.take(entry), distinct.place[entry], rows, self.labels
+        )
+
+
+def _parse(text: str, mark: str) -> Order | None:
+    """Give the places of one cell, or `None` if it is malformed."""
+    if is_missing(text):
+        return []
+    if mark == _LIST:
+        return _parse_list(text)
+    if mark == " > ":
+        order = [place.split(" = ") if " = " in place else [place] for place in text.split(mark)]
+    elif mark in ">≻":
+        order = [re.split("[=~∼]", place) for place in text.split(mark)]
+    else:
+        order = [place.split("=") for place in text.removesuffix(mark).split(mark)]
+    order = [[trimmed(name) for name in place] for place in order]
+    return order if all(map(all, order)) else None
+
+
+def _parse_list(text: str) -> Order | None:
+    if not _FLAT_LIST.fullmatch(text) and not text.startswith('["'):
+        return None
+    try:
+        places = json.loads(text, parse_int=str, parse_float=str)
+    except RecursionError:
+        return None
+    except ValueError:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                places = ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return None if "[" in text[1:] else _parse(text[1:-1], ",")
+    if not isinstance(places, list):
+        return None
+    order = [list(p) if isinstance(p, list | set | tuple) else [p] for p in places]
+    if not all(isinstance(name, str | int) and name != "" for place in order for name in place):
+        return None
+    return [[trimmed(str(name)) for name in place] for place in order]
+
+
+def mark_of(texts: Sequence[str]) -> str | None:
+    """What separates the places in at least half of these cells."""
+    texts = [text for text in texts if not is_missing(text)]
+    if texts and 2 * sum(text[0] == "[" and text[-1] == "]" for text in texts) > len(texts):
+        return _LIST
+    for mark in _MARKS:
+        holds = [mark in text or (">" in mark and "=" in text) for text in texts]
+        if any(mark in text for text in texts) and 2 * sum(holds) >= len(texts):
+            tight = any(">" in t.replace(mark, "") or "=" in t.replace(" = ", "") for t in texts)
+            return ">" if mark == " > " and tight and _is_unspaced(texts) else mark
+    return None
+
+
+def _is_unspaced(texts: Sequence[str]) -> bool:
+    """Whether a `>` or `=` without spaces joins names that also stand alone."""
+    names = {name for text in texts for name in re.split(" [>=] ", text)}
+    return any(
+        ">" in name or not names.isdisjoint(map(str.strip, name.split("=")))
+        for name in names
+        if ">" in name or "=" in name
+    )
+
+
+def find_ranking_cell(table: Table, options: ReadOptions) -> RankingCellLayout | None:
+    insist = options.layout == "ranking"
+    chosen = None if options.columns is None else table.select(options.columns, "--columns")
+    if chosen is not None and len(chosen) != 1:
+        return None
+    found = []
+    for column in chosen or table.columns[:200]:
+        column = table.sample[column.name]
+        mark = mark_of(column.cells.tolist())
+        if mark is None and (insist or _HEADERS & set(column.words)) and column.numeric_share < 1:
+            mark = mark_of(
+                [text for text in column.cells.texts if ">" in text or "=" in text] + [">"] * insist
+            )
+        if mark is not None and (chosen or insist or _holds_rankings(column, mark)):
+            found.append(RankingCellLayout(column.name, mark))
+    if len(found) > 1:
+        raise table.error(
+            f"there are rankings in {listed(layout.column for layout in found)}. Pick one with "
+            "--columns."
+        )
+    return found[0] if found else None
+
+
+def _holds_rankings(column: Column, mark: str) -> bool:
+    """Tell rankings from prose, from numbers, and from the ticks of "select all that apply"."""
+    orders = [_parse(text, mark) for text in column.cells.texts if not is_missing(text)]
+    lists = [[name_key(name) for place in order for name in place] for order in orders if order]
+    if 2 * len(lists) <= len(orders) or column.numeric_share > 0.9:
+        return False
+    if _HEADERS & set(column.words):
+        return True
+    names = {name for ranking in lists for name in ranking}
+    if len(lists) > 2 and len(names) > 0.75 * sum(map(len, lists)):
+        return False
+    if mark in _MARKS[:3]:
+        return True
+    # Ticked options always stand in the form's own order.
+    before = {pair for ranking in lists for pair in combinations(ranking[:30], 2)}
+    return any((second, first) in before for first, second in before if first != second)

@@ -1,0 +1,192 @@
+"""Columns that come in twos, one for each side: `model_a` and `model_b`, `home` and `away`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+
+from preflearn.errors import PreferenceDataError
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.files.words import ID, ITEM, SCORE, Words, split_words, word_set
+from preflearn.text import quoted
+
+WINS = word_set(
+    "wins win won winner victories votes vote count counts n w chosen chose selected preferred "
+    "prefer prefers picked better p prob probability share"
+)
+TIES = word_set("tie ties tied draw draws drawn drew equal same both neither bothbad t d")
+#: More columns than this are not tried against one another.
+MOST_TRIED = 60
+_MOST_TWINS = 40
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The words for the first and the second side. `third` shows a longer series, as of `a, b, c`.
+
+    `ordered` says whether the words tell who was shown first or played at home.
+    """
+
+    first: Words
+    second: Words
+    third: Words = frozenset()
+    ordered: bool = True
+
+    @classmethod
+    def of(cls, first: str, second: str, third: str = "", ordered: bool = True) -> "Sides":
+        return cls(word_set(first), word_set(second), word_set(third), ordered)
+
+
+LEFT_RIGHT = Sides.of("left l", "right r", "middle centre center")
+A_B = Sides.of("a", "b", "c")
+ONE_TWO = Sides.of("1 01 one first 1st", "2 02 two second 2nd", "3 03 three third")
+HOME_AWAY = Sides.of("home h host", "away a visitor visitors visiting road guest v")
+ZERO_ONE = Sides.of("0", "1", "2")
+SIDES = (
+    LEFT_RIGHT,
+    A_B,
+    ONE_TWO,
+    HOME_AWAY,
+    ZERO_ONE,
+    Sides.of("white", "black"),
+    Sides.of("red r", "blue b"),
+    Sides.of("top upper", "bottom lower"),
+    Sides.of("x", "y", "z", ordered=False),
+    Sides.of("i ij", "j ji", "k", ordered=False),
+    Sides.of("row", "col column", ordered=False),
+    Sides.of("team player model item for", "opponent opp rival against other", ordered=False),
+)
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Two columns whose headers differ only in the side. `stem` is the words that they share."""
+
+    first: str
+    second: str
+    stem: tuple[str, ...] = ()
+    sides: Sides | None = None
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.first, self.second
+
+    @property
+    def ordered(self) -> bool:
+        return self.sides is None or self.sides.ordered
+
+    @property
+    def measures(self) -> bool:
+        """Whether the headers speak of scores or wins, and not of the items."""
+        return bool((SCORE | WINS) & set(self.stem))
+
+    @property
+    def doubt(self) -> int:
+        """0 where the headers plainly name the items, and more the less they do."""
+        others = set(self.stem) - ITEM
+        if others <= {"name", "title"}:
+            return 0
+        return 1 if others <= ID else 2 if len(others) < len(self.stem) else 3
+
+
+def find_twins(columns: Sequence[Column], families: Sequence[Sides] = SIDES) -> list[Twins]:
+    found: dict[tuple[str, str], Twins] = {}
+    for sides in families:
+        by_stem: dict[tuple[str, ...], list[list[str]]] = {}
+        for column in columns:
+            words = _joined_ordinals(column.words)
+            for at, word in enumerate(words):
+                for side, marks in enumerate((sides.first, sides.second, sides.third)):
+                    if word in marks:
+                        stem = words[:at] + words[at + 1 :]
+                        by_stem.setdefault(stem, [[], [], []])[side].append(column.name)
+        for stem, (firsts, seconds, thirds) in by_stem.items():
+            for pair in () if thirds else product(firsts[:2], seconds[:2]):
+                if pair[0] != pair[1]:
+                    found.setdefault(pair, Twins(*pair, stem, sides))
+    return sorted(found.values(), key=lambda twins: twins.doubt)[:_MOST_TWINS]
+
+
+def _joined_ordinals(words: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(word for word in words if word not in ("st", "nd", "rd"))
+
+
+def given_twins(table: Table, options: ReadOptions) -> Twins | None:
+    """The item columns that the options name."""
+    if options.first is None and options.second is None:
+        return None
+    if options.first is None or options.second is None:
+        raise table.error("--first and --second go together. Give both.")
+    first, second = table.column(options.first, "--first"), table.column(options.second, "--second")
+    if first is second:
+        raise table.error(f"--first and --second are both the column {quoted(first.name)}.")
+    known = find_twins([first, second])
+    return known[0] if known else Twins(first.name, second.name)
+
+
+def item_twins(table: Table, options: ReadOptions) -> list[Twins]:
+    """The columns that could be the two items, by the options or by their headers."""
+    if given := given_twins(table, options):
+        return [given]
+    return [
+        twins
+        for twins in find_twins(table.columns)
+        if not (twins.measures and table.sample[twins.first].numeric_share > 0.5)
+        and not (twins.doubt and _mirror_each_other(table.sample, twins))
+    ]
+
+
+def _mirror_each_other(sample: Table, twins: Twins) -> bool:
+    """Whether both columns hold nothing but yes and no."""
+    values = {text for name in twins.names for text in sample[name].cells.folded.texts}
+    return values <= {"", "0", "1", "true", "false", "yes", "no"}
+
+
+def alike_columns(table: Table) -> Iterator[Twins]:
+    """Columns that draw on one stock of names and differ row by row, whatever their headers."""
+    columns = [column for column in table.sample.columns[:MOST_TRIED] if column.header]
+    for first, second in combinations(columns, 2):
+        one, other = first.cells.folded, second.cells.folded
+        stocks = set(one.texts) - {""}, set(other.texts) - {""}
+        shared = len(stocks[0] & stocks[1]) / max(1, min(map(len, stocks)))
+        if shared >= 0.25 and np.mean(one.equals(other) & ~one.blank) <= 0.1:
+            yield Twins(first.name, second.name)
+
+
+def one_of(table: Table, candidates: Sequence[Twins]) -> Twins:
+    """The pair whose headers most plainly name the items. Rivals must be the same items."""
+    least = min(twins.doubt for twins in candidates)
+    best, *rivals = (twins for twins in candidates if twins.doubt == least)
+    for rival in rivals:
+        if not _same_items(table.sample, best, rival):
+            raise two_readings(table, best, rival)
+    return best
+
+
+def two_readings(table: Table, one: Twins, other: Twins) -> PreferenceDataError:
+    return table.error(
+        f"the items could be {quoted(one.first)} and {quoted(one.second)}, or "
+        f"{quoted(other.first)} and {quoted(other.second)}. Choose with --first and --second."
+    )
+
+
+def _same_items(sample: Table, one: Twins, other: Twins) -> bool:
+    ours, theirs = (
+        [text for name in twins.names for text in sample[name].cells.folded.tolist()]
+        for twins in (one, other)
+    )
+    return len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
+
+
+def side_of(text: str, twins: Twins) -> int | None:
+    """0 or 1 if the text holds a word for just one side of these columns."""
+    words = set(split_words(text))
+    if twins.sides is None:
+        own = [set(split_words(name)) for name in twins.names]
+        marks = [own[0] - own[1], own[1] - own[0]]
+    else:
+        marks = [set(twins.sides.first), set(twins.sides.second)]
+    named = [side for side in (0, 1) if words & marks[side]]
+    return named[0] if len(named) == 1 else None

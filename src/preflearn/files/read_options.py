@@ -1,0 +1,74 @@
+"""The readers' options. Each field is a keyword in Python, and a flag of the same name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+LAYOUTS = (
+    "auto",
+    "winner-loser",
+    "outcome",
+    "scores",
+    "counts",
+    "matrix",
+    "pair-columns",
+    "ranking",
+    "ranks",
+    "orders",
+    "ratings",
+    "long",
+    "preflib",
+)
+LABEL_LAYOUTS = ("auto", "ranks", "orders", "ratings", "ranking", "class", "multilabel", "long")
+UNRANKED = ("unknown", "worst")
+
+#: Names, positions from 1, ranges (`10-15`) or patterns (`Q3_*`): a list, or joined by commas.
+Selection: TypeAlias = str | Sequence[str | int] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """See `read_comparisons` and `read_label_table`, each of which takes some of these."""
+
+    items: Any = None
+    rows: Any = None
+    layout: str = "auto"
+    first: str | None = None
+    second: str | None = None
+    outcome: str | None = None
+    weight: str | None = None
+    judge: str | None = None
+    group: str | None = None
+    columns: Selection = None
+    outcome_codes: str | Mapping[Any, str | float] | None = None
+    ordered: bool | None = None
+    unranked: str | None = None
+    exact_names: bool = False
+    key: str | None = None
+    features: Selection = None
+    categorical: Selection = None
+    sheet: str | None = None
+    header_rows: int | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def check(self, layouts: Sequence[str] = LAYOUTS) -> None:
+        """Refuse values that no file could make right."""
+        from preflearn.options import check_choice, check_count  # `--help` must not load NumPy
+
+        check_choice("layout", self.layout, layouts)
+        check_choice("unranked", self.unranked, (None, *UNRANKED))
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        if self.header_rows is not None:
+            check_count("header_rows", self.header_rows, at_least=0)
+
+    def for_side_table(self) -> "ReadOptions":
+        """The options that also hold for a table of items or rows given beside the main one."""
+        return ReadOptions(
+            exact_names=self.exact_names,
+            key=self.key,
+            features=self.features,
+            categorical=self.categorical,
+            decimal=self.decimal,
+            encoding=self.encoding,
+        )

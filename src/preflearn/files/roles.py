@@ -1,0 +1,143 @@
+"""The columns beside the preferences: who judged, how often, in which group, and in what order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from preflearn.arrays import Bools, Floats, Ints, Names
+from preflearn.data.names import factorize
+from preflearn.files.cells import Cells, without_point_zero
+from preflearn.files.layouts.found import Layout, shown
+from preflearn.files.layouts.long import LongLayout
+from preflearn.files.layouts.matrix import MatrixLayout
+from preflearn.files.layouts.tallies import CountsLayout
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.table import Column, Table
+from preflearn.files.words import FALSE, ID, JUDGE, TRUE, name_key, word_set
+from preflearn.text import counted, listed, quoted
+
+_WEIGHT = word_set("weight weights count counts freq frequency n times repeats votes voters")
+_BESIDE_WEIGHT = word_set("num number of sample vote")
+_NEUTRAL = word_set("neutral is venue site ground")
+_UNKNOWN_JUDGE = "(unknown)"
+
+Coded = tuple[Names | None, Ints | None]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column names. `order` marks the rows that are ordered, or with `neutral` those that aren't."""
+
+    judge: str | None = None
+    weight: str | None = None
+    group: str | None = None
+    order: str | None = None
+    neutral: bool = False
+
+    @classmethod
+    def find(cls, table: Table, options: ReadOptions, layout: Layout) -> "Roles":
+        """An option names a column, or is `""` for none. A group is never guessed."""
+        free = [column for column in table.columns if column.name not in set(layout.used)]
+        if isinstance(layout, MatrixLayout):
+            free = []
+        judges = [c for c in free if _is_headed(c, JUDGE, ID | {"name"})]
+        weights = [
+            column
+            for column in free
+            if _is_headed(column, _WEIGHT, _BESIDE_WEIGHT)
+            and not table.sample[column.name].numeric_share < 0.5
+        ]
+        if isinstance(layout, CountsLayout | LongLayout):
+            weights = [column for column in weights if "weight" in column.words]
+            weights = [] if isinstance(layout, LongLayout) else weights
+        if options.weight is None and len(weights) > 1:
+            raise table.error(
+                f"the weight could be in {listed(column.name for column in weights)}. Choose with "
+                '--weight, or give --weight "" for none.'
+            )
+        neutral = [c for c in free if "neutral" in c.words and set(c.words) <= _NEUTRAL]
+        orders = [c for c in free if c.words == ("ordered",)] + neutral
+        order = next((c for c in orders if _is_flags(table.sample[c.name])), None)
+        if options.ordered is not None:
+            order = None
+        return cls(
+            _chosen(table, options.judge, "--judge", judges),
+            _chosen(table, options.weight, "--weight", weights),
+            _chosen(table, options.group, "--group", []),
+            order and order.name,
+            order in neutral,
+        )
+
+    @property
+    def summary(self) -> list[str]:
+        named = {"judges": self.judge, "weights": self.weight, "groups": self.group}
+        named["neutral venues" if self.neutral else "order"] = self.order
+        return [f"{role} in {shown([name])}" for role, name in named.items() if name is not None]
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.judge, self.weight, self.group, self.order)))
+
+    def weights(self, table: Table, rows: Ints) -> Floats:
+        if self.weight is None:
+            return np.ones(len(rows))
+        column = table[self.weight]
+        weights = table.parse(column)[0][rows]
+        bad = np.zeros(len(table), dtype=bool)
+        bad[rows] = ~((weights >= 0) & (weights < 1e100))
+        table.refuse(bad, column, "a weight must be a number of at least 0. Fix the cell.")
+        return weights
+
+    def judges(self, table: Table, rows: Ints, *, by_row: bool = False) -> Coded:
+        """With `by_row` and no column, each row is a judge, numbered from 1."""
+        if self.judge is None:
+            return factorize(rows + 1, "judge") if by_row else (None, None)
+        cells = table[self.judge].cells.take(rows)
+        if cells.blank.all():
+            return None, None
+        if n_blank := int(cells.blank.sum()):
+            table.note(
+                f"{quoted(self.judge)} is blank for {counted(n_blank, 'answer')}, whose judge is "
+                f"called {quoted(_UNKNOWN_JUDGE)}."
+            )
+        return _coded(cells.respelled(lambda text: text or _UNKNOWN_JUDGE))
+
+    def groups(self, table: Table, rows: Ints) -> Coded:
+        if self.group is None:
+            return None, None
+        cells = table[self.group].cells.take(rows)
+        if cells.blank.any():
+            table.note(f"Each row whose {quoted(self.group)} is blank is a group of its own.")
+            texts = zip(cells.tolist(), rows.tolist(), strict=True)
+            cells = Cells.of(text or f"({table.source}, {table.where(row)})" for text, row in texts)
+        return _coded(cells)
+
+    def orders(self, table: Table, rows: Ints, default: bool, given: bool | None) -> Bools:
+        if self.order is None:
+            return np.full(len(rows), default if given is None else bool(given))
+        column = table[self.order]
+        marked = column.cells.where(lambda text: name_key(text) in TRUE | {"1"})
+        unmarked = column.cells.where(lambda text: name_key(text) in FALSE | {"0", "", "na"})
+        table.refuse(~marked & ~unmarked, column, "it must be true or false. Fix the cell.")
+        return ~marked[rows] & default if self.neutral else marked[rows]
+
+
+def _is_headed(column: Column, words: frozenset[str], also: frozenset[str]) -> bool:
+    return bool(words & set(column.words)) and set(column.words) <= words | also
+
+
+def _is_flags(column: Column) -> bool:
+    flags = TRUE | FALSE | {"0", "1", ""}
+    return bool(column.cells.where(lambda text: name_key(text) in flags).mean() > 0.5)
+
+
+def _chosen(table: Table, given: str | None, flag: str, found: list[Column]) -> str | None:
+    if given is None:
+        return found[0].name if found else None
+    return table.column(given, flag).name if given else None
+
+
+def _coded(cells: Cells) -> Coded:
+    cells = without_point_zero(cells.compact())
+    distinct, position = factorize(cells.texts, "a name")
+    return distinct, position[cells.codes]

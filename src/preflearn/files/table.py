@@ -1,0 +1,254 @@
+"""A table of text that knows the line of each row. Every form of file becomes one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from preflearn.arrays import Bools, Floats, Ints
+from preflearn.data.names import nearest_match
+from preflearn.errors import PreferenceDataError, RowError, warn
+from preflearn.files.cells import Cells
+from preflearn.files.numbers import decimal_mark, is_number, parse_number
+from preflearn.files.read_options import Selection
+from preflearn.files.words import is_missing, name_key, split_words, trimmed
+from preflearn.text import counted, listed, quoted
+
+#: Columns are told apart by this many rows, spread over the table.
+_SAMPLE_ROWS = 500
+_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_UNNAMED = re.compile(r"Unnamed: [0-9]+|\.\.\.[0-9]+")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column: `name` is unique in its table, and `header` is as written, perhaps blank.
+
+    `caption` is what a survey tool wrote in a second header row.
+    """
+
+    name: str
+    header: str
+    series: pl.Series
+    caption: str = ""
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells.of_series(self.series)
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        return split_words(self.header)
+
+    @cached_property
+    def numeric_share(self) -> float:
+        """The share of numbers among the cells that are not missing, or NaN if all are."""
+        n_given = int((~self.cells.where(is_missing)).sum())
+        return int(self.cells.where(is_number).sum()) / n_given if n_given else np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of cells, where each row came from, and what has been noted while reading.
+
+    `unit` says what `lines` counts: the lines of a text file, or else rows or records.
+    """
+
+    source: str
+    columns: tuple[Column, ...]
+    lines: Ints
+    unit: str = "line"
+    decimal: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        source: str,
+        headers: Sequence[str],
+        series: Sequence[pl.Series],
+        lines: Ints,
+        unit: str = "line",
+        captions: Sequence[str] | None = None,
+    ) -> Self:
+        seen: Counter[str] = Counter()
+        columns = []
+        for index, (written, values) in enumerate(zip(headers, series, strict=True)):
+            header = "" if _UNNAMED.fullmatch(written) else trimmed(written)
+            name = base = header or f"column {index + 1}"
+            while seen[name]:
+                seen[base] += 1
+                name = f"{base} ({seen[base]})"
+            seen[name] += 1
+            columns.append(Column(name, header, values, captions[index] if captions else ""))
+        return cls(source, tuple(columns), lines, unit)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, name: str) -> Column:
+        return self.column(name)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def sample(self) -> "Table":
+        """Few enough rows that every column can be looked into."""
+        if len(self) <= _SAMPLE_ROWS:
+            return self
+        # Steps by the golden ratio fall in step with no period that the rows may have.
+        spread = np.arange(_SAMPLE_ROWS) * 0.6180339887498949 % 1
+        return self.take(np.unique((spread * len(self)).astype(np.intp)))
+
+    def take(self, rows: Ints | Bools) -> Self:
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        columns = tuple(replace(c, series=c.series.gather(rows)) for c in self.columns)
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def find(self, name: object) -> Column | None:
+        """Look for a column by its name, then by its name in any case and punctuation."""
+        text = trimmed(str(name))
+        if text in self._by_name:
+            return self._by_name[text]
+        for spell in (name_key, split_words):
+            found = [c for c in self.columns if spell(text) in (spell(c.name), spell(c.caption))]
+            if len(found) == 1 and spell(text):
+                return found[0]
+        return None
+
+    def column(self, name: object, option: str = "") -> Column:
+        """Give the column of that name, or for an option also the one at that position."""
+        found = self.find(name)
+        if found is None and option and len(at := self._at(str(name))) == 1:
+            found = at[0]
+        if found is None:
+            raise self.error(
+                f"there is no column {quoted(name)}{option and ' for ' + option}. The columns are "
+                f"{listed(self.names, most=12)}.{nearest_match(name, self.names)}"
+            )
+        return found
+
+    def select(self, selection: Selection, option: str) -> list[Column]:
+        """Give the columns that an option picks, in the order given."""
+        entries: Sequence[object]
+        if isinstance(selection, str):
+            whole = self.find(selection) or self._matching(selection)
+            entries = [selection] if whole else [part for part in selection.split(",") if part]
+        else:
+            entries = [selection] if isinstance(selection, int) else list(selection or ())
+        chosen: dict[str, Column] = {}
+        for entry in entries:
+            text = trimmed(str(entry))
+            named = self.find(text)
+            found = [named] if named else self._at(text) or self._matching(text)
+            chosen |= {column.name: column for column in found or [self.column(text, option)]}
+        return list(chosen.values())
+
+    def _at(self, text: str) -> list[Column]:
+        if match := _RANGE.fullmatch(text):
+            low, high = int(match[1]), int(match[2] or match[1])
+            if 1 <= low <= high <= len(self.columns):
+                return list(self.columns[low - 1 : high])
+        return []
+
+    def _matching(self, text: str) -> list[Column]:
+        """The columns that fit a pattern, or whose question starts with these words."""
+        if "*" in text:
+            pattern = name_key(text).replace("[", "[[]")
+            return [c for c in self.columns if fnmatchcase(name_key(c.name), pattern)]
+        start = split_words(text)
+        return [
+            column
+            for column in self.columns
+            if start and start in (t[: len(start)] for t in map(split_words, _titles(column)))
+        ]
+
+    def parse(self, column: Column) -> tuple[Floats, Bools]:
+        """Give a column's numbers, with NaN where there is none, and which cells are text."""
+        series = column.series
+        if series.dtype != pl.String or self.decimal != ",":
+            numbers = series.cast(pl.Float64, strict=False)
+            if numbers.null_count() == series.null_count():
+                return numbers.to_numpy(writable=True), np.zeros(len(self), dtype=bool)
+        cells = column.cells
+        mark = self._decimal_of(column)
+        parsed = [parse_number(text, mark) for text in cells.texts]
+        is_text = np.array([number is None for number in parsed], dtype=bool)
+        return np.array(parsed, dtype=float)[cells.codes], is_text[cells.codes]
+
+    def _decimal_of(self, column: Column) -> str:
+        cells = column.cells
+        if mark := decimal_mark(cells.texts) or self.decimal:
+            return mark
+        unclear = cells.where(lambda text: "," in text and parse_number(text) is not None)
+        if unclear.any() and not (mark := self.likely_decimal()):
+            row = int(unclear.argmax())
+            raise self.error(
+                f"the comma of {quoted(cells[row])} in {quoted(column.name)} could mark decimals "
+                "or thousands. Give the decimal mark with --decimal , or --decimal .",
+                row,
+            )
+        return mark or "."
+
+    def likely_decimal(self) -> str | None:
+        """The decimal mark that the table's other numbers show, if they agree."""
+        columns = [column for column in self.sample.columns if column.series.dtype == pl.String]
+        cells = pl.concat([pl.Series(dtype=pl.String), *(c.series.head(100) for c in columns)])
+        marked = cells.filter(cells.str.contains(r"^\W{0,3}[0-9]+[.,][0-9.,]+\W{0,3}$"))
+        return decimal_mark(map(trimmed, marked.unique().to_list()))
+
+    def numbers(self, column: Column, what: str) -> Floats:
+        """Give a column's numbers, with NaN for the missing ones. Refuse other text."""
+        values, is_text = self.parse(column)
+        self.refuse(is_text, column, f"{what} must be a number. Fix the cell.")
+        return values
+
+    def where(self, row: int | np.integer[Any]) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def error(self, cause: str, row: int | np.integer[Any] | None = None) -> PreferenceDataError:
+        place = self.source if row is None else f"{self.source}, {self.where(row)}"
+        return PreferenceDataError(f"{place}: {cause}")
+
+    def refuse(self, bad: Bools, column: Column, rule: str) -> None:
+        """Stop at the first bad cell of a column, if there is one, and give the rule it breaks."""
+        if bad.any():
+            row = bad.argmax()
+            shown = quoted(column.cells[row]) if column.cells[row] else "blank"
+            raise self.error(f"{quoted(column.name)} is {shown}, but {rule}", row)
+
+    @contextmanager
+    def naming_lines(self, rows: Ints | None = None) -> Iterator[None]:
+        """Give a `RowError` its line. `rows` holds the table's row for each of the error's."""
+        try:
+            yield
+        except RowError as error:
+            raise self.error(error.cause, error.row if rows is None else rows[error.row]) from None
+
+    def note(self, message: str, *, doubtful: bool = False) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+            if doubtful:
+                warn(message)
+
+    def note_left_out(self, rows: Ints, noun: str, why: str, *, doubtful: bool = False) -> None:
+        if len(rows):
+            first = f"{'The first' if len(rows) > 1 else 'It'} is at {self.where(rows.min())}."
+            self.note(f"Left out {counted(len(rows), noun)} {why}. {first}", doubtful=doubtful)
+
+
+def _titles(column: Column) -> tuple[str, str]:
+    return column.name, column.caption

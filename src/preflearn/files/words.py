@@ -1,0 +1,76 @@
+"""The words that people put in headers and cells, and when two spellings are one name."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from preflearn.text import from_cell
+
+Words = frozenset[str]
+
+
+def word_set(text: str) -> Words:
+    return frozenset(text.split())
+
+
+#: What stands for a missing number or answer. As the name of an item, each is a name.
+MISSING = word_set("na n/a nan null none nil . - -- – — ? #n/a <na> \\n missing") | {""}
+TRUE = word_set("true t yes y")
+FALSE = word_set("false f no n")
+ID = word_set("id ids # key index idx no nr num number code uid uuid guid")
+ITEM = word_set(
+    "item model team player system product option alternative object candidate condition stimulus "
+    "stim image img script brand agent entity competitor contestant fighter driver design variant "
+    "sample method bot engine arg argument athlete horse"
+)
+JUDGE = word_set(
+    "judge worker annotator rater observer user username participant subject subj respondent "
+    "voter student turk turker assessor reviewer evaluator panelist panellist taster person "
+    "labeler labeller grader coder consumer customer listener"
+)
+RANK = word_set("rank ranks ranking ranked position pos place placing finish order ordering")
+SCORE = word_set("score scores goals goal points pts runs rating grade utility")
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_WORD = re.compile(r"[^\W\d_]+|\d+|#")
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
+_ORDINAL = re.compile(r"([0-9]{1,6})(?:st|nd|rd|th)\b")
+_PADDING = " \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
+_LONGEST_PHRASE = 500
+
+
+@lru_cache(maxsize=4096)
+def split_words(text: str) -> tuple[str, ...]:
+    """`notChosen`, `not_chosen` and `Not chosen` are the same two words; `item1` is two too."""
+    return tuple(_WORD.findall(_CAMEL.sub(" ", text[:_LONGEST_PHRASE]).casefold()))
+
+
+def trimmed(cell: str) -> str:
+    """A cell without the spaces around it, and without our own guard against formulas."""
+    return from_cell(cell.strip(_PADDING)).strip(_PADDING)
+
+
+def whole(text: str) -> str:
+    """Turn an id that a spreadsheet wrote as `7.0` back into `7`."""
+    match = _WHOLE.fullmatch(text) if text.endswith("0") else None
+    return match[1] if match else text
+
+
+def name_key(text: str) -> str:
+    """What spellings of one name share: they differ in case, spacing or Unicode form at most."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFD", text)
+    return whole(" ".join(text.casefold().split()))
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold() in MISSING
+
+
+def ordinal(text: str) -> int | None:
+    """The position that `2nd`, `Second choice` or `My 2nd pick` stands for."""
+    if match := _ORDINAL.search(text.casefold()):
+        return int(match[1])
+    found = [ORDINALS.index(word) + 1 for word in split_words(text) if word in ORDINALS]
+    return found[0] if len(found) == 1 else None
