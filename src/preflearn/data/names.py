@@ -19,7 +19,7 @@ def factorize(values: Any, what: str) -> tuple[Names, Ints]:
     """Give the distinct names, sorted, and the position of each value among them."""
     column = _as_column(values, what)
     if isinstance(column, np.ndarray) and column.dtype == np.int64:
-        return _factorize_integers(column)
+        return number_keys(column)
     try:
         distinct, codes = _number_values(column)
     except TypeError:
@@ -31,6 +31,24 @@ def factorize(values: Any, what: str) -> tuple[Names, Ints]:
         raise RowError(row, f"{what} is {value!r}, but a name is a string or an integer.")
     ordered, positions = _sort_names(names)
     return ordered, positions[codes]
+
+
+def number_keys(keys: Ints) -> tuple[Ints, Ints]:
+    """Give the distinct integers, sorted, and the position of each key among them."""
+    size = len(keys)
+    if not size or keys.min() < 0 or (largest := int(keys.max())) >= 2**62 // size:
+        return np.unique(keys, return_inverse=True)
+    if largest < 4 * size:
+        present = np.bincount(keys) > 0
+        return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+    # Sorting keys that carry their row in the low bits is several times faster than an argsort.
+    bits = (size - 1).bit_length()
+    packed = np.sort(keys.astype(np.int64, copy=False) << bits | np.arange(size))
+    ordered = packed >> bits
+    new = np.concatenate([[True], ordered[1:] != ordered[:-1]])
+    positions = np.empty(size, dtype=np.intp)
+    positions[packed & (2**bits - 1)] = np.cumsum(new) - 1
+    return ordered[new], positions
 
 
 def as_names(values: Any, what: str) -> Names:
@@ -105,16 +123,9 @@ def _number_texts(column: Names) -> tuple[list[Any], Ints]:
     holder[slot] = rows
     stand_in = holder[slot]
     # A row whose slot went to another name stands for itself.
-    kept, codes = _factorize_integers(np.where(column[stand_in] == column, stand_in, rows))
+    kept, codes = number_keys(np.where(column[stand_in] == column, stand_in, rows))
     distinct, numbers = _number_values(column[kept].tolist())
     return distinct, numbers[codes]
-
-
-def _factorize_integers(column: Ints) -> tuple[Names, Ints]:
-    if len(column) and column.min() >= 0 and column.max() < 4 * len(column):
-        present = np.bincount(column) > 0
-        return np.flatnonzero(present), (np.cumsum(present) - 1)[column]
-    return np.unique(column, return_inverse=True)
 
 
 def _as_name(value: object) -> str | int | None:

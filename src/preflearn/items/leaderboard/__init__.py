@@ -1,0 +1,1 @@
+"""What `BradleyTerry` is made of: its tallies, its fit, its intervals and its notes."""

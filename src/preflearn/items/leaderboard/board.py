@@ -1,0 +1,230 @@
+"""From tallies to a fitted leaderboard: choose the method, run it, and say what is doubtful."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from preflearn.arrays import Floats
+from preflearn.data.items import ItemTable
+from preflearn.errors import PreferenceDataError
+from preflearn.inference.likelihoods import Likelihood, Probit
+from preflearn.inference.score_belief import ScoreBelief
+from preflearn.items.leaderboard import notes as say
+from preflearn.items.leaderboard.dependence import ClusteredVotes, RobustErrors, robust_errors
+from preflearn.items.leaderboard.fit import (
+    EFFECT_PRECISION,
+    Fit,
+    Problem,
+    fit_scores,
+    fit_scores_and_scale,
+)
+from preflearn.items.leaderboard.tallies import Tallies
+from preflearn.items.leaderboard.vote_model import VoteModel
+from preflearn.progress import Progress, silent
+from preflearn.stored import stored
+
+#: Where the median item has fewer comparisons, the posterior is too skewed for Laplace.
+THIN = 15
+
+
+@stored("leaderboard-options")
+@dataclass(frozen=True)
+class Options:
+    """What the estimator was asked for, checked."""
+
+    prior_scale: float | str | None
+    link: Likelihood
+    order_effect: bool
+    davidson: bool
+
+
+@stored("leaderboard")
+@dataclass(frozen=True, eq=False)
+class Board:
+    """A fit, and the votes that a later one builds on. `doubts` are the notes that also warn."""
+
+    options: Options
+    tallies: Tallies
+    clustered: ClusteredVotes | None
+    n_comparisons: Floats
+    belief: ScoreBelief
+    prior_scale: float | None
+    order_effect: float
+    order_effect_std: float
+    tie_parameter: float
+    log_evidence: float
+    converged: bool
+    notes: tuple[str, ...]
+    doubts: tuple[str, ...]
+
+    @property
+    def model(self) -> VoteModel:
+        return VoteModel(self.options.link, self.options.order_effect, self.tie_parameter > 0)
+
+    def latent(self, model: VoteModel, n_items: int) -> Floats:
+        """Give the fit as a latent vector of `model`, with any further items at the average."""
+        effects = [self.order_effect] * model.order_effect
+        effects += [math.log(self.tie_parameter or 1)] * model.davidson
+        scores = self.belief.mean
+        return np.concatenate([scores, np.zeros(n_items - len(scores)), effects])
+
+    def errors(self, level: float, origin: int | None) -> tuple[Floats, Floats]:
+        """Give each score's standard error, and half the width of its interval."""
+        belief = self.belief
+        if self.clustered is not None:
+            plain = replace(belief, widening=np.ones(len(belief.mean)))
+            robust = self._robust_errors(plain, origin)
+            return robust.std, robust.margin(level)
+        std = np.sqrt(belief.variance() if origin is None else belief.variance_from(origin))
+        return std, ndtri(0.5 + level / 2) * std
+
+    def _robust_errors(self, plain: ScoreBelief, origin: int | None) -> RobustErrors:
+        assert self.clustered is not None
+        latent = self.latent(self.model, len(plain.mean))
+        return robust_errors(self.clustered, self.tallies, self.model, latent, plain, origin)
+
+
+def fit_board(
+    options: Options,
+    table: ItemTable,
+    tallies: Tallies,
+    clustered: ClusteredVotes | None,
+    *,
+    previous: Board | None = None,
+    progress: Progress = silent,
+) -> Board:
+    """Fit merged tallies. With `previous`, start from that fit and keep its prior scale."""
+    counts = tallies.n_comparisons()
+    scale = options.prior_scale if previous is None else previous.prior_scale
+    discount = 1.0 if clustered is None else clustered.discount(tallies)
+    votes = tallies.scaled(discount)
+    problem, doubts = pose(options, table, votes, counts, progress)
+    ep = scale is not None and len(votes) > 0 and discount * np.median(counts[counts > 0]) < THIN
+    if ep and not options.order_effect:
+        problem = replace(problem, tallies=votes.unordered())
+    start = None if previous is None or not ep else previous.latent(problem.model, len(table))
+    fit = solve(problem, scale, start, ep=bool(ep))
+
+    notes = say.coverage_notes(tallies, counts, table.shown_names)
+    notes += [] if clustered is None else say.dependence_notes(clustered)
+    if ep:
+        notes.append("Items have few votes, so the fit is by expectation propagation (EP).")
+    if not options.order_effect:
+        local = problem.model.derivatives(votes, fit.latent)
+        notes += say.order_bias_note(votes, local, fit.scores)
+    board = summarise(options, problem, fit, tallies, counts, notes, doubts)
+    if clustered is None:
+        return board
+    # What the discount took from the votes counts as coin flips, so evidences stay comparable.
+    evidence = board.log_evidence - (1 - discount) * float(tallies.weight.sum()) * math.log(2)
+    board = replace(board, clustered=clustered, log_evidence=evidence)
+    widening = board._robust_errors(board.belief, None).std / np.sqrt(board.belief.variance())
+    return replace(board, belief=replace(board.belief, widening=widening))
+
+
+def pose(
+    options: Options, table: ItemTable, votes: Tallies, counts: Floats, progress: Progress
+) -> tuple[Problem, list[str]]:
+    """Set up the fit, refusing one that has no answer. Also give any doubts about it."""
+    flat, doubts = options.prior_scale is None, []
+    if flat:
+        say.check_finite_maximum(votes, counts, table.shown_names)
+    precision = []
+    if options.order_effect:
+        confounded = say.order_is_confounded(votes)
+        precision.append(0.0 if flat and not confounded else EFFECT_PRECISION)
+        if confounded and votes.side.any():
+            doubts.append(
+                "The order effect and the items cannot be told apart, as the items always met in "
+                "one order. Add comparisons with the sides swapped."
+            )
+        elif confounded and len(votes):
+            doubts.append(
+                "No comparison says which item was shown first, so there is no order effect to "
+                "fit. Give the items as shown, with an outcome, or set ordered."
+            )
+    # Without a tie, the likelihood is highest where ties are impossible.
+    davidson = options.davidson and (votes.tie_weight > 0 or not flat)
+    precision += [0.0 if flat else EFFECT_PRECISION] * davidson
+    model = VoteModel(options.link, options.order_effect, davidson)
+    return Problem(model, votes, np.array(precision), progress), doubts
+
+
+def solve(problem: Problem, scale: float | str | None, start: Floats | None, *, ep: bool) -> Fit:
+    if isinstance(scale, str):
+        return fit_scores_and_scale(problem, start, ep=ep)
+    return fit_scores(problem, scale, start, ep=ep)
+
+
+def summarise(
+    options: Options,
+    problem: Problem,
+    fit: Fit,
+    tallies: Tallies,
+    counts: Floats,
+    notes: list[str],
+    doubts: list[str],
+) -> Board:
+    """Turn a fit into a board that takes its votes as independent."""
+    model, size, ridge = problem.model, len(counts), fit.scores.ridge
+    covariance, coupling = fit.effect_spread()
+    effects, total = fit.latent[size:], float(problem.tallies.weight.sum())
+    if ((np.diagonal(covariance) * total > 1e9) & (problem.effect_precision == 0)).any():
+        raise PreferenceDataError(
+            "Maximum likelihood has no finite order effect or tie parameter for these votes, as "
+            f"when the first item always wins or every vote is a tie. {say.USE_A_PRIOR}"
+        )
+    order, order_std, nu = 0.0, 0.0, 0.0
+    if model.order_effect:
+        order, order_std = float(effects[0]), math.sqrt(covariance[0, 0])
+        scale = "probit" if isinstance(model.link, Probit) else "log odds"
+        notes.append(
+            f"The order effect adds {order:.3f} to the score of the item shown first (standard "
+            f"error {order_std:.3f}), on the {scale} scale."
+        )
+    if model.davidson:
+        nu = math.exp(effects[-1])
+        notes.append(
+            f"Davidson's tie parameter is {nu:.3f}: equal items tie {nu / (2 + nu):.0%} of the "
+            "time. A lead in score gives the odds among the votes that are not ties."
+        )
+    elif not options.davidson:
+        notes += say.tie_note(tallies)
+    if not fit.converged:
+        doubts.append("The fit did not converge, so scores and intervals may be off.")
+
+    laplacian, scores = fit.scores.laplacian, fit.latent[:size]
+    belief = ScoreBelief(
+        scores - scores.mean(),
+        laplacian.design,
+        laplacian.precision,
+        ridge,
+        coupling,
+        np.ones(size),
+    )
+    if ridge:
+        occam = belief.system.log_determinant() - (size - 1) * math.log(ridge)
+        occam -= np.linalg.slogdet(covariance * problem.effect_precision)[1]
+    else:
+        occam = (len(fit.latent) - 1) * math.log(max(total, 1))
+    return Board(
+        options=options,
+        tallies=tallies,
+        clustered=None,
+        n_comparisons=counts,
+        belief=belief,
+        prior_scale=_scale_used(options, ridge),
+        order_effect=order,
+        order_effect_std=order_std,
+        tie_parameter=nu,
+        log_evidence=float(fit.log_joint - occam / 2),
+        converged=bool(fit.converged),
+        notes=tuple(notes),
+        doubts=tuple(doubts),
+    )
+
+
+def _scale_used(options: Options, ridge: float) -> float | None:
+    return float(ridge**-0.5) if isinstance(options.prior_scale, str) else options.prior_scale
