@@ -1,7 +1,7 @@
 """Independent tasks: in turn, on threads, or on whatever backend joblib has been given."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 from preflearn.progress import Progress, silent
+from preflearn.shards import backend_client, sharded
 
 Result = TypeVar("Result")
 
@@ -29,9 +30,15 @@ def map_tasks(
     """
     results: list[Result] = []
     progress(label, 0, len(tasks))
-    with one_blas_thread():
-        run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-        for result in run(delayed(function)(task, *shared) for task in tasks):
+    client = None if n_jobs == 1 or not len(tasks) else backend_client()
+    with one_blas_thread(), ExitStack() as stack:
+        if client is None:
+            run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+            arriving = run(delayed(function)(task, *shared) for task in tasks)
+        else:
+            # joblib would send `shared` with every batch, or scatter it to die with a worker.
+            arriving = stack.enter_context(sharded(tasks, client)).gather(function, *shared)
+        for result in arriving:
             results.append(result)
             progress(label, len(results), len(tasks))
     return results

@@ -43,7 +43,7 @@ def sharded(pieces: Sequence[Any], client: Any = None) -> Iterator[Shards]:
         if client is None:
             yield _LocalShards(list(pieces), _Store(cleanup))
         else:
-            _await_worker(client)
+            await_worker(client)
             yield _RemoteShards([pickle.dumps(piece) for piece in pieces], client, cleanup)
 
 
@@ -173,7 +173,8 @@ def _release(futures: Iterable[Any]) -> None:
         future.release()
 
 
-def _await_worker(client: Any) -> None:
+def await_worker(client: Any) -> None:
+    """Refuse a cluster that has no worker and gets none soon, where tasks would wait for ever."""
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:

@@ -1,0 +1,51 @@
+"""The flag that sends a command's work to a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from preflearn.cli.output import note
+from preflearn.errors import PreferenceDataError
+from preflearn.text import counted, quoted
+
+_CONNECT_SECONDS = 5
+
+scheduler_flag = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Work on the Dask cluster with this scheduler, such as tcp://127.0.0.1:8786.",
+)
+
+
+@contextmanager
+def on_cluster(scheduler: str | None) -> Iterator[None]:
+    """Run parallel tasks and data in parts on the cluster at `scheduler`, if one is given."""
+    if scheduler is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise PreferenceDataError(
+            "--scheduler needs Dask, which is not installed. Install it with: "
+            "pip install 'preflearn[dask]'"
+        ) from None
+    from joblib import parallel_config
+
+    from preflearn.shards import await_worker
+
+    try:
+        if not scheduler.strip():  # Dask would take that as a wish for a cluster of its own
+            raise ValueError(scheduler)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError, TypeError):
+        raise PreferenceDataError(
+            f"No Dask scheduler answers at {quoted(scheduler)}. Start one with `dask scheduler` "
+            "and give the address that it prints, or leave out --scheduler."
+        ) from None
+    with client:
+        await_worker(client)
+        note(f"Working on a Dask cluster with {counted(len(client.nthreads()), 'worker')}.")
+        with parallel_config(backend="dask", client=client):
+            yield
