@@ -1,0 +1,91 @@
+"""`preflearn rank`: from a file of votes to a leaderboard."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import preflearn
+from preflearn.cli.cluster import on_cluster, scheduler_flag
+from preflearn.cli.flags import jobs_flag, output_flags, save_flag, seed_flag
+from preflearn.cli.inputs import read_votes, vote_flags
+from preflearn.cli.models import (
+    ITEM_MODELS,
+    bradley_terry_flags,
+    gp_flags,
+    make_item_model,
+    svm_flags,
+)
+from preflearn.cli.output import emit, note, notes_so_far, records
+
+
+@click.command()
+@click.argument("source", metavar="VOTES")
+@click.option(
+    "--model",
+    "model_name",
+    type=click.Choice(["auto", *ITEM_MODELS]),
+    default="auto",
+    help="Bradley-Terry, Gaussian process or SVM. 'auto' takes gp when the items have features.",
+)
+@click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.95,
+    help="The probability that an interval holds the truth. The default is 0.95.",
+)
+@click.option("--reference", metavar="ITEM", help="Give scores relative to this item.")
+@click.option(
+    "--scale",
+    type=click.Choice(["natural", "elo"]),
+    default="natural",
+    help="The model's own scale, or Elo points.",
+)
+@output_flags
+@save_flag
+@vote_flags
+@bradley_terry_flags
+@gp_flags
+@svm_flags
+@seed_flag
+@jobs_flag
+@scheduler_flag
+def command(
+    source: str,
+    model_name: str,
+    level: float,
+    reference: str | None,
+    scale: str,
+    format: str | None,
+    output: Path | None,
+    save: Path | None,
+    seed: int,
+    jobs: int,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Rank items from votes or rankings, with intervals.
+
+    VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
+    """
+    with on_cluster(scheduler):
+        votes = read_votes(source, options)
+        model = make_item_model(model_name, options, votes, seed=seed, jobs=jobs)
+        ranking = model.fit(votes).ranking(level=level, reference=reference)
+    if scale == "elo":
+        ranking = ranking.to_elo()
+    note(*ranking.notes, ranking.meaning)
+    if save:
+        preflearn.save(model, save)
+    columns = ranking._columns()
+    document = {
+        "model": type(model).__name__,
+        "n_comparisons": _whole_if_possible(float(ranking.n_comparisons.sum()) / 2),
+        "notes": notes_so_far(),
+        "items": records(columns),
+    }
+    emit(format, output, text=ranking._text_table(), columns=columns, document=document)
+
+
+def _whole_if_possible(total: float) -> float:
+    return round(total) if abs(total - round(total)) < 1e-6 else total
