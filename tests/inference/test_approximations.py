@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from preflearn.inference.dense import DensePrior, LatentSystem, SiteSystem
+from preflearn.inference.dense import DensePrior, PrecisionSystem, SiteSystem, WhitenedSystem
 from preflearn.inference.design import Design, SiteCurvature
 from preflearn.inference.ep import expectation_propagation
 from preflearn.inference.laplace import laplace
@@ -36,8 +36,16 @@ def test_merging_pairs_keeps_the_likelihood():
         assert merged.log_likelihood(latent) == pytest.approx(apart.log_likelihood(latent))
 
 
-@pytest.mark.parametrize("system", [SiteSystem, LatentSystem])
-@pytest.mark.parametrize("own", [0, 0.1])
+@pytest.mark.parametrize(
+    ("system", "own"),
+    [
+        (SiteSystem, 0),
+        (SiteSystem, 0.1),
+        (WhitenedSystem, 0),
+        (WhitenedSystem, 0.1),
+        (PrecisionSystem, 0.1),
+    ],
+)
 @pytest.mark.parametrize("n", [12, 200])
 def test_systems_match_plain_algebra(system, own, n):
     prior, sites = problem(n, 2 * n, Probit(), own=own)

@@ -13,6 +13,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit, logit
 
 from preflearn.arrays import Floats, Ints
+from preflearn.inference import linalg
 from preflearn.inference.covariance import Gram
 from preflearn.inference.hyperprior import Hyperprior
 from preflearn.inference.shapes import Powered, Radial
@@ -175,7 +176,7 @@ class _BuiltInGram:
         if self.bias:
             self.matrix += self.bias
         if self.own:
-            np.einsum("ii->i", self.matrix)[:] += self.own
+            linalg.add_to_diagonal(self.matrix, self.own)
 
     def contract(self, weights: Floats) -> Floats:
         linear = self.linear * np.einsum("ij,ij->j", self.left, weights @ self.right)

@@ -1,7 +1,7 @@
 """The exact prior: a dense covariance, solved among the sites or the latent values.
 
-K is singular with duplicate items, and H always is for comparisons, so neither is inverted. Both
-systems factorise a matrix I + (something semidefinite).
+H is always singular for comparisons, and K is with duplicate items and no own effects. So H is never
+inverted, and K only where it has proved to be well conditioned.
 """
 
 from abc import ABC, abstractmethod
@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas
 
 from preflearn.arrays import Floats, Ints
 from preflearn.inference import linalg
@@ -17,10 +16,11 @@ from preflearn.inference.conjugate_gradients import conjugate_gradients
 from preflearn.inference.contracts import Move
 from preflearn.inference.design import SiteCurvature
 
-#: The sites' system costs m^3 and the latent one about 3 n^3, with less indexing.
+#: The sites' system costs m^3, and one among the latent values at least 2 n^3.
 _SITES_PER_LATENT = 1.25
 #: Site variances divide by the precision, so a site weaker than this is computed directly.
 _FAINT = 1e-7
+_WORST_CONDITION = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,11 @@ class DensePrior:
         few = len(curvature.design) <= _SITES_PER_LATENT * len(self.mean)
         if few and (curvature.precision >= 0).all():
             return SiteSystem(self, curvature)
-        return LatentSystem(self, curvature)
+        return (
+            WhitenedSystem(self, curvature)
+            if self.inverse is None
+            else PrecisionSystem(self, curvature)
+        )
 
     @cached_property
     def pivoted(self) -> tuple[Floats, Ints]:
@@ -47,6 +51,16 @@ class DensePrior:
         lower, order = self.pivoted
         return np.ascontiguousarray(lower)[np.argsort(order)]
 
+    @cached_property
+    def inverse(self) -> Floats | None:
+        """The lower triangle of inv(K), if that loses at most half of the digits."""
+        lower, order = self.pivoted
+        if lower.shape[1] < len(order) or (np.diff(order) < 0).any():
+            return None
+        inverse = linalg.cholesky_inverse(lower)
+        condition = np.trace(self.covariance) * np.diagonal(inverse).max(initial=0)
+        return inverse if condition < _WORST_CONDITION else None
+
     def deviations(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """Give `(n_draws, n)` draws from the prior, less its mean."""
         return rng.standard_normal((n_draws, self.root.shape[1])) @ self.root.T
@@ -56,17 +70,15 @@ class DensePrior:
 
 
 class DenseSystem(ABC):
-    """What the two ways of solving share."""
+    """What the ways of solving share."""
 
     def __init__(self, prior: DensePrior, curvature: SiteCurvature) -> None:
         self.prior, self.curvature, self.design = prior, curvature, curvature.design
 
     @cached_property
     def factor(self) -> Floats:
-        """The Cholesky factor of B, where det(B) = det(I + K H)."""
-        inner = self._inner()
-        np.einsum("ii->i", inner)[:] += 1
-        return linalg.cholesky(inner)
+        """The Cholesky factor of the matrix B that a subclass works with."""
+        return linalg.cholesky(self._matrix())
 
     def solve(self, residual: Floats, tolerance: float) -> Move:
         # A factorisation costs as much as a number of products that grows with the size.
@@ -83,8 +95,8 @@ class DenseSystem(ABC):
         return linalg.log_determinant(self.factor)
 
     @abstractmethod
-    def _inner(self) -> Floats:
-        """Give B - I."""
+    def _matrix(self) -> Floats:
+        """Give B, in at least the lower triangle of its Fortran order."""
 
     @abstractmethod
     def _solve(self, residual: Floats) -> Move:
@@ -119,10 +131,10 @@ class SiteSystem(DenseSystem):
         seen *= self._scale[:, None]
         return seen
 
-    def _inner(self) -> Floats:
+    def _matrix(self) -> Floats:
         inner = self.design.times(self._seen(self.prior.covariance), axis=1)
         inner *= self._scale
-        return inner
+        return linalg.add_to_diagonal(inner, 1)
 
     def _solve(self, residual: Floats) -> Move:
         seen = self._scale * self.design.times(self.prior.times(residual).latent)
@@ -149,14 +161,31 @@ class SiteSystem(DenseSystem):
 
 
 class LatentSystem(DenseSystem):
-    """B = I + L' H L for K = L L', of the size of K's rank. Sites may have negative precision."""
+    """A system that forms S itself. Its sites may have negative precision."""
 
-    def _inner(self) -> Floats:
-        lower, order = self.prior.pivoted
-        pushed = self.curvature.times(self.prior.root)
-        if lower.shape[0] != lower.shape[1]:
-            return self.prior.root.T @ pushed
-        return np.asarray(blas.dtrmm(1.0, lower, pushed[order].T, side=1, lower=1, overwrite_b=1))
+    @property
+    @abstractmethod
+    def _covariance(self) -> Floats:
+        """S, in at least its lower triangle."""
+
+    def site_variances(self) -> Floats:
+        return self.design.variances(self._covariance)
+
+    def reduction(self) -> Floats:
+        explained = np.ascontiguousarray(self.curvature.times(linalg.mirrored(self._covariance)).T)
+        negated = self.curvature.times(linalg.add_to_diagonal(explained, -1))  # R = H - H S H
+        return np.negative(negated, out=negated)
+
+    def _move(self, latent: Floats, residual: Floats) -> Move:
+        return Move(latent, residual - self.curvature.times(latent))
+
+
+class WhitenedSystem(LatentSystem):
+    """B = I + L' H L for K = L L', of the size of K's rank."""
+
+    def _matrix(self) -> Floats:
+        root = self.prior.root
+        return linalg.add_to_diagonal(root.T @ self.curvature.times(root), 1)
 
     @cached_property
     def _covariance(self) -> Floats:
@@ -164,20 +193,36 @@ class LatentSystem(DenseSystem):
 
     def _solve(self, residual: Floats) -> Move:
         root = self.prior.root
-        latent = root @ linalg.cholesky_solve(self.factor, residual @ root)
-        return Move(latent, residual - self.curvature.times(latent))
-
-    def site_variances(self) -> Floats:
-        return self.design.variances(self._covariance)
-
-    def reduction(self) -> Floats:
-        kept = np.ascontiguousarray(self.curvature.times(self._covariance).T)
-        np.einsum("ii->i", kept)[:] -= 1
-        reduction = self.curvature.times(kept)
-        return np.negative(reduction, out=reduction)
+        return self._move(root @ linalg.cholesky_solve(self.factor, residual @ root), residual)
 
     def project(self, cross: Floats) -> tuple[Floats, Floats]:
         lower, order = self.prior.pivoted
         rank = lower.shape[1]
         whitened = linalg.solve_lower(lower[:rank], cross[order[:rank]])
         return whitened, linalg.solve_lower(self.factor, whitened)
+
+
+class PrecisionSystem(LatentSystem):
+    """B = inv(K) + H. Once K is inverted, this takes a quarter of the work of whitening."""
+
+    def _matrix(self) -> Floats:
+        assert self.prior.inverse is not None
+        precision, entries = self.prior.inverse.copy(order="F"), self.curvature.matrix.tocoo()
+        precision[entries.row, entries.col] += entries.data
+        return precision
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        return linalg.cholesky_inverse(self.factor)
+
+    def _solve(self, residual: Floats) -> Move:
+        return self._move(linalg.cholesky_solve(self.factor, residual), residual)
+
+    def log_determinant(self) -> float:
+        return linalg.log_determinant(self.factor) + linalg.log_determinant(self.prior.pivoted[0])
+
+    def project(self, cross: Floats) -> tuple[Floats, Floats]:
+        lower = self.prior.pivoted[0]
+        whitened = linalg.solve_lower(lower, cross)
+        weights = linalg.solve_lower(lower, whitened, transposed=True)
+        return whitened, linalg.solve_lower(self.factor, weights)

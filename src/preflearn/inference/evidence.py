@@ -32,7 +32,7 @@ from preflearn.inference.sparse_belief import InducingBasis
 from preflearn.progress import Progress
 
 #: A gain in log evidence below this is not worth another step.
-_TOLERANCE = 0.01
+_TOLERANCE = 0.05
 _MOST_STEPS = 60
 #: Inducing inputs never quite settle, and the later steps mostly fit noise.
 _MOST_INDUCING_STEPS = 40
@@ -203,7 +203,7 @@ def learn(
     stages = ["laplace", "ep"] if method == "ep" and first.likelihood.smooth else [method]
     for stage in stages:
         steps = _MOST_INDUCING_STEPS if sparse else _MOST_STEPS
-        tolerance = _TOLERANCE * (1 if stage == method else 20)
+        tolerance = _TOLERANCE * (1 if stage == method else 5)
         vector, best, settled = climb(
             trial, vector, prior, tolerance=tolerance, most_steps=steps, progress=progress
         )

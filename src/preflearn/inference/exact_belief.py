@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from preflearn.arrays import Floats, Ints
+from preflearn.inference import linalg
 from preflearn.inference.beliefs import GaussianBelief, Inputs, positions
 from preflearn.inference.covariance import Covariance
 from preflearn.inference.dense import DensePrior, DenseSystem
@@ -84,7 +85,7 @@ class ExactBelief(GaussianBelief):
         identity = self.inputs.identity
         distinct = np.where(identity < 0, -1 - np.arange(size), identity)
         if len(np.unique(distinct)) == size:
-            np.einsum("ii->i", covariance)[:] += self.own
+            linalg.add_to_diagonal(covariance, self.own)
         else:
             covariance += (distinct[:, None] == distinct) * self.own
         return DensePrior(self.mean, self._observed(covariance, self))

@@ -87,7 +87,8 @@ def with_mode_of(
 ) -> LatentGP:
     """Move a sparse fit to the mode of more observations, of which its sites are a sample.
 
-    They are reached only through sums. The sites must see every point that they see.
+    They are reached only through sums. The sites must see every point that they see. For the
+    covariance, the sample's precisions are scaled up until each point has its full share.
     """
     process, (rows, local) = fitted.process, fitted.observed
     whole = len(rows) == len(fitted.inputs)
@@ -100,10 +101,15 @@ def with_mode_of(
         progress=progress,
     )
     latents = fitted.inputs.latents(rows)
+    precision = local.derivatives(mode.mean[latents]).precision
+    for _ in range(10):
+        held = np.maximum(local.design.degrees(precision), 1e-100)
+        lacking = mode.curvature.diagonal[latents] / held
+        precision *= np.sqrt(np.prod([lacking[end] for end in local.design.columns], axis=0))
     moved = replace(
         fitted,
         weights=mode.weights[latents],
-        precision=local.derivatives(mode.mean[latents]).precision,
+        precision=precision,
         converged=fitted.converged and mode.converged,
     )
     vars(moved)["anchor"] = fitted.anchor

@@ -16,7 +16,7 @@ H = TypeVar("H", bound=Curvature)
 _MOST_STEPS = 100
 _MOST_HALVINGS = 40
 #: Early steps aim at a poor quadratic model, so each is solved only this well.
-_STEP_TOLERANCE = 1e-3
+_STEP_TOLERANCE = 1e-2
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,7 @@ def climb(
     most_steps: int,
     progress: Progress,
 ) -> tuple[Floats, T, bool]:
-    """Give the best point found, its trial, and whether less than `tolerance` was left to gain.
+    """Give the best point, the last trial, and whether less than `tolerance` was left to gain.
 
     `prior` covers the first coordinates. Any others are free, and of one common scale.
     """
@@ -63,8 +63,12 @@ def climb(
         free = ~(((point <= low) & (slope <= 0)) | ((point >= high) & (slope >= 0)))
         direction = _direction(slope, trial.information() + prior.precision, history, free)
         promise = float(slope @ direction)
-        if promise / 2 < tolerance:
-            return point, trial, True
+        if promise / 2 < tolerance:  # so short a step is taken on trust
+            return (
+                np.clip(point + direction * (np.abs(direction).max() < 0.5), low, high),
+                trial,
+                True,
+            )
         length = min(1.0, _LONGEST_STEP / np.abs(direction).max())
         for _ in range(_MOST_TRIES):
             moved = np.clip(point + length * direction, low, high)

@@ -31,9 +31,8 @@ class InducingBasis:
 
     @cached_property
     def factor(self) -> Floats:
-        covariance = self.gram.matrix.copy()
-        np.einsum("ii->i", covariance)[:] += JITTER * (np.diagonal(covariance).mean() or 1.0)
-        return linalg.cholesky(covariance)
+        jitter = JITTER * (np.diagonal(self.gram.matrix).mean() or 1.0)
+        return linalg.cholesky(linalg.add_to_diagonal(self.gram.matrix.copy(), jitter))
 
     def belief(self, inputs: Inputs, cross: Floats | None = None) -> "SparseBelief":
         """Give the prior belief. `cross` is the kernel between the two sets, if already at hand."""
