@@ -3,25 +3,94 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
 
 from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
-from preflearn.errors import PreferenceDataError
+from preflearn.errors import PreferenceDataError, warn
 from preflearn.labels.base import VotingRanker
+from preflearn.labels.learners.auto import Blend, fit_blend
 from preflearn.labels.learners.c45 import fit_c45
 from preflearn.labels.learners.classifier import fit_classifiers
-from preflearn.labels.learners.logistic import check_size, fit_logistic
+from preflearn.labels.learners.forest import Forest, Seedbed, choose_leaf_size, fit_forest
+from preflearn.labels.learners.logistic import (
+    USUAL_C,
+    LogisticPairs,
+    check_size,
+    fit_logistic,
+    standardize_sparse,
+)
 from preflearn.labels.learners.newton import design_of
-from preflearn.labels.learners.penalty import Trial, choose_penalty
+from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
-from preflearn.options import RandomState, as_generator, check_between
+from preflearn.labels.learners.trial import Trial
+from preflearn.options import RandomState, as_generator, check_between, check_count
+from preflearn.parallel import one_blas_thread
 from preflearn.progress import reporting
+from preflearn.text import counted
 
-LEARNERS = ("auto", "logistic", "c45", "forest")
+_LEARNERS = ("auto", "logistic", "c45", "forest")
+_TOO_FEW = "There are too few rows to cross-validate"
 
 
 class PairwiseRanker(VotingRanker):
-    """Rank labels by learning, for each pair of them, which one a row prefers."""
+    """Rank labels by learning, for each pair of them, which one a row prefers.
+
+    Each pair is learned from the rows that say something about it, so preferences may be
+    incomplete, tied or cyclic. A pair that was never seen costs nothing and gets 0.5. A pair that
+    always went one way gets 1 or 0.
+
+    Parameters
+    ----------
+    estimator : "auto", "logistic", "c45", "forest" or a scikit-learn classifier
+        `"auto"` blends the forest with logistic models on plain and curved features, by
+        cross-validation inside the training rows. `"logistic"` is linear, and quickest. `"c45"`
+        grows Quinlan's tree for each pair. `"forest"` grows extremely randomised trees that serve
+        all pairs at once. A classifier is cloned for each pair, and gets numbers unscaled,
+        categories as indicators, and gaps filled and flagged. Trees need dense features.
+    aggregation : "weighted", "vote", "coupling", "slater" or "kemeny"
+        How the pairs' probabilities become a ranking. It may be changed after `fit`.
+    C : "auto" or a positive number
+        The inverse penalty of the logistic models, as in scikit-learn's `LogisticRegression` on
+        standardised features. `"auto"` chooses it by cross-validation.
+    n_trees : int
+        The size of the forest.
+    random_state : int, generator or None
+        Seeds the folds, the trees and the last tie-break. `None` is a fixed seed.
+    n_jobs : int or None
+        Threads for fitting and predicting, or -1 for all. Results do not depend on it.
+    verbose : bool
+        Whether to show progress bars.
+
+    Attributes
+    ----------
+    labels_ : (c,) names
+    pairs_ : (k, 2) integers
+        The pairs that were seen, as positions in `labels_`.
+    blend_ : dict
+        The share of each learner in use, largest first. `"auto"` chooses among `"logistic"`,
+        `"quadratic"`, `"kernel"` and `"forest"`.
+    C_ : float or None
+        The inverse penalty of the linear logistic learner, if that is in use.
+    notes_ : tuple of str
+        What was chosen, in words.
+
+    Examples
+    --------
+    >>> from preflearn.datasets import make_expected_utility
+    >>> X, Y = make_expected_utility(300, 4, random_state=0)
+    >>> ranker = PairwiseRanker("logistic").fit(X[:200], Y[:200])
+    >>> ranker.predict(X[200:]).shape
+    (100, 4)
+    >>> ranker.score(X[200:], Y[200:]) > 0.9
+    True
+    """
+
+    pairs_: Ints
+    model_: Blend
+    notes_: tuple[str, ...]
 
     def __init__(
         self,
@@ -42,14 +111,29 @@ class PairwiseRanker(VotingRanker):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @property
+    def blend_(self) -> dict[str, float]:
+        return dict(self.model_.shares)
+
+    @property
+    def C_(self) -> float | None:
+        linear = self.model_.members.get("logistic")
+        return linear.C if isinstance(linear, LogisticPairs) else None
+
     def _check_options(self) -> None:
         super()._check_options()
-        if isinstance(self.estimator, str) and self.estimator not in LEARNERS:
-            raise PreferenceDataError(f"estimator must be one of {LEARNERS}.")
-        if self.C != "auto":
-            check_between("C", self.C)
+        if not (self.estimator in _LEARNERS or _is_classifier(self.estimator)):
+            raise PreferenceDataError(
+                f"estimator must be one of {', '.join(map(repr, _LEARNERS))}, or an instance of a "
+                f"scikit-learn classifier, not {self.estimator!r}."
+            )
+        if not (isinstance(self.C, str) and self.C == "auto"):
+            check_between('C, unless it is "auto",', self.C)
+        check_count("n_trees", self.n_trees)
 
     def _accepts_sparse(self) -> bool:
+        if _is_classifier(self.estimator):
+            return bool(get_tags(self.estimator).input_tags.sparse)
         return self.estimator not in ("c45", "forest")
 
     def _standardizes(self) -> bool:
@@ -58,30 +142,103 @@ class PairwiseRanker(VotingRanker):
     def _modelled_pairs(self) -> tuple[Ints, Ints]:
         return self.pairs_[:, 0], self.pairs_[:, 1]
 
-    def _fit(self, X: Any, Y: LabelPreferences, weight: Floats) -> None:
-        training = Training(Y, weight, *Y._seen_pairs())
-        rng = as_generator(self.random_state, default=0)
-        self.pairs_ = np.column_stack([training.first, training.second])
-        self.model_: PairModel
-        with reporting(self.verbose) as progress:
-            workers = Workers(self.n_jobs, progress)
-            if not isinstance(self.estimator, str):
-                self.model_ = fit_classifiers(
-                    self._encode(X), self.estimator, training, rng, workers
-                )
-            elif self.estimator == "c45":
-                assert self.encoder_ is not None
-                n_levels = np.array([len(levels or ()) for levels in self.encoder_.levels])
-                self.model_ = fit_c45(X, n_levels, training, workers)
-            else:
-                encoded = self._encode(X)
-                check_size(encoded.shape[1], training)
-                design = design_of(encoded)
-                if isinstance(self.C, str):
-                    self.C_ = choose_penalty(design, Trial.plan(training, rng), workers)[0]
-                else:
-                    self.C_ = float(self.C)
-                self.model_ = fit_logistic(design, self.C_, training, workers)
+    def _row_cost(self) -> int:
+        forest = self.model_.members.get("forest")
+        return super()._row_cost() + (forest.row_cost if isinstance(forest, Forest) else 0)
 
     def _pair_probabilities(self, X: Any) -> Floats:
         return self.model_.probabilities(X, self._encode(X))
+
+    def _fit(self, X: Any, Y: LabelPreferences, weight: Floats) -> None:
+        training = Training.of(Y, weight)
+        rng = as_generator(self.random_state, default=0)
+        self.pairs_, self.notes_ = np.column_stack([training.first, training.second]), ()
+        if n_unseen := Y.n_labels * (Y.n_labels - 1) // 2 - training.n_pairs:
+            self._note(
+                f"No row has a preference on {counted(n_unseen, 'label pair')}, which get 0.5."
+            )
+        with reporting(self.verbose) as progress, one_blas_thread():
+            self.model_ = self._fit_learner(X, training, rng, Workers(self.n_jobs, progress))
+
+    def _fit_learner(
+        self, X: Any, training: Training, rng: np.random.Generator, workers: Workers
+    ) -> Blend:
+        name = self.estimator if isinstance(self.estimator, str) else "classifier"
+        if name == "auto" and sparse.issparse(X):
+            self._note("The features are sparse, so the logistic learner was chosen.")
+            name = "logistic"
+        model: PairModel
+        match name:
+            case "auto":
+                return self._fit_blend(self._encode(X), training, rng, workers)
+            case "logistic":
+                model = self._fit_logistic(self._encode(X), training, rng, workers)
+            case "forest":
+                model = self._fit_forest(self._encode(X), training, rng, workers)
+            case "c45":
+                model = self._fit_c45(X, training, workers)
+            case _:
+                model = fit_classifiers(self._encode(X), self.estimator, training, rng, workers)
+        return Blend({name: model}, {name: 1.0})
+
+    def _fit_blend(
+        self, encoded: Floats, training: Training, rng: np.random.Generator, workers: Workers
+    ) -> Blend:
+        check_size(2 * encoded.shape[1], training)
+        trial = Trial.plan(training, rng)
+        C = None if isinstance(self.C, str) else float(self.C)
+        blend = fit_blend(encoded, training, trial, C, self.n_trees, rng, workers)
+        shares = ", ".join(f"{share:.0%} {name}" for name, share in blend.shares.items())
+        reason = (
+            "Cross-validation on the training rows chose" if trial else f"{_TOO_FEW}, so it takes"
+        )
+        self._note(f"{reason} the blend {shares}.")
+        return blend
+
+    def _fit_logistic(
+        self, encoded: Any, training: Training, rng: np.random.Generator, workers: Workers
+    ) -> LogisticPairs:
+        check_size(encoded.shape[1], training)
+        if sparse.issparse(encoded):
+            standardized, *scaling = standardize_sparse(encoded)
+        else:
+            standardized, scaling = encoded, []
+        design = design_of(standardized)
+        if not isinstance(self.C, str):
+            C = float(self.C)
+        elif trial := Trial.plan(training, rng):
+            C, _ = choose_penalty([design], trial, workers)
+            self._note(f"Cross-validation on the training rows chose C = {C:g}.")
+        else:
+            C = USUAL_C
+            self._note(f"{_TOO_FEW}, so C is {C:g}.")
+        model = fit_logistic(design, C, training, workers)
+        return model.unscaled(*scaling) if scaling else model
+
+    def _fit_forest(
+        self, encoded: Floats, training: Training, rng: np.random.Generator, workers: Workers
+    ) -> Forest:
+        bed, leaf_size = Seedbed.of(encoded, training, self.n_trees, rng), 1
+        if trial := Trial.plan(training, rng):
+            leaf_size, _ = choose_leaf_size(bed, trial, self.n_trees, rng, workers)
+            leaves = f"leaves of at least {counted(leaf_size, 'row')}"
+            self._note(f"Cross-validation on the training rows chose {leaves}.")
+        return fit_forest(bed, leaf_size, self.n_trees, rng, workers)
+
+    def _fit_c45(self, raw: Floats, training: Training, workers: Workers) -> PairModel:
+        assert self.encoder_ is not None
+        if training.weight.mean() < 0.1:
+            warn(
+                "C4.5 takes a weight as a count of cases, and wants two cases a branch, so weights "
+                "this small give stunted trees. Scale them to a mean of 1."
+            )
+        n_levels = np.array([len(levels or ()) for levels in self.encoder_.levels], dtype=np.int64)
+        return fit_c45(raw, n_levels, training, workers)
+
+    def _note(self, sentence: str) -> None:
+        self.notes_ += (sentence,)
+
+
+def _is_classifier(estimator: Any) -> bool:
+    is_instance = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    return is_instance and bool(is_classifier(estimator))

@@ -11,6 +11,7 @@ from preflearn.compiled import compiled
 from preflearn.labels.learners.c45_growth import Nodes, grow_trees, sorting_keys
 from preflearn.labels.learners.c45_pruning import prune_trees
 from preflearn.labels.learners.training import Training, Workers, check_arrays, is_within
+from preflearn.memory import check_memory
 from preflearn.stored import stored
 
 _PAIRS_IN_A_TASK = 48
@@ -74,6 +75,8 @@ class C45Trees:
 
 def fit_c45(raw: Floats, n_levels: Ints, training: Training, workers: Workers) -> C45Trees:
     """Fit on `(n, d)` features. `n_levels` counts each one's categories, and is 0 for a number."""
+    what = f"A tree for each of {training.n_pairs:,} label pairs"
+    check_memory(200 * training.n_pairs, what, "Use fewer labels.")
     columns = np.ascontiguousarray(raw.T)
     keys = sorting_keys(columns, n_levels)
     if not training.is_thin:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from preflearn.arrays import Bools, Floats, Ints
@@ -14,7 +15,11 @@ from preflearn.memory import check_memory
 from preflearn.stored import stored
 from preflearn.text import counted
 
-PAIRS_IN_A_TASK = 48
+#: The inverse penalty where there are too few rows to choose one.
+USUAL_C = 1.0
+_PAIRS_IN_A_TASK = 48
+# A sparse column is scaled as if at least this share of it were filled, or rare words would rule.
+_LEAST_FILL = 0.05
 
 
 @stored("logistic-pairs")
@@ -27,10 +32,13 @@ class LogisticPairs:
     coefficients : (p, k) floats
     intercept : (k,) floats
         Infinite for a pair that always went one way.
+    C : float
+        The inverse penalty of the fit.
     """
 
     coefficients: Floats
     intercept: Floats
+    C: float
 
     def probabilities(self, raw: Any, encoded: Any) -> Floats:
         margins: Floats = encoded @ self.coefficients
@@ -38,16 +46,39 @@ class LogisticPairs:
         expit(margins, out=margins)
         return margins
 
+    def unscaled(self, centre: Floats, scale: Floats) -> "LogisticPairs":
+        """Turn a model of `(features - centre) / scale` into one of the features."""
+        coefficients = self.coefficients / scale[:, None]
+        return LogisticPairs(coefficients, self.intercept - centre @ coefficients, self.C)
+
 
 def check_size(n_features: int, training: Training) -> None:
     """Refuse a model whose coefficients cannot be held."""
     what = f"Logistic models of {training.n_pairs:,} label pairs on {n_features:,} features"
-    check_memory(16 * n_features * training.n_pairs, what, "Use fewer labels or features.")
+    check_memory(24 * n_features * training.n_pairs, what, "Use fewer labels or features.")
+
+
+def standardize_sparse(features: Any) -> tuple[Any, Floats, Floats]:
+    """Give a sparse matrix on the scale of dense features, with its columns' centres and scales.
+
+    Centring changes only the intercept, so it is kept for columns that are mostly filled anyway.
+    """
+    n, p = features.shape
+    column, values = features.indices, features.data
+    count = np.bincount(column, values != 0, p)
+    mean = np.bincount(column, values, p) / n
+    n_implicit = n - np.bincount(column, minlength=p)
+    variance = (np.bincount(column, (values - mean[column]) ** 2, p) + n_implicit * mean**2) / n
+    scale = np.sqrt(variance * np.maximum(_LEAST_FILL * n / np.maximum(count, 1), 1))
+    scale[scale <= 1e-14 * np.abs(mean)] = np.inf
+    centre = np.where(count > n / 2, mean, 0.0)
+    shift = sparse.csr_array(np.ones((n, 1))) @ sparse.csr_array(centre[None])
+    return (features - shift) @ sparse.diags_array(1 / scale), centre, scale
 
 
 def fit_logistic(design: Design, C: float, training: Training, workers: Workers) -> LogisticPairs:
     """Fit with the inverse penalty `C`, which means what it does in scikit-learn."""
-    tasks = training.blocks(PAIRS_IN_A_TASK)
+    tasks = training.blocks(_PAIRS_IN_A_TASK)
     parts = workers.map("Fitting logistic models", _fit_block, tasks, training, design, C)
     weights = np.zeros((design.rows.shape[1], training.n_pairs))
     for pairs, (columns, block, _) in zip(tasks, parts, strict=True):
@@ -57,7 +88,7 @@ def fit_logistic(design: Design, C: float, training: Training, workers: Workers)
             f"The logistic regression of {counted(n_failed, 'label pair')} did not converge. "
             "A smaller C would help."
         )
-    return LogisticPairs(weights[:-1], weights[-1])
+    return LogisticPairs(weights[:-1], weights[-1], C)
 
 
 def _fit_block(

@@ -21,8 +21,6 @@ _WIDEST = 64
 _MOST_PRODUCTS = 2**26
 _CELLS_IN_CACHE = 2**16
 _MOST_STEPS = 100
-# The fit ends on a step that moves the log odds of the doubtful rows by less than this.
-_LAST_MOVE = 0.01
 
 
 class _Slope(NamedTuple):
@@ -129,10 +127,16 @@ def _wide(rows: Any) -> WideDesign:
 
 
 def minimise(
-    design: Design, net: Floats, total: Floats, C: float, start: Floats | None = None
+    design: Design,
+    net: Floats,
+    total: Floats,
+    C: float,
+    start: Floats | None = None,
+    last_move: float = 0.01,
 ) -> tuple[Floats, Bools]:
     """Give the `(b, p)` weights for `(b, n)` outcomes, and which of the problems converged.
 
+    The fit ends on a step that moves the log odds of the doubtful rows by less than `last_move`.
     Where one side never won, the intercept is infinite and the other weights are zero.
     """
     ridge = np.append(np.full(design.rows.shape[1] - 1, 1 / C), 0.0)
@@ -146,7 +150,7 @@ def minimise(
         if not len(active):
             break
         slope = design.slope(w, active, net, total, ridge)
-        is_done = _advance(w, slope.gradient, slope.step, slope.mass, last_step, last_descent)
+        is_done = _advance(w, slope, last_step, last_descent) <= last_move**2 * slope.mass
         weights[active] = w
         if is_done.any():
             active, w, last_step, last_descent = (
@@ -157,22 +161,20 @@ def minimise(
     return weights, converged
 
 
-def _advance(
-    w: Floats, gradient: Floats, step: Floats, mass: Floats, last_step: Floats, last_descent: Floats
-) -> Bools:
-    """Take each problem's step, or take back half of its last one. Say which have converged.
+def _advance(w: Floats, slope: _Slope, last_step: Floats, last_descent: Floats) -> Floats:
+    """Take each problem's step, or take back half of its last one. Give the fall it promises.
 
     The objective is convex, so a step after which it still falls along the step has lowered it.
     A step that ends on a rise stands only if the rise is gentle and the next step promises less.
     """
+    gradient, step, _ = slope
     descent = -np.einsum("ij,ij->i", gradient, step)
     rise = np.einsum("ij,ij->i", gradient, last_step)
     overshot = (rise > 0) & ~((rise < last_descent / 2) & (descent < last_descent))
     last_step[:] = np.where(overshot[:, None], last_step / 2, step)
     last_descent[:] = np.where(overshot, last_descent / 2, descent)
     w += np.where(overshot[:, None], -last_step, last_step)
-    is_done: Bools = ~overshot & (descent <= _LAST_MOVE**2 * mass)
-    return is_done
+    return np.where(overshot, np.inf, descent)
 
 
 @compiled

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from preflearn.arrays import Floats, Ints
 from preflearn.data.label_forms import PairLists
 from preflearn.data.label_preferences import LabelPreferences
+from preflearn.errors import PreferenceDataError
 from preflearn.parallel import map_tasks
 from preflearn.progress import Progress, silent
 
@@ -17,6 +18,7 @@ Result = TypeVar("Result")
 
 # Where a pair concerns less than this share of the rows, a task works on its own rows alone.
 _THIN = 0.1
+_WORTH_SHARING = 50_000  # preferences
 
 
 class PairModel(Protocol):
@@ -69,6 +71,19 @@ class Training:
     first: Ints
     second: Ints
 
+    @classmethod
+    def of(cls, preferences: LabelPreferences, weight: Floats) -> Self:
+        training = cls(preferences, weight.astype(np.float64), *preferences._seen_pairs())
+        heaviest = weight.max()
+        if not preferences._is_plain:
+            row, _, _, stated = preferences._triples()
+            heaviest = (stated * weight[row]).max()
+        if not 1e-12 <= heaviest <= 1e12:
+            raise PreferenceDataError(
+                f"Weights count repeats, but the largest is {heaviest:.3g}. Scale them nearer to 1."
+            )
+        return training
+
     @property
     def n_pairs(self) -> int:
         return len(self.first)
@@ -81,12 +96,17 @@ class Training:
     def is_thin(self) -> bool:
         return self.rows_per_pair < _THIN * len(self.weight)
 
-    def blocks(self, most: int, pairs: Ints | None = None) -> list[Ints]:
+    def n_blocks(self, n_pairs: int, most: int) -> int:
+        """Count the blocks, of at most `most` pairs, that bound the memory and the idle cells."""
+        size = min(most, 16 if self.is_thin else most, int(2**22 / self.rows_per_pair) + 1)
+        return -(-n_pairs // size)
+
+    def blocks(self, most: int) -> list[Ints]:
         """Cut the pairs into tasks of equal size, in a number that two or four workers share."""
-        pairs = np.arange(self.n_pairs) if pairs is None else pairs
-        size = max(1, min(most, 16 if self.is_thin else most, int(2**22 / self.rows_per_pair)))
-        count = -(-len(pairs) // size)
-        return np.array_split(pairs, min(count + -count % (4 if count > 2 else count), len(pairs)))
+        count = self.n_blocks(self.n_pairs, most)
+        if self.n_pairs * self.rows_per_pair > _WORTH_SHARING:
+            count = min(count + -count % 4, self.n_pairs)
+        return np.array_split(np.arange(self.n_pairs), count)
 
     def lists(self, pairs: Ints) -> PairLists:
         """List these pairs' preferences, with the rows' weights multiplied in."""

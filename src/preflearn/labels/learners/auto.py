@@ -1,0 +1,116 @@
+"""The default learner: a blend, weighed by cross-validation inside the training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.optimize import nnls
+
+from preflearn.arrays import Floats
+from preflearn.labels.learners.bases import CurvedLogistic, KernelScores, Squares, fit_kernel_scores
+from preflearn.labels.learners.forest import Seedbed, choose_leaf_size, fit_forest
+from preflearn.labels.learners.logistic import USUAL_C, fit_logistic
+from preflearn.labels.learners.newton import design_of
+from preflearn.labels.learners.penalty import choose_penalty
+from preflearn.labels.learners.training import PairModel, Training, Workers
+from preflearn.labels.learners.trial import Trial
+from preflearn.stored import stored
+
+# A smaller share is within the noise of the trial, and not worth its time in every prediction.
+_LEAST_SHARE = 0.05
+# With more features than this, curved bases cost much and seldom help.
+_MOST_FEATURES_TO_CURVE = 200
+
+
+@stored("blend")
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """Learners whose probabilities are averaged. Both dictionaries go by the learners' names."""
+
+    members: dict[str, PairModel]
+    shares: dict[str, float]
+
+    def probabilities(self, raw: Any, encoded: Any) -> Floats:
+        total: Any = 0.0
+        for name, member in self.members.items():
+            part = member.probabilities(raw, encoded)
+            part *= self.shares[name]
+            part += total
+            total = part
+        blended: Floats = np.minimum(total, 1.0, out=total)
+        return blended
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    forecast: Floats
+    fit: Callable[[], PairModel]
+
+
+def fit_blend(
+    encoded: Floats,
+    training: Training,
+    trial: Trial | None,
+    C: float | None,
+    n_trees: int,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Blend:
+    """Try each learner, and fit on all rows those that earn a share. `C=None` is chosen."""
+    bed = Seedbed.of(encoded, training, n_trees, rng)
+    if trial is None:
+        linear = fit_logistic(design_of(encoded), C or USUAL_C, training, workers)
+        members = {"logistic": linear, "forest": fit_forest(bed, 1, n_trees, rng, workers)}
+        return Blend(members, {"logistic": 0.5, "forest": 0.5})  # type: ignore[arg-type]
+
+    logistic = partial(_logistic, training=training, trial=trial, C=C, workers=workers)
+    candidates = {"logistic": logistic(None, encoded, [encoded])}
+    if 0 < encoded.shape[1] <= _MOST_FEATURES_TO_CURVE:
+        squares = Squares.of(encoded)
+        if len(squares.columns):
+            expanded = squares.expand(encoded)
+            candidates["quadratic"] = logistic(squares, expanded, [expanded])
+        candidates["kernel"] = logistic(
+            *fit_kernel_scores(encoded, bed.targets, trial, rng, workers)
+        )
+    leaf_size, forecast = choose_leaf_size(bed, trial, n_trees, rng, workers)
+    grow = partial(fit_forest, bed, leaf_size, n_trees, rng, workers)
+    candidates["forest"] = _Candidate(forecast, grow)
+
+    shares = _shares({name: found.forecast for name, found in candidates.items()}, trial)
+    return Blend({name: candidates[name].fit() for name in shares}, shares)
+
+
+def _logistic(
+    basis: Squares | KernelScores | None,
+    features: Floats,
+    on_trial: list[Floats],
+    *,
+    training: Training,
+    trial: Trial,
+    C: float | None,
+    workers: Workers,
+) -> _Candidate:
+    chosen, forecast = choose_penalty(list(map(design_of, on_trial)), trial, workers, C)
+
+    def fit() -> PairModel:
+        model = fit_logistic(design_of(features), chosen, training, workers)
+        return model if basis is None else CurvedLogistic(basis, model)
+
+    return _Candidate(forecast, fit)
+
+
+def _shares(forecasts: dict[str, Floats], trial: Trial) -> dict[str, float]:
+    """Give the convex blend of least squared error, largest share first."""
+    errors = (np.array(list(forecasts.values())) - trial.outcome) * np.sqrt(trial.weight)
+    # For a fixed sum of shares the best proportions are the same, so a row that pulls the sum
+    # towards 1 stands for the constraint.
+    system = np.vstack([errors.T, np.ones(len(errors))])
+    shares = nnls(system, np.append(np.zeros(errors.shape[1]), 1.0))[0]
+    shares /= shares.sum()
+    if shares.min() < _LEAST_SHARE:
+        weakest = list(forecasts)[len(shares) - 1 - np.argmin(shares[::-1])]
+        return _shares({name: forecasts[name] for name in forecasts if name != weakest}, trial)
+    return dict(sorted(zip(forecasts, shares.tolist(), strict=True), key=lambda item: -item[1]))

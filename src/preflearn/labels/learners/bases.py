@@ -1,0 +1,160 @@
+"""Curved features, on which `"auto"` also tries the logistic learner."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from preflearn.arrays import Bools, Floats, Ints
+from preflearn.labels.learners.logistic import LogisticPairs
+from preflearn.labels.learners.training import Workers
+from preflearn.labels.learners.trial import N_FOLDS, Trial
+from preflearn.stored import stored
+
+# Beyond this many standard deviations a square goes on straight, so that outliers do not rule it.
+_BEND = 3.0
+_MOST_CENTRES = 300
+_MOST_SCORES = 24
+_ROWS_AT_A_TIME = 2048
+# Values of gamma times the features' total variance, and ridges in units of one row's weight.
+_SHARPNESS = (0.125, 0.5, 2.0)
+_RIDGES = (1e-3, 1e-2, 1e-1, 1.0, 10.0)
+
+
+@stored("squares-basis")
+@dataclass(frozen=True, eq=False)
+class Squares:
+    """The standardised features, and the squares of those that take more than two values."""
+
+    columns: Ints
+
+    @classmethod
+    def of(cls, encoded: Floats) -> Self:
+        is_inside = (encoded > encoded.min(axis=0)) & (encoded < encoded.max(axis=0))
+        return cls(np.flatnonzero(is_inside.any(axis=0)))
+
+    def expand(self, encoded: Floats) -> Floats:
+        size = np.abs(encoded[:, self.columns])
+        within = np.minimum(size, _BEND)
+        return np.hstack([encoded, (within * (2 * size - within) - 1) / 2])
+
+
+@stored("kernel-basis")
+@dataclass(frozen=True, eq=False)
+class KernelScores:
+    """Smooth scores of the labels: a ridge regression on Gaussian bumps and the features.
+
+    Attributes
+    ----------
+    centres : (m, p) floats
+    gamma : float
+        A bump is `exp(-gamma * |x - centre|^2)`.
+    weights : (m + p + 1, s) floats
+    """
+
+    centres: Floats
+    gamma: float
+    weights: Floats
+
+    def expand(self, encoded: Floats) -> Floats:
+        return _bumps(encoded, self.centres, self.gamma) @ self.weights
+
+
+@stored("curved-logistic")
+@dataclass(frozen=True, eq=False)
+class CurvedLogistic:
+    """Logistic pair models on a basis."""
+
+    basis: Squares | KernelScores
+    model: LogisticPairs
+
+    def probabilities(self, raw: Any, encoded: Any) -> Floats:
+        return self.model.probabilities(raw, self.basis.expand(encoded))
+
+
+def fit_kernel_scores(
+    encoded: Floats, targets: Floats, trial: Trial, rng: np.random.Generator, workers: Workers
+) -> tuple[KernelScores, Floats, list[Floats]]:
+    """Regress `surplus_wins`. Give the basis, the rows' scores, and those for each trial fold.
+
+    A model on top of the scores must see them as inexact as new rows' will be, so a row is scored
+    without its own fold. While a fold is held out, no row's score may draw on that fold either.
+    """
+    scaled = targets / targets[:, -1].mean()
+    centres = encoded[rng.permutation(np.flatnonzero(scaled[:, -1]))[:_MOST_CENTRES]]
+    gammas = [sharpness / encoded.var(axis=0).sum() for sharpness in _SHARPNESS]
+    shared = (encoded, scaled, trial.fold, centres)
+    tried = workers.map("Fitting kernel scores", _try_ridges, gammas, *shared)
+    _, ridge, system = min(tried, key=lambda result: result[0])
+
+    whole = system.solve(ridge)
+    spread, axes = np.linalg.eigh(whole.T @ system.grams.sum(axis=0) @ whole / len(encoded))
+    turn = axes[:, -_MOST_SCORES:] / np.sqrt(max(spread[-_MOST_SCORES:].mean(), 1e-300))
+    scores = np.empty((1 + trial.n_folds, len(encoded), turn.shape[1]))
+    for fold in range(N_FOLDS):
+        left_out = [{fold}, *({fold, held} for held in range(trial.n_folds))]
+        weights = np.array([system.solve(ridge, *folds) @ turn for folds in left_out])
+        for rows in _rows_of(trial.fold == fold):
+            scores[:, rows] = _bumps(encoded[rows], centres, system.gamma) @ weights
+    return KernelScores(centres, system.gamma, whole @ turn), scores[0], list(scores[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class _NormalEquations:
+    """Those of the ridge regression, with each fold's terms apart."""
+
+    gamma: float
+    grams: Floats
+    moments: Floats
+    penalty: Floats
+
+    def solve(self, ridge: float, *left_out: int) -> Floats:
+        kept = np.isin(np.arange(N_FOLDS), left_out, invert=True).astype(float)
+        matrix = np.tensordot(kept, self.grams, 1) + ridge * self.penalty
+        # Equal centres make the matrix singular.
+        np.fill_diagonal(matrix, np.diag(matrix) * (1 + 1e-10) + 1e-9)
+        factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+        weights: Floats = cho_solve(factor, np.tensordot(kept, self.moments, 1), check_finite=False)
+        return weights
+
+    def held_out_error(self, ridge: float) -> float:
+        """Give the squared error over the folds, but for a constant."""
+        error = 0.0
+        for fold, (gram, moment) in enumerate(zip(self.grams, self.moments, strict=True)):
+            weights = self.solve(ridge, fold)
+            error += float(np.vdot(weights, gram @ weights - 2 * moment))
+        return error
+
+
+def _bumps(encoded: Floats, centres: Floats, gamma: float) -> Floats:
+    exponent = encoded @ (2 * gamma * centres.T) - gamma * (centres**2).sum(axis=1)
+    exponent -= gamma * (encoded**2).sum(axis=1, keepdims=True)
+    # The floor keeps the products of far bumps from being subnormal numbers, which are slow.
+    bumps = np.exp(np.clip(exponent, -100, 0))
+    return np.hstack([bumps, encoded, np.ones((len(encoded), 1))])
+
+
+def _rows_of(is_wanted: Bools) -> list[Ints]:
+    rows = np.flatnonzero(is_wanted)
+    return np.array_split(rows, len(rows) // _ROWS_AT_A_TIME + 1)
+
+
+def _try_ridges(
+    gamma: float, encoded: Floats, targets: Floats, fold: Ints, centres: Floats
+) -> tuple[float, float, _NormalEquations]:
+    """Give the least held-out error for a kernel width, its ridge, and the equations."""
+    m, p = centres.shape
+    grams = np.zeros((N_FOLDS, m + p + 1, m + p + 1))
+    moments = np.zeros((N_FOLDS, m + p + 1, targets.shape[1] - 1))
+    for held in range(N_FOLDS):
+        for rows in _rows_of(fold == held):
+            basis = _bumps(encoded[rows], centres, gamma)
+            moments[held] += basis.T @ targets[rows, :-1]
+            basis *= np.sqrt(targets[rows, -1:])
+            grams[held] += basis.T @ basis
+    # The bumps pay the kernel's norm, and the linear trend has a tenth of their prior variance.
+    penalty = np.diag(np.concatenate([np.zeros(m), np.full(p, 10.0 * p), [0.0]]))
+    penalty[:m, :m] = _bumps(centres, centres, gamma)[:, :m]
+    system = _NormalEquations(float(gamma), grams, moments, penalty)
+    return *min((system.held_out_error(ridge), ridge) for ridge in _RIDGES), system

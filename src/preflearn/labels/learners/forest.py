@@ -1,0 +1,266 @@
+"""A forest whose trees serve all label pairs at once.
+
+The trees say which training rows are a new row's neighbours. A pair's probability is its share of
+wins among those neighbours that have a preference on it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from preflearn.arrays import Bools, Floats, Ints
+from preflearn.compiled import compiled
+from preflearn.labels.learners.forest_growth import FEATURE, LEFT, MIDDLE, grow_tree
+from preflearn.labels.learners.neighbours import Kept, keep
+from preflearn.labels.learners.targets import surplus_wins
+from preflearn.labels.learners.training import Training, Workers, check_arrays, is_within
+from preflearn.labels.learners.trial import Trial
+from preflearn.memory import check_memory
+from preflearn.stored import stored
+
+_TREES_IN_A_TASK = 5
+#: A larger leaf is represented by this many of its rows, evenly spaced.
+_MOST_FROM_A_LEAF = 64
+_LEAF_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
+# A node tries a third of the features, as is usual in regression, but at least this many.
+_FEWEST_TRIES = 16
+# The weight of a pair's overall rate, beside neighbours whose weights add up to 1.
+_PRIOR_WEIGHT = 0.01
+
+
+@stored("pair-forest")
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The trees, end to end, and the training preferences that their leaves point to.
+
+    Attributes
+    ----------
+    n_features, leaf_size : int
+        A row goes down a tree for as long as `leaf_size` training rows go with it.
+    start : (t + 1,) integers
+        Where each tree's nodes begin.
+    links, thresholds : (m, 4) integers, (m,) single floats
+        The nodes, as `forest_growth` describes them.
+    order : (t, n) integers
+        The training rows in each tree's order.
+    weight : (n,) floats
+    kept : KeptRanks or KeptLists
+    prior : (k,) floats
+        Each pair's probability where no neighbour has a preference on it.
+    """
+
+    n_features: int
+    leaf_size: int
+    start: Ints
+    links: Ints
+    thresholds: Floats
+    order: Ints
+    weight: Floats
+    kept: Kept
+    prior: Floats
+
+    def __post_init__(self) -> None:
+        (n_trees, n_used), (n_rows, n_pairs) = self.order.shape, self.kept.shape
+        check_arrays(
+            "forest",
+            start=(self.start, np.int64, (n_trees + 1,)),
+            links=(self.links, np.int32, (len(self.links), 4)),
+            thresholds=(self.thresholds, np.float32, (len(self.links),)),
+            order=(self.order, np.uint32, (n_trees, n_used)),
+            weight=(self.weight, np.float64, (n_rows,)),
+            prior=(self.prior, np.float64, (n_pairs,)),
+        )
+        trees = np.split(self.links, self.start[1:-1])
+        if not (
+            self.leaf_size >= 1
+            and self.order.size
+            and (self.start[0], self.start[-1]) == (0, len(self.links))
+            and (np.diff(self.start) > 0).all()
+            and is_within(self.order, 0, n_rows)
+            and is_within(self.weight, np.finfo(float).smallest_subnormal, np.inf)
+            and all(_is_tree(links, max(self.n_features, 1), n_used) for links in trees)
+        ):
+            raise ValueError("its trees point to nodes, rows or features that they cannot have")
+
+    @property
+    def row_cost(self) -> int:
+        """About how many floats the neighbours of one row take."""
+        return 3 * min(
+            len(self.weight), len(self.order) * min(4 * self.leaf_size, _MOST_FROM_A_LEAF)
+        )
+
+    def probabilities(self, raw: Any, encoded: Any) -> Floats:
+        if encoded.shape[1] != self.n_features:
+            raise ValueError(f"The trees take {self.n_features} features, not {encoded.shape[1]}.")
+        return self._averaged(_single(encoded), self.leaf_size)
+
+    def _averaged(self, rows: Floats, leaf_size: int) -> Floats:
+        spans = _find_leaves(
+            rows, self.start, self.links, self.thresholds, self.order.shape[1], leaf_size
+        )
+        parts = _neighbours(spans, self.order, self.weight)
+        wins, losses = self.kept.tally(sparse.csr_array(parts, (len(rows), len(self.weight))))
+        losses += wins
+        losses += _PRIOR_WEIGHT
+        wins += _PRIOR_WEIGHT * self.prior
+        wins /= losses
+        return wins
+
+
+@dataclass(frozen=True, eq=False)
+class Seedbed:
+    """What all the trees of all the forests of one fit are grown from."""
+
+    n_features: int
+    columns: Floats
+    targets: Floats
+    weight: Floats
+    kept: Kept
+
+    @classmethod
+    def of(
+        cls, encoded: Floats, training: Training, n_trees: int, rng: np.random.Generator
+    ) -> Self:
+        what = f"A forest of {n_trees:,} trees on {len(encoded):,} rows"
+        check_memory(56 * n_trees * len(encoded), what, "Lower n_trees.")
+        columns, targets = np.ascontiguousarray(_single(encoded).T), surplus_wins(training, rng)
+        return cls(encoded.shape[1], columns, targets, training.weight, keep(training))
+
+
+def fit_forest(
+    bed: Seedbed, leaf_size: int, n_trees: int, rng: np.random.Generator, workers: Workers
+) -> Forest:
+    """Grow the trees on all rows that hold a preference."""
+    return _grow_forest(bed, bed.targets[:, -1] > 0, leaf_size, n_trees, rng, workers)
+
+
+def choose_leaf_size(
+    bed: Seedbed, trial: Trial, n_trees: int, rng: np.random.Generator, workers: Workers
+) -> tuple[int, Floats]:
+    """Give the leaf size of least held-out squared error, and its forecast.
+
+    A fully grown tree holds the tree of every larger leaf size, so each fold needs one forest.
+    """
+    bed = replace(bed, kept=bed.kept.on_pairs(trial.pairs))
+    folds = []
+    for fold in range(trial.n_folds):
+        is_kept = (bed.targets[:, -1] > 0) & (trial.fold != fold)
+        asked = np.flatnonzero(trial.fold[trial.row] == fold)
+        if is_kept.any() and len(asked):
+            forest = _grow_forest(bed, is_kept, 1, -(-n_trees // 2), rng, workers)
+            rows, position = np.unique(trial.row[asked], return_inverse=True)
+            points = np.ascontiguousarray(bed.columns.T[rows])
+            folds.append((forest, points, asked, (position, trial.column[asked])))
+
+    best, least, n_idle = (1, trial.outcome), np.inf, 0
+    for leaf_size in _LEAF_SIZES:
+        forecast = np.full(len(trial.row), 0.5)
+        for forest, points, asked, cells in folds:
+            blocks = np.array_split(points, -(-len(points) // 500))
+            forecast[asked] = np.vstack([forest._averaged(b, leaf_size) for b in blocks])[cells]
+        error = trial.squared_error(forecast)
+        n_idle = 0 if error < least else n_idle + 1
+        if error < least:
+            best, least = (leaf_size, forecast), error
+        if n_idle == 2:
+            break
+    return best
+
+
+def _single(encoded: Floats) -> Floats:
+    """Give the features in single precision, with a column of zeros if there are none."""
+    if not encoded.shape[1]:
+        return np.zeros((len(encoded), 1), np.float32)
+    return np.clip(encoded, -1e30, 1e30).astype(np.float32, order="C")
+
+
+def _grow_trees(seeds: Ints, bed: Seedbed, is_kept: Bools, leaf_size: int) -> list[tuple[Any, ...]]:
+    n_tries = max(_FEWEST_TRIES, len(bed.columns) // 3)
+    trees = []
+    for seed in seeds:
+        order, rng = np.flatnonzero(is_kept).astype(np.uint32), np.random.default_rng(seed)
+        links, thresholds = grow_tree(bed.columns, bed.targets, order, leaf_size, n_tries, rng)
+        trees.append((links.copy(), thresholds.copy(), order))
+    return trees
+
+
+def _grow_forest(
+    bed: Seedbed,
+    is_kept: Bools,
+    leaf_size: int,
+    n_trees: int,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Forest:
+    tasks = np.array_split(rng.integers(2**63, size=n_trees), -(-n_trees // _TREES_IN_A_TASK))
+    parts = workers.map("Growing the forest", _grow_trees, tasks, bed, is_kept, leaf_size)
+    links, thresholds, order = zip(*(tree for part in parts for tree in part), strict=True)
+    start = np.cumsum([0, *map(len, links)], dtype=np.int64)
+    rows = np.flatnonzero(is_kept)
+    parts = (bed.weight[rows] / bed.weight[rows].sum(), rows, [0, len(rows)])
+    wins, losses = bed.kept.tally(sparse.csr_array(parts, (1, len(bed.weight))))
+    total = wins[0] + losses[0]
+    prior = np.divide(wins[0], total, out=np.full(len(total), 0.5), where=total > 0)
+    nodes = (start, np.concatenate(links), np.concatenate(thresholds), np.array(order))
+    return Forest(bed.n_features, leaf_size, *nodes, bed.weight, bed.kept, prior)
+
+
+def _is_tree(links: Ints, n_features: int, n_rows: int) -> bool:
+    children = links[:, LEFT:]
+    return (
+        is_within(links[:, FEATURE], 0, n_features)
+        and is_within(links[:, MIDDLE], 0, n_rows)
+        and is_within(children, 0, len(links))
+        and bool(((children == 0) | (children > np.arange(len(links))[:, None])).all())
+    )
+
+
+@compiled
+def _find_leaves(
+    rows: Floats, start: Ints, links: Ints, thresholds: Floats, n_used: int, leaf_size: int
+) -> Ints:
+    """Give the `(n, t, 2)` stretches of each tree's order at which the rows come to rest."""
+    spans = np.empty((len(rows), len(start) - 1, 2), np.int32)
+    for tree in range(len(start) - 1):
+        for row in range(len(rows)):
+            node, low, high = start[tree], 0, n_used
+            while True:
+                side = rows[row, links[node, FEATURE]] > thresholds[node]
+                middle = np.int64(links[node, MIDDLE])
+                if (high - middle if side else middle - low) < leaf_size:
+                    break
+                low, high = (middle, high) if side else (low, middle)
+                if not links[node, LEFT + side]:
+                    break
+                node = start[tree] + links[node, LEFT + side]
+            spans[row, tree, 0], spans[row, tree, 1] = low, high
+    return spans
+
+
+@compiled
+def _neighbours(spans: Ints, order: Ints, weight: Floats) -> tuple[Floats, Ints, Ints]:
+    """Give the parts of a CSR matrix whose rows weigh the training rows, and add up to 1."""
+    n_queries, n_trees = spans.shape[:2]
+    room = n_queries * min(len(weight), n_trees * _MOST_FROM_A_LEAF)
+    shares, rows = np.empty(room), np.empty(room + 1, np.int64)
+    start, amount = np.zeros(n_queries + 1, np.int64), np.zeros(len(weight))
+    last_asker = np.full(len(weight), -1)
+    end = 0
+    for query in range(n_queries):
+        for tree in range(n_trees):
+            low, high = spans[query, tree, 0], spans[query, tree, 1]
+            leaf = order[tree, low : high : (high - low - 1) // _MOST_FROM_A_LEAF + 1]
+            total = 0.0
+            for row in leaf:
+                total += weight[row]
+            for row in leaf:
+                rows[end] = row
+                end += last_asker[row] != query
+                last_asker[row] = query
+                amount[row] += weight[row] / total
+        for k in range(start[query], end):
+            shares[k], amount[rows[k]] = amount[rows[k]] / n_trees, 0.0
+        start[query + 1] = end
+    return shares[:end], rows[:end], start

@@ -1,0 +1,110 @@
+"""The training preferences that a forest keeps, and their weighted sums over a row's neighbours.
+
+Keeping each row's preferences once takes far less room than every pair's probability in every leaf.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import rankdata
+
+from preflearn.arrays import Floats, Ints
+from preflearn.compiled import compiled
+from preflearn.labels.learners.training import Training, check_arrays, is_within
+from preflearn.stored import stored
+
+# Neighbours' weights become whole numbers that add up to this, since only integer sums vectorise.
+_UNIT = 2**30
+
+
+@stored("kept-ranks")
+@dataclass(frozen=True, eq=False)
+class KeptRanks:
+    """An `(n, c)` rank matrix, and the `(k, 2)` label pairs that are asked about."""
+
+    ranks: Floats
+    pairs: Ints
+
+    def __post_init__(self) -> None:
+        (n_rows, n_labels), n_pairs = self.ranks.shape, len(self.pairs)
+        check_arrays(
+            "forest",
+            ranks=(self.ranks, np.float32, (n_rows, n_labels)),
+            pairs=(self.pairs, np.int64, (n_pairs, 2)),
+        )
+        if not is_within(self.pairs, 0, n_labels):
+            raise ValueError("its forest has pairs of labels that do not exist")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ranks), len(self.pairs)
+
+    def on_pairs(self, pairs: Ints) -> "KeptRanks":
+        return KeptRanks(self.ranks, self.pairs[pairs])
+
+    def tally(self, neighbours: Any) -> tuple[Floats, Floats]:
+        """Give each pair's wins and losses under the weights in each row of a CSR matrix."""
+        shares = (neighbours.data * _UNIT).astype(np.int32)
+        start, rows = neighbours.indptr.astype(np.int64), neighbours.indices.astype(np.uint32)
+        return _tally(start, rows, shares, self.ranks, self.pairs)
+
+
+@stored("kept-lists")
+@dataclass(frozen=True, eq=False)
+class KeptLists:
+    """Sparse `(n, k)` weights with which each pair's first label wins and loses in each row."""
+
+    wins: Any
+    losses: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.wins.shape[0], self.wins.shape[1]
+
+    def on_pairs(self, pairs: Ints) -> "KeptLists":
+        return KeptLists(self.wins[:, pairs], self.losses[:, pairs])
+
+    def tally(self, neighbours: Any) -> tuple[Floats, Floats]:
+        """Give each pair's wins and losses under the weights in each row of a CSR matrix."""
+        return (neighbours @ self.wins).toarray(), (neighbours @ self.losses).toarray()
+
+
+Kept = KeptRanks | KeptLists
+
+
+def keep(training: Training) -> Kept:
+    """Put the preferences in whichever form is the smaller."""
+    Y = training.preferences
+    if Y._kind != "pairs" and not training.is_thin:
+        ranks = rankdata(Y.to_ranks(), axis=1, nan_policy="omit").astype(np.float32, order="C")
+        return KeptRanks(ranks, np.column_stack([training.first, training.second]).astype(np.int64))
+    found = Y._pair_lists(training.first, training.second)
+    pair = np.repeat(np.arange(training.n_pairs), np.diff(found.start))
+    sides = (found.sign > 0, found.sign < 0)
+    shape = (len(Y), training.n_pairs)
+    return KeptLists(
+        *(sparse.csr_array((found.weight[s], (found.row[s], pair[s])), shape) for s in sides)
+    )
+
+
+@compiled
+def _tally(
+    start: Ints, rows: Ints, shares: Ints, ranks: Floats, pairs: Ints
+) -> tuple[Floats, Floats]:
+    wins, losses = np.empty((len(start) - 1, len(pairs))), np.empty((len(start) - 1, len(pairs)))
+    for query in range(len(start) - 1):
+        near, share = rows[start[query] : start[query + 1]], shares[start[query] : start[query + 1]]
+        by_label = np.empty((ranks.shape[1], len(near)), np.float32)
+        for k in range(len(near)):
+            for label in range(ranks.shape[1]):
+                by_label[label, k] = ranks[near[k], label]
+        for pair in range(len(pairs)):
+            first, second = np.uint64(pairs[pair, 0]), np.uint64(pairs[pair, 1])
+            won, lost = np.int32(0), np.int32(0)
+            for k in range(len(near)):
+                won = np.int32(won + share[k] * (by_label[first, k] < by_label[second, k]))
+                lost = np.int32(lost + share[k] * (by_label[first, k] > by_label[second, k]))
+            wins[query, pair], losses[query, pair] = won / _UNIT, lost / _UNIT
+    return wins, losses

@@ -1,0 +1,96 @@
+"""Cross-validation inside the training rows, by which learners choose their settings."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from preflearn.arrays import Floats, Ints
+from preflearn.labels.learners.training import Outcomes, Training
+
+N_FOLDS = 5
+# With fewer rows that hold a preference, cross-validation says more of luck than of models.
+_FEWEST_ROWS = 10
+# Pairs, and then folds, are sampled so as to hold out about this many preferences and rows.
+_ENOUGH_PREFERENCES, _ENOUGH_ROWS = 30_000, 2_000
+_FEWEST_PAIRS, _MOST_PAIRS = 48, 256
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The preferences of one fold on one block of pairs, as cells of that block's `Outcomes`."""
+
+    block: int
+    fold: int
+    pair: Ints
+    position: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Preferences that are held out in turn. A model's *forecast* has a probability for each.
+
+    Attributes
+    ----------
+    fold : (n,) integers
+        Each row's fold. Only the first `n_folds` are ever held out.
+    pairs : integers
+        A sample of the label pairs.
+    blocks : list of Outcomes
+        Those of the sample, a few pairs at a time.
+    parts : list of HeldOut
+        End to end, they give the order of a forecast.
+    row, column : integers
+        Each held-out preference's row, and its pair's place in `pairs`.
+    outcome, weight : floats
+        The first label's share of it, and its weight. The weights add up to 1.
+    """
+
+    fold: Ints
+    n_folds: int
+    pairs: Ints
+    blocks: list[Outcomes]
+    parts: list[HeldOut]
+    row: Ints
+    column: Ints
+    outcome: Floats
+    weight: Floats
+
+    @classmethod
+    def plan(cls, training: Training, rng: np.random.Generator) -> Self | None:
+        """Draw the folds and the pairs, or give None if there are too few rows."""
+        is_telling = training.preferences._counts > 0
+        n_rows = np.count_nonzero(is_telling)
+        if n_rows < _FEWEST_ROWS:
+            return None
+        fold = np.zeros(len(is_telling), np.intp)
+        fold[is_telling] = rng.permutation(n_rows) % N_FOLDS
+        wanted = np.clip(_ENOUGH_PREFERENCES / training.rows_per_pair, _FEWEST_PAIRS, _MOST_PAIRS)
+        pairs = np.sort(rng.permutation(training.n_pairs)[: int(wanted)])
+        n_preferences = len(pairs) * training.rows_per_pair
+        share = max(_ENOUGH_PREFERENCES / n_preferences, _ENOUGH_ROWS / n_rows)
+        n_folds = min(int(np.ceil(share * N_FOLDS)), N_FOLDS)
+
+        blocks, parts, cells = [], [], []
+        for columns in np.array_split(np.arange(len(pairs)), training.n_blocks(len(pairs), 48)):
+            found = training.outcomes(pairs[columns])
+            rows = np.arange(len(fold))[found.rows]
+            for held in range(n_folds):
+                at = np.nonzero((found.total > 0) & (fold[rows] == held))
+                parts.append(HeldOut(len(blocks), held, *at))
+                cells.append((rows[at[1]], columns[at[0]], found.net[at], found.total[at]))
+            blocks.append(found)
+        row, column, net, total = map(np.concatenate, zip(*cells, strict=True))
+        if not len(row):
+            return None
+        outcome, weight = (1 + net / total.astype(float)) / 2, total / total.sum(dtype=float)
+        return cls(fold, n_folds, pairs, blocks, parts, row, column, outcome, weight)
+
+    def log_loss(self, forecast: Floats) -> float:
+        """Give the mean log loss, to which no one preference may add without bound."""
+        held = np.clip(forecast, 1e-4, 1 - 1e-4)
+        losses = self.outcome * np.log(held) + (1 - self.outcome) * np.log1p(-held)
+        return -float(self.weight @ losses)
+
+    def squared_error(self, forecast: Floats) -> float:
+        return float(self.weight @ (forecast - self.outcome) ** 2)
