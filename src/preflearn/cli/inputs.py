@@ -35,6 +35,17 @@ def _layout(choices: tuple[str, ...]) -> Any:
 
 _items = click.option("--items", metavar="FILE", help="A table of the items and their features.")
 _rows = click.option("--rows", metavar="FILE", help="The rows' features, for the long layout.")
+_ordered = click.option(
+    "--ordered/--no-ordered",
+    default=None,
+    help="Whether the first item was shown first or played at home.",
+)
+_exact_names = click.option(
+    "--exact-names",
+    is_flag=True,
+    default=None,
+    help="Keep apart names that differ only in case, spacing or Unicode form.",
+)
 _pair_flags = together(
     _column("first", "The first item, or the winner."),
     _column("second", "The second item, or the loser."),
@@ -47,13 +58,9 @@ _pair_flags = together(
         metavar="CODES",
         help="What the outcomes mean, such as 1=first,2=second,0=tie; or the word names.",
     ),
-    click.option(
-        "--ordered/--no-ordered",
-        default=None,
-        help="Whether the first item was shown first or played at home.",
-    ),
+    _ordered,
 )
-form_flags = together(
+_form_flags = together(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option(
         "--header-rows", type=click.IntRange(min=0), metavar="N", help="The rows of the header."
@@ -66,20 +73,27 @@ _common_flags = together(
     click.option(
         "--unranked", type=click.Choice(UNRANKED), help="What a ranking says of those it omits."
     ),
-    click.option(
-        "--exact-names",
-        is_flag=True,
-        default=None,
-        help="Keep apart names that differ only in case, spacing or Unicode form.",
-    ),
+    _exact_names,
     _column("key", "The key of the table of items or rows."),
     _columns("features", "The features to use. The default is all but names and ids."),
     _columns("categorical", "Features whose numbers are codes."),
-    form_flags,
+    _form_flags,
 )
 
 vote_flags = together(_items, _layout(LAYOUTS), _pair_flags, _common_flags)
 label_flags = together(_rows, _layout(LABEL_LAYOUTS), _common_flags)
+#: For a file of new rows, items or pairs.
+query_flags = together(
+    _items,
+    _column("first", "The first item of each pair."),
+    _column("second", "The second item of each pair."),
+    _column("judge", "Whose choice to predict."),
+    _ordered,
+    _exact_names,
+    _column("key", "What identifies each row or item."),
+    _columns("features", "The model's features, in its order, if the file calls them otherwise."),
+    _form_flags,
+)
 #: For a command that takes votes or a label table.
 either_flags = together(
     _items,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from preflearn.arrays import Ints
+from preflearn.arrays import Ints, Names
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_distinct_names, nearest_match
 from preflearn.files import limits
@@ -71,12 +71,10 @@ def read_items(
     apart = {name: column for name in aside if (column := table.find(name)) is not None}
     key = find_key(table, options, voted, last=list(apart.values()))
     keys = check_keys(table, key, options.exact_names)
-    shown = _name_column(table, key, list(apart.values()))
+    shown = name_column(table, key, list(apart.values()))
     taken = [column.name for column in (key, shown, *apart.values()) if column is not None]
     features = read_features(table, taken, options)
-    names = None
-    if shown is not None:
-        names = np.array([a or b for a, b in zip(shown.cells.tolist(), keys, strict=True)], object)
+    names = None if shown is None else shown_names(shown, keys)
     summary = (
         f"Read {counted(len(table), 'item')} from {table.source}: key {quoted(key.name)}, "
         f"{'' if shown is None else f'names {quoted(shown.name)}, '}{describe(features)}."
@@ -166,7 +164,12 @@ def check_keys(table: Table, key: Column, exact: bool) -> list[str]:
     return cells.tolist()
 
 
-def _name_column(table: Table, key: Column, apart: Sequence[Column]) -> Column | None:
+def shown_names(column: Column, keys: Sequence[str]) -> Names:
+    """An item whose name is blank shows its key."""
+    return np.array([a or b for a, b in zip(column.cells.tolist(), keys, strict=True)], object)
+
+
+def name_column(table: Table, key: Column, apart: Sequence[Column]) -> Column | None:
     """A column called name, or where the keys are mere ids, the first of short, distinct text."""
     if NAME & set(key.words):
         return None

@@ -26,7 +26,7 @@ Coded = tuple[Names | None, Ints | None]
 
 @dataclass(frozen=True)
 class Roles:
-    """Column names. `order` marks the rows that are ordered, or with `neutral` those that aren't."""
+    """Column names. `order` marks the ordered rows, or with `neutral` the others."""
 
     judge: str | None = None
     weight: str | None = None
@@ -64,7 +64,7 @@ class Roles:
             _chosen(table, options.judge, "--judge", judges),
             _chosen(table, options.weight, "--weight", weights),
             _chosen(table, options.group, "--group", []),
-            order and order.name,
+            order.name if order else None,
             order in neutral,
         )
 

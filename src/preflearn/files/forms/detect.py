@@ -30,18 +30,20 @@ def read_table(source: Any, options: ReadOptions) -> Table:
         return source
     name = source_name(source)
     if is_file(source):
-        table = _table_of_bytes(name, read_bytes(source), options)
-    else:
-        table = frames.table_of_frame(name, source)
+        return table_of_bytes(name, read_bytes(source), options)
+    return finished(frames.table_of_frame(name, source), options)
+
+
+def finished(table: Table, options: ReadOptions) -> Table:
     if not table.columns:
-        raise PreferenceDataError(f"{name} is empty.")
+        raise PreferenceDataError(f"{table.source} is empty.")
     return replace(table, decimal=options.decimal) if options.decimal else table
 
 
-def _table_of_bytes(name: str, data: bytes, options: ReadOptions) -> Table:
+def table_of_bytes(name: str, data: bytes, options: ReadOptions) -> Table:
     notes: list[str] = []
     if data.startswith(frames.PARQUET) and b"\0" in data:
-        return frames.read_parquet(name, data)
+        return finished(frames.read_parquet(name, data), options)
     if data.startswith(workbook.ZIP):
         grid = workbook.read_sheet(name, data, options.sheet, notes)
         table = to_table(name, grid, options.header_rows)
@@ -51,7 +53,7 @@ def _table_of_bytes(name: str, data: bytes, options: ReadOptions) -> Table:
                 raise PreferenceDataError(f"{name} is {advice}.")
         table = _table_of_text(name, as_utf8(name, data, options.encoding, notes), options)
     table.notes[:0] = notes
-    return table
+    return finished(table, options)
 
 
 def _table_of_text(name: str, data: bytes, options: ReadOptions) -> Table:
@@ -61,9 +63,13 @@ def _table_of_text(name: str, data: bytes, options: ReadOptions) -> Table:
         return xarff.read_arff(name, data.decode())
     if records.is_json(data):
         return records.read_json(name, data, options.header_rows)
-    data, declared = delimited.without_declaration(data)
-    dialect = delimited.sniff(data, declared)
-    table = to_table(name, delimited.read_grid(name, data, dialect), options.header_rows)
-    if dialect.separator == ",":
-        return table
-    return replace(table, decimal=table.likely_decimal())
+    return table_of_delimited(name, *delimited.without_declaration(data), options)
+
+
+def table_of_delimited(
+    name: str, data: bytes, separator: str | None, options: ReadOptions, first_line: int = 1
+) -> Table:
+    dialect = delimited.sniff(data, separator)
+    grid = delimited.read_grid(name, data, dialect, first_line)
+    table = to_table(name, grid, options.header_rows)
+    return table if dialect.separator == "," else replace(table, decimal=table.likely_decimal())

@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,21 +17,38 @@ from preflearn.files.forms.source import damaged
 from preflearn.files.table import Table
 
 PARQUET = b"PAR1"
-PARQUET_ERRORS = (*POLARS_ERRORS, OSError, ValueError, OverflowError)
+_BATCH_CELLS = 4_000_000
 
 
 def read_parquet(source: str, data: bytes) -> Table:
-    try:
+    with _reading_parquet(source):
         scan = pl.scan_parquet(io.BytesIO(data))
-        shape = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-    except PARQUET_ERRORS as error:
-        raise damaged(source, "Parquet", error) from None
-    limits.check_shape(source, *shape)
+        limits.check_shape(source, *_shape(scan))
+        return table_of_polars(source, scan.collect(), first_row=1)
+
+
+def parquet_batches(source: str, path: Path) -> Iterator[Table]:
+    with _reading_parquet(source):
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        n_rows, n_columns = _shape(scan)
+        limits.check_shape(source, 1, n_columns)
+        step = _BATCH_CELLS // max(n_columns, 1)
+        for start in range(0, max(n_rows, 1), step):
+            yield table_of_polars(source, scan.slice(start, step).collect(), first_row=start + 1)
+
+
+def _shape(scan: pl.LazyFrame) -> tuple[int, int]:
+    return scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+
+
+@contextmanager
+def _reading_parquet(source: str) -> Iterator[None]:
     try:
-        frame = scan.collect()
-    except PARQUET_ERRORS as error:
+        yield
+    except PreferenceDataError:
+        raise
+    except (*POLARS_ERRORS, OSError, ValueError, OverflowError) as error:
         raise damaged(source, "Parquet", error) from None
-    return table_of_polars(source, frame, first_row=1)
 
 
 def table_of_frame(source: str, frame: Any) -> Table:

@@ -15,9 +15,8 @@ from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
 from preflearn.text import quoted
 
-GZIP = b"\x1f\x8b"
-GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
-_BLOCK = 2**24
+BLOCK = 2**24
+_GZIP = b"\x1f\x8b"
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -49,7 +48,7 @@ def opened(source: Any) -> Iterator[IO[Any]]:
         yield getattr(sys.stdin, "buffer", sys.stdin)
     else:
         try:
-            stream = Path(source).expanduser().open("rb")  # noqa: SIM115
+            stream = Path(source).expanduser().open("rb")
         except (OSError, ValueError, RuntimeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise PreferenceDataError(f"{source_name(source)[:300]}: {cause}.") from error
@@ -64,28 +63,53 @@ def read_bytes(source: Any) -> bytes:
         size = 0
         if isinstance(stream, io.BufferedReader) and stream is not source:
             limits.check_size(name, size := os.fstat(stream.fileno()).st_size)
-        try:
-            data = b"".join(_blocks(stream, limits.MOST_BYTES, max(size, _BLOCK)))
-        except UnicodeError as error:
-            raise PreferenceDataError(f"{name}: {error}. Open it in binary mode.") from None
+        return whole_file(name, _raw_blocks(name, stream, max(size, BLOCK)))
+
+
+def whole_file(name: str, blocks: Iterator[bytes]) -> bytes:
+    """Join a file's blocks within the limits on its size, and unpack them if they are gzipped."""
+    data = _joined(blocks, limits.MOST_BYTES)
     limits.check_size(name, len(data))
-    if not data.startswith(GZIP):
+    if not data.startswith(_GZIP):
         return data
+    unpacked = _joined(_unpacked(name, io.BytesIO(data)), limits.most_unpacked(len(data)))
+    limits.check_unpacked(name, len(data), len(unpacked))
+    return unpacked
+
+
+def read_blocks(source: Any) -> Iterator[bytes]:
+    """Give a source's bytes a block at a time, unpacked, so that its size does not matter."""
+    name = source_name(source)
+    with opened(source) as stream:
+        if hasattr(stream, "peek") and stream.peek(2).startswith(_GZIP):
+            yield from _unpacked(name, stream)
+        else:
+            yield from _raw_blocks(name, stream, BLOCK)
+
+
+def _raw_blocks(name: str, stream: IO[Any] | gzip.GzipFile, size: int) -> Iterator[bytes]:
     try:
-        blocks = _blocks(gzip.open(io.BytesIO(data)), limits.most_unpacked(len(data)), _BLOCK)
-    except GZIP_ERRORS as error:
+        while block := stream.read(size):
+            yield block.encode() if isinstance(block, str) else block
+    except UnicodeError as error:
+        raise PreferenceDataError(f"{name}: {error}. Open it in binary mode.") from None
+
+
+def _unpacked(name: str, stream: IO[bytes]) -> Iterator[bytes]:
+    try:
+        with gzip.open(stream) as unpacked:
+            yield from _raw_blocks(name, unpacked, BLOCK)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise damaged(name, "gzip", error) from None
-    limits.check_unpacked(name, len(data), sum(map(len, blocks)))
-    return b"".join(blocks)
 
 
-def _blocks(stream: Any, most: int, size: int) -> list[bytes]:
-    """Read to the end, or to just past `most` bytes."""
-    blocks, total = [], 0
-    while total <= most and (block := stream.read(size)):
-        blocks.append(block.encode() if isinstance(block, str) else block)
+def _joined(blocks: Iterator[bytes], most: int) -> bytes:
+    """Join the blocks, stopping just past `most` bytes."""
+    kept, total = [], 0
+    while total <= most and (block := next(blocks, b"")):
+        kept.append(block)
         total += len(block)
-    return blocks
+    return b"".join(kept)
 
 
 def damaged(name: str, form: str, error: BaseException) -> PreferenceDataError:
@@ -100,11 +124,13 @@ def marked_encoding(data: bytes) -> str | None:
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
             return encoding
-    zeros = tuple(byte == 0 for byte in data[:4])
-    return {(False, True) * 2: "utf-16-le", (True, False) * 2: "utf-16-be"}.get(zeros)
+    zeros = "".join("0" if byte == 0 else "x" for byte in data[:4])
+    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros)
 
 
-def as_utf8(name: str, data: bytes, encoding: str | None, notes: list[str]) -> bytes:
+def as_utf8(
+    name: str, data: bytes, encoding: str | None, notes: list[str], first_line: int = 1
+) -> bytes:
     """Recode text as UTF-8 with no byte-order mark. What is not Unicode is Windows-1252."""
     encoding = encoding or marked_encoding(data)
     try:
@@ -121,14 +147,14 @@ def as_utf8(name: str, data: bytes, encoding: str | None, notes: list[str]) -> b
                 )
     except LookupError:
         raise PreferenceDataError(f"There is no text encoding {quoted(encoding)}.") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+    except ValueError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + first_line
         raise PreferenceDataError(
             f"{name}, line {line}: this is not text in {encoding or 'UTF-8 or Windows-1252'}. "
             "Save it as UTF-8, or give --encoding."
         ) from None
     if b"\0" in data:
-        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        line = data.count(b"\n", 0, data.index(b"\0")) + first_line
         raise PreferenceDataError(
             f"{name}, line {line}: a zero byte shows that this is not text, or is damaged. The "
             "forms that can be read are CSV, TSV, JSON, JSON Lines, Parquet and xlsx."

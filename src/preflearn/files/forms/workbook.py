@@ -58,7 +58,7 @@ def _check_archive(source: str, data: bytes) -> None:
     members = archive.infolist()
     if not any(member.filename.endswith("workbook.xml") for member in members):
         raise PreferenceDataError(
-            f"{source} is a zip archive, but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
+            f"{source} is a zip archive, but no xlsx workbook. Unpack it, or save it as CSV."
         )
     limits.check_unpacked(source, len(data), sum(member.file_size for member in members))
     for member in members:

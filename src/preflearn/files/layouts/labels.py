@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.data.names import factorize
 from preflearn.data.rank_lists import RankLists
@@ -115,12 +116,10 @@ def _labels(table: Table, cells: Cells, options: ReadOptions) -> Cells:
     return cells
 
 
-def _rank_matrix(
-    table: Table, found: Rankings, options: ReadOptions
-) -> tuple[list[str], np.ndarray]:
+def _rank_matrix(table: Table, found: Rankings, options: ReadOptions) -> tuple[list[str], Floats]:
     names = _labels(table, Cells.joined([Cells.of(found.items), found.item]), options)
     if found.items:
-        position = np.arange(len(names.texts))
+        position: Ints = np.arange(len(names.texts))
         labels = names.texts
         if len(labels) > len(found.items):
             at = int((names.codes[len(found.items) :] >= len(found.items)).argmax())

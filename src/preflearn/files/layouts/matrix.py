@@ -42,8 +42,8 @@ class MatrixLayout:
             is_total = labels.where(lambda text: name_key(text) in _TOTALS) & (own < 0)
             table.refuse((own < 0) & ~is_total, table[self.corner], "no column has that name.")
             table.note_left_out(np.flatnonzero(is_total), "row", "of totals")
-            for row in np.flatnonzero(own >= 0):
-                names[own[row]] = labels[row]
+            for at in np.flatnonzero(own >= 0):
+                names[own[at]] = labels[at]
         counts = np.empty((len(table), len(columns)))
         for index, column in enumerate(columns):
             values, is_text = table.parse(column)
@@ -102,7 +102,8 @@ def find_matrix(table: Table, *, insist: bool) -> MatrixLayout | None:
 
 
 def _mostly_numbers(table: Table, columns: list[Column]) -> bool:
-    return np.mean([not table.sample[c.name].numeric_share < 0.5 for c in columns[:20]]) > 0.5
+    numeric = [not table.sample[column.name].numeric_share < 0.5 for column in columns[:20]]
+    return 2 * sum(numeric) > len(numeric)
 
 
 def _named_matrix(

@@ -234,9 +234,10 @@ class Answers:
         if doubles.any():
             at = doubles.argmax()
             place = self.table.where(at if self.row is None else self.row[at])
+            taken = "the name" if coding.kind == "names" else "the word"
             self.table.note(
                 f"At {place}, {quoted(self.outcome[at])} could be an item's name or a word for a "
-                f"side or a tie. It was read as {'the name' if coding.kind == 'names' else 'the word'}"
+                f"side or a tie. It was read as {taken}"
                 f" ({counted(int(doubles.sum()), 'such row')}); --outcome-codes can say otherwise.",
                 doubtful=True,
             )

@@ -271,9 +271,9 @@ def find_rank_columns(
     block = _only(table, blocks)
     if chosen and block and len(block) < len(columns):
         return None
-    stem = next((stem for stem, same in positions.items() if set(same) == set(block)), None)
-    if stem is not None and not ITEM & set(stem.split()) and not block[0].caption:
-        _refuse_ranks_or_orders(table, block, stem)
+    for stem, same in positions.items():
+        if set(same) == set(block) and not ITEM & set(stem.split()) and not block[0].caption:
+            _refuse_ranks_or_orders(table, block, stem)
     return _ranks_layout(block, ratings=False)
 
 

@@ -82,7 +82,7 @@ def find_winner_loser(table: Table, candidates: list[Twins]) -> WinnerLoserLayou
         and any(len(text) > 1 and is_tie(spelled(text)) for text in column.cells.texts)
     )
     tie = next(flags, None) or next(results, None)
-    return WinnerLoserLayout(twins, tie and tie.name)
+    return WinnerLoserLayout(twins, tie.name if tie else None)
 
 
 def _with_negation_joined(column: Column) -> Column:

@@ -1,0 +1,276 @@
+"""What a fitted model is asked about: new rows, items or pairs, read a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Protocol
+
+import numpy as np
+
+from preflearn.arrays import Floats, Ints
+from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.features import FeatureTable, Levels
+from preflearn.data.items import ItemTable
+from preflearn.files.cells import Cells, one_spelling, without_point_zero
+from preflearn.files.feature_columns import (
+    categories,
+    feature_table,
+    finite,
+    is_id,
+    is_name,
+    read_features,
+)
+from preflearn.files.forms.batches import read_batches
+from preflearn.files.item_table import (
+    check_keys,
+    find_key,
+    locate_names,
+    name_column,
+    shown_names,
+    side_table,
+)
+from preflearn.files.layouts.labels import try_labels
+from preflearn.files.layouts.sides import Twins, alike_columns, given_twins, item_twins, one_of
+from preflearn.files.layouts.winner_loser import WinnerLoserLayout, winner_twins
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.roles import Roles
+from preflearn.files.table import Column, Table
+from preflearn.files.words import name_key
+from preflearn.text import counted, listed, quoted
+
+
+class Fitted(Protocol):
+    """The features that a model was fitted with: a `FeatureTable` or a `FeatureEncoder`."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+    @property
+    def levels(self) -> tuple[Levels, ...]: ...
+    @property
+    def origin(self) -> str: ...
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Rows of features, and the text of the file's id and name columns."""
+
+    features: FeatureTable
+    keys: dict[str, list[str]]
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class NewItems:
+    items: ItemTable
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class NewPairs:
+    """A comparison for every row of the file. Its outcomes mean nothing."""
+
+    pairs: Comparisons
+    notes: Sequence[str]
+
+
+def read_rows(source: Any, fitted: Fitted, options: ReadOptions) -> Iterator[NewRows]:
+    """Read the fitted features from a file, whatever other columns it has."""
+    first, tables = _batches(source, options)
+    names = _feature_names(first, fitted, options, ())
+    others = [column for column in first.columns if column.name not in names]
+    keys = [c.name for c in others if is_id(c) or is_name(first, c)]
+    if options.key is not None:
+        keys = [first.column(options.key, "--key").name]
+    for table in tables:
+        texts = {key: without_point_zero(table[key].cells).tolist() for key in keys}
+        yield NewRows(_features(table, names, fitted), texts, table.notes)
+
+
+def read_items_or_pairs(
+    source: Any, known: ItemTable, options: ReadOptions
+) -> Iterator[NewItems] | Iterator[NewPairs]:
+    """Read items, with or without features, or else pairs of them.
+
+    Names take the spelling of the `known` items. New items in pairs take their features from
+    `options.items`.
+    """
+    first, tables = _batches(source, options)
+    sides = _pair_columns(first, known, options)
+    if sides is None:
+        return _item_batches(first, tables, known, options)
+    extra = None
+    if options.items is not None:
+        side = side_table(options.items, options.for_side_table())
+        voted = {text for name in sides for text in first[name].cells.texts}
+        extra = next(_item_batches(side, iter([side]), known, options, voted)).items
+    roles = Roles.find(first, replace(options, weight=""), WinnerLoserLayout(Twins(*sides)))
+    return (_pairs(table, sides, roles, known, extra, options) for table in tables)
+
+
+def _batches(source: Any, options: ReadOptions) -> tuple[Table, Iterator[Table]]:
+    tables = read_batches(source, options)
+    first = next(tables)
+    if not len(first):
+        raise first.error("there are no rows under the header.")
+    return first, chain([first], filter(len, tables))
+
+
+def _feature_names(
+    table: Table, fitted: Fitted, options: ReadOptions, taken: Sequence[str]
+) -> list[str]:
+    """Match columns by name, or in order if the model was fitted on an array."""
+    found = [table.find(name) for name in fitted.columns]
+    if options.features is None and (fitted.origin != "array" or all(found)):
+        if lacking := [n for n, column in zip(fitted.columns, found, strict=True) if not column]:
+            raise table.error(
+                f"the model was fitted with {listed(lacking)}, which the file lacks. Its columns "
+                f"are {listed(table.names, most=12)}."
+            )
+        return [column.name for column in found if column]
+    if options.features is not None:
+        names = [column.name for column in table.select(options.features, "--features")]
+    else:
+        names = _likely_features(table, taken, options)
+        if len(names) != len(fitted.columns) and (labels := try_labels(table, ReadOptions())):
+            names = [name for name in names if name not in labels.used]
+    if len(names) != len(fitted.columns):
+        raise table.error(
+            f"the model takes {counted(len(fitted.columns), 'feature')} in order, but "
+            f"{len(names)} columns were found. List them with --features."
+        )
+    table.note(f"Took as the model's features, in this order: {listed(names, most=12)}.")
+    return names
+
+
+def _likely_features(table: Table, taken: Sequence[str], options: ReadOptions) -> list[str]:
+    features = read_features(replace(table.sample, notes=[]), taken, options)
+    return [] if features is None else list(features.columns)
+
+
+def _features(table: Table, names: Sequence[str], fitted: Fitted) -> FeatureTable:
+    def read(column: Column, levels: Levels) -> tuple[Floats, Levels]:
+        if levels is not None:
+            return categories(column, levels)
+        return finite(table, column, table.numbers(column, "this feature")), None
+
+    columns = [read(table[name], levels) for name, levels in zip(names, fitted.levels, strict=True)]
+    return replace(feature_table(fitted.columns, columns), origin=fitted.origin)
+
+
+def _pair_columns(table: Table, known: ItemTable, options: ReadOptions) -> tuple[str, str] | None:
+    """The two item columns, if the rows are pairs and not items."""
+    if given_twins(table, options):
+        return table.column(options.first, "--first").name, table.column(
+            options.second, "--second"
+        ).name
+    if known.features is not None and all(map(table.find, known.features.columns)):
+        return None
+    stock = set(map(name_key, map(str, known.items.tolist())))
+    headed = item_twins(table, options) + winner_twins(table)
+    for candidates in (headed, list(alike_columns(table))):
+        familiar = [
+            twins
+            for twins in candidates
+            if all(stock.intersection(table[name].cells.folded.texts) for name in twins.names)
+        ]
+        if familiar:
+            return one_of(table, familiar).names
+    plain = [twins for twins in headed if twins.doubt <= 1]
+    return one_of(table, plain).names if plain else None
+
+
+def _respelled(names: Sequence[str], known: ItemTable, exact: bool) -> tuple[list[str], Ints]:
+    """Spell known names as the model does. Also give each one's position there, or -1."""
+    position = locate_names(names, known.items.tolist(), exact)
+    spelled = [n if at < 0 else str(known.items[at]) for n, at in zip(names, position, strict=True)]
+    return spelled, position
+
+
+def _item_batches(
+    first: Table,
+    tables: Iterator[Table],
+    known: ItemTable,
+    options: ReadOptions,
+    voted: set[str] | None = None,
+) -> Iterator[NewItems]:
+    fitted = known.features
+    described = fitted is not None and (
+        any(map(first.find, fitted.columns))
+        or (fitted.origin == "array" and len(first.columns) > 1)
+    )
+    used = [c for name in (fitted.columns if fitted else ()) if (c := first.find(name))]
+    rest = replace(first, columns=tuple(c for c in first.columns if c not in used))
+    key = _key(rest, known, options, voted, described)
+    shown = key and name_column(rest, key, ())
+    taken = [column.name for column in (key, shown) if column]
+    names = _feature_names(first, fitted, options, taken) if fitted and described else []
+    for table in tables:
+        if key is None:
+            keys = [table.where(row) for row in range(len(table))]
+        else:
+            keys = check_keys(table, table[key.name], options.exact_names)
+            keys = _respelled(keys, known, options.exact_names)[0]
+        titles = None if shown is None else shown_names(table[shown.name], keys)
+        features = _features(table, names, fitted) if fitted and described else None
+        items = ItemTable(np.array(keys, object), titles, features)
+        yield NewItems(items, table.notes)
+
+
+def _key(
+    table: Table, known: ItemTable, options: ReadOptions, voted: set[str] | None, described: bool
+) -> Column | None:
+    """Items with features need no key: they are then called by their line."""
+    texts = [c for c in table.columns if is_id(c) or table.sample[c.name].numeric_share < 0.5]
+    if described and not voted and not texts and options.key is None:
+        return None
+    if not described and not voted:
+        stock = set(map(name_key, map(str, known.items.tolist())))
+        voted = {text for c in table.columns for text in c.cells.folded.texts if text in stock}
+    return find_key(table, options, voted or ())
+
+
+def _pairs(
+    table: Table,
+    sides: tuple[str, str],
+    roles: Roles,
+    known: ItemTable,
+    extra: ItemTable | None,
+    options: ReadOptions,
+) -> NewPairs:
+    for name in sides:
+        table.refuse(table[name].cells.blank, table[name], "a pair needs two items. Fill the cell.")
+    names = Cells.joined([table[name].cells for name in sides])
+    names = without_point_zero(names) if options.exact_names else one_spelling(names)[0]
+    spelled, position = _respelled(
+        names.texts, known if extra is None else extra, options.exact_names
+    )
+    if extra is None:
+        items = ItemTable(np.array(spelled, dtype=object))
+    else:
+        items = _with_features(table, names, position, known, extra, options.exact_names)
+    size = len(table)
+    every = np.arange(size)
+    judges, judge = roles.judges(table, every)
+    ordered = roles.orders(table, every, bool(options.ordered), options.ordered)
+    first, second = names.codes.reshape(2, -1)
+    rows = Rows(first, second, np.ones(size), np.ones(size), ordered, judge)
+    return NewPairs(Comparisons._build(items, rows, judges), table.notes)
+
+
+def _with_features(
+    table: Table, names: Cells, position: Ints, known: ItemTable, extra: ItemTable, exact: bool
+) -> ItemTable:
+    """Give each name its row of `extra`, or else the features that it had at `fit`."""
+    spelled, fitted_at = _respelled(names.texts, known, exact)
+    if (lacking := (position < 0) & (fitted_at < 0)).any():
+        at = int(lacking[names.codes].argmax())
+        cause = f"{quoted(names[at])} is neither known to the model nor in the table of items."
+        raise table.error(cause, at % len(table))
+    keys = np.array(spelled, dtype=object)
+    if extra.features is None or known.features is None:
+        return ItemTable(keys)
+    ours = extra.features.aligned_with(known.features)
+    values = np.where(
+        (position >= 0)[:, None], ours.values[position], known.features.values[fitted_at]
+    )
+    return ItemTable(keys, None, replace(ours, values=values))
