@@ -99,11 +99,7 @@ class ConstraintRanker(LabelRanker):
         X = self._encode(X)
         number = number_rows(X, as_generator(self.random_state, default=0))
         centres, notes = self._choose_centres(X, number)
-        width = X.shape[1] if centres is None else centres.shape[0]
-        size = 8 * Y.n_labels * (width + 12 * min(width, X.size))
-        size += 0 if centres is None else 64 * len(Y) * width
-        what = f"Scoring {Y.n_labels:,} labels from {width:,} features or kernel centres"
-        check_memory(size, what, "Use fewer labels or features, or a smaller n_inducing.")
+        _check_size(X, centres, Y)
 
         with reporting(self.verbose) as progress:
             basis, setting = self._tune(X, Y, weight, number, centres, progress)
@@ -214,6 +210,17 @@ class _Basis:
         return (
             sparse.hstack([X, ones], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
         )
+
+
+def _check_size(X: Any, centres: Any, Y: LabelPreferences) -> None:
+    n_preferences = Y._n_preferences()
+    what = f"Learning {n_preferences:,} preferences among {Y.n_labels:,} labels at once"
+    width = X.shape[1] if centres is None else centres.shape[0]
+    size = 160 * n_preferences + 8 * Y.n_labels * (width + 12 * min(width, X.size))
+    if centres is None:
+        check_memory(size, what, "Use fewer labels, rows or features.")
+    else:
+        check_memory(size + 64 * len(Y) * width, what, "Use fewer labels or a smaller n_inducing.")
 
 
 def _number_or_auto(name: str, value: object) -> float | None:

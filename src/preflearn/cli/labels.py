@@ -1,0 +1,87 @@
+"""`preflearn labels`: from a table of rows and their label preferences to a ranker."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import preflearn
+from preflearn.cli.cluster import on_cluster, scheduler_flag
+from preflearn.cli.flags import NumberOrWord, jobs_flag, output_flags, save_flag, seed_flag
+from preflearn.cli.inputs import label_flags, read_labels
+from preflearn.cli.label_evaluation import LABEL_MODELS, compare_rankers, make_label_model
+from preflearn.cli.output import note
+
+
+@click.command()
+@click.argument("source", metavar="TABLE")
+@click.option(
+    "--model",
+    "model_name",
+    type=click.Choice(LABEL_MODELS),
+    default="auto",
+    help="A learner of label pairs, constraint classification, or a Gaussian process. The default, "
+    "'auto', chooses or blends the learners of pairs.",
+)
+@click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    default=5,
+    help="The number of folds of the cross-validation. The default is 5.",
+)
+@output_flags
+@save_flag
+@label_flags
+@click.option(
+    "--aggregation",
+    type=click.Choice(["weighted", "vote", "coupling", "slater", "kemeny"]),
+    help="auto, logistic, c45, forest: how the pairs become a ranking.",
+)
+@click.option("--n-trees", type=int, help="auto, forest: the number of trees.")
+@click.option(
+    "--C",
+    "C",
+    type=NumberOrWord(float, "auto"),
+    help="auto, logistic, constraint: the cost of a misranked pair.",
+)
+@click.option(
+    "--kernel",
+    type=click.Choice(["auto", "rbf", "matern", "powexp", "linear"]),
+    help="gp, and constraint with linear or rbf: how features make scores alike.",
+)
+@click.option("--gamma", type=NumberOrWord(float, "auto"), help="constraint: the kernel's width.")
+@click.option(
+    "--n-inducing",
+    type=NumberOrWord(int, "auto", "none"),
+    help="gp, constraint: the size of the kernel's approximation. 'none' is exact.",
+)
+@seed_flag
+@jobs_flag
+@scheduler_flag
+def command(
+    source: str,
+    model_name: str,
+    folds: int,
+    format: str | None,
+    output: Path | None,
+    save: Path | None,
+    seed: int,
+    jobs: int,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Learn to rank labels, and print how well that works on held-out rows.
+
+    TABLE has a row for each example, with its features and its preferences among the labels. The
+    saved model is fitted on all rows. Apply it with `preflearn predict`.
+    """
+    X, Y = read_labels(source, options)
+    ranker = make_label_model(model_name, options, seed=seed, jobs=jobs)
+    with on_cluster(scheduler):
+        note(*getattr(ranker.fit(X, Y), "notes_", ()))
+        found = compare_rankers(
+            {model_name: ranker}, X, Y, folds=folds, seed=seed, jobs=jobs, lenient=False
+        )
+    if save:
+        preflearn.save(ranker.set_params(verbose=False), save)
+    found.emit(format, output, timed=False, model=type(ranker).__name__)
