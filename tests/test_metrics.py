@@ -71,7 +71,8 @@ def test_missing_classes_need_labels_and_a_class_never_predicted_comes_last():
     with pytest.raises(PreferenceDataError, match="labels="):
         metrics.top_error(["a", "b"], guess)
     assert metrics.top_error(["a", "b"], guess, labels=list("abc")) == 0
-    assert metrics.kendall_tau(["a", "z"], guess, labels=list("abc")) == 0
+    with pytest.warns(PreferenceWarning, match='lack "z"'):
+        assert metrics.kendall_tau(["a", "z"], guess, labels=list("abc")) == 0
 
 
 def test_a_cycle_has_a_tau_but_no_top_and_no_positions():

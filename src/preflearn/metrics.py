@@ -19,7 +19,7 @@ from preflearn.data import label_inputs
 from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError, RowError, warn
-from preflearn.text import counted
+from preflearn.text import counted, listed
 
 __all__ = [
     "kendall_tau",
@@ -168,6 +168,11 @@ def _rankings(true: Any, predicted: Any, labels: Any) -> tuple[LabelPreferences,
         raise RowError(int(np.isnan(ranks).any(axis=1).argmax()), "a predicted rank is NaN.")
     if named:
         truth = truth._on_labels(names)
+        if len(new := truth.labels[len(names) :]):
+            warn(
+                f"The predictions lack {listed(new)}, which counts as ranked last. If the rows "
+                "are sorted by class, shuffle them before splitting."
+            )
     elif truth.n_labels != len(names):
         mend = " Name its columns with labels=." if truth._kind == "classes" else ""
         raise PreferenceDataError(

@@ -21,6 +21,14 @@ def ranks(rng):
     return from_ranks(rng.choice([1, 2, 2, 3.5, 7, nan, inf], size=(30, 6)))
 
 
+def complete_ranks(rng):
+    return from_ranks(rng.random((30, 5)).argsort(axis=1))
+
+
+def close_ranks(rng):
+    return from_ranks(1 + 1e-12 * rng.integers(4, size=(30, 5)))
+
+
 def mostly_unknown_ranks(rng):
     return from_ranks(np.where(rng.random((30, 25)) < 0.1, rng.random((30, 25)), nan))
 
@@ -55,7 +63,17 @@ def pairs(rng):
     return LabelPreferences.from_pairs(row, winner, loser, n_rows=30, labels=6, weight=weight), wins
 
 
-FORMS = [ranks, mostly_unknown_ranks, classes, many_classes, sets, sets_with_unknowns, pairs]
+FORMS = [
+    ranks,
+    complete_ranks,
+    close_ranks,
+    mostly_unknown_ranks,
+    classes,
+    many_classes,
+    sets,
+    sets_with_unknowns,
+    pairs,
+]
 KEYS = [slice(None), slice(20, 3, -2), [4, 4, -1, 0], np.arange(30) % 3 == 0, []]
 
 

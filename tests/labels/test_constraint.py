@@ -13,7 +13,8 @@ from preflearn.datasets import drop_preferences, make_expected_utility, randomiz
 def expanded_scores(features, Y, C, row_weight):
     """Scores from liblinear on the expansion that the ranker never builds."""
     row, winner, loser, weight = Y.to_pairs()
-    features = np.column_stack([features, np.ones(len(features))])
+    constant = np.sqrt(np.average((features**2).sum(axis=1), weights=row_weight))
+    features = np.column_stack([features, np.full(len(features), constant)])
     design = np.zeros((len(row), Y.n_labels, features.shape[1]))
     design[np.arange(len(row)), winner] = features[row]
     design[np.arange(len(row)), loser] = -features[row]
@@ -69,6 +70,18 @@ def test_the_cost_follows_the_noise_and_the_probabilities_are_calibrated():
     row, winner, loser, _ = noisy[300:].to_pairs()
     chance = ranker.predict_pairwise(X[300:])[row, winner, loser]
     assert np.maximum(chance, 1 - chance).mean() == pytest.approx((chance > 0.5).mean(), abs=0.03)
+
+
+def test_many_useless_features_do_not_drown_the_usual_ranking():
+    _, Y = make_expected_utility(60, 4, 3, random_state=3)
+    noise = np.random.default_rng(0).normal(size=(60, 300))
+    assert ConstraintRanker().fit(noise[:20], Y[:20]).score(noise[20:], Y[20:]) > 0.7
+
+
+def test_the_chosen_cost_undoes_the_scale_of_the_weights():
+    X, Y = make_expected_utility(60, random_state=0)
+    plain, scaled = (ConstraintRanker().fit(X, Y, np.full(60, w)) for w in (1.0, 1e-6))
+    np.testing.assert_allclose(scaled.predict_pairwise(X), plain.predict_pairwise(X), atol=0.01)
 
 
 def test_wide_sparse_text_is_never_made_dense():

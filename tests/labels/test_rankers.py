@@ -71,7 +71,8 @@ def test_cyclic_preferences_pass_through_a_pipeline_and_a_search(ranker):
 def test_a_class_that_training_never_saw_is_scored_as_ranked_last(ranker):
     rows, classes = np.array([[0.0], [1], [8], [9]] * 3), ["a", "a", "b", "b"] * 3
     ranker.fit(rows, classes)
-    assert ranker.score([[0], [9], [9]], ["a", "b", "c"]) == pytest.approx(1 / 3)
+    with pytest.warns(PreferenceWarning, match='lack "c"'):
+        assert ranker.score([[0], [9], [9]], ["a", "b", "c"]) == pytest.approx(1 / 3)
     assert ranker.score([[9]], ["b"]) == 1
 
 

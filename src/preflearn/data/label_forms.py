@@ -55,8 +55,11 @@ class RankForm:
 
     def counts(self) -> Ints:
         """Give the number of preferences in each row."""
-        n_below: Ints = _below(np.sort(self.ranks, axis=1))[1].sum(axis=1)
-        return n_below
+        ordered, n_labels = np.sort(self.ranks, axis=1), self.shape[1]
+        counts = np.full(len(ordered), n_labels * (n_labels - 1) // 2)
+        partial = ~(ordered[:, :-1] < ordered[:, 1:]).all(axis=1)
+        counts[partial] = _below(ordered[partial])[1].sum(axis=1)
+        return counts
 
     def tops(self) -> tuple[Ints, ...]:
         """Give the rows and the labels that beat some label and lose to none."""
@@ -78,7 +81,13 @@ class RankForm:
         return Triples(above // order.shape[1], labels[above], labels[below], np.ones(len(above)))
 
     @cached_property
-    def _by_label(self) -> Floats:
+    def _by_label(self) -> Floats | Ints:
+        """The transpose, in the narrowest type that keeps every rank, which compares fastest."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            for dtype in (np.uint8, np.float32):
+                narrow = self.ranks.astype(dtype)
+                if ((narrow == self.ranks) | (np.isnan(narrow) & np.isnan(self.ranks))).all():
+                    return np.ascontiguousarray(narrow.T)
         return np.ascontiguousarray(self.ranks.T)
 
 

@@ -214,6 +214,8 @@ class LabelPreferences:
         check_memory(200 * most, what, "Use fewer labels.")
         if isinstance(self._form, PairForm) or most < n_pairs:
             return np.divmod(np.unique(self._listed.keys()), self.n_labels)
+        if (self._counts == n_pairs).any():
+            return np.triu_indices(self.n_labels, 1)
         seen = np.zeros(self.n_labels**2, dtype=bool)
         for rows in self._row_blocks():
             seen[PairForm(self._form.take(rows).triples(), self.shape).keys()] = True
@@ -245,6 +247,9 @@ class LabelPreferences:
         if isinstance(self._form, PairForm) or self._is_thin:
             return self._listed.lists(np.asarray(first, np.intp), np.asarray(second, np.intp))
         signs = self._form.signs(first, second)
+        if signs.all():
+            start, row = np.arange(len(first) + 1) * len(self), np.arange(len(self))
+            return PairLists(start, np.tile(row, len(first)), signs.ravel(), np.ones(signs.size))
         known = signs != 0
         row = np.broadcast_to(np.arange(len(self)), signs.shape)[known]
         start = np.append(0, np.cumsum(np.count_nonzero(known, axis=1)))

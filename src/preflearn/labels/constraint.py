@@ -116,7 +116,7 @@ class ConstraintRanker(LabelRanker):
             notes += ("The solver stopped before it converged. Try a smaller C.",)
             warn(notes[-1])
         self.coef_ = (W[:-1] if basis.projection is None else basis.projection @ W[:-1]).T
-        self.intercept_, self.centres_, self.gamma_ = W[-1], centres, basis.gamma
+        self.intercept_, self.centres_, self.gamma_ = basis.constant * W[-1], centres, basis.gamma
         self.C_, self.slope_, self.converged_, self.notes_ = C, setting.slope, converged, notes
 
     def _choose_centres(self, X: Any, number: Ints) -> tuple[Any, tuple[str, ...]]:
@@ -141,7 +141,7 @@ class ConstraintRanker(LabelRanker):
         C, gamma = _number_or_auto("C", self.C), _number_or_auto("gamma", self.gamma)
 
         def attempt(gamma: float | None) -> tuple[_Basis, Setting | None]:
-            basis = _Basis.linear(X) if gamma is None else _Basis.around(centres, gamma)
+            basis = _Basis.linear(X, weight) if gamma is None else _Basis.around(centres, gamma)
             return basis, choose_setting(basis(X), Y, weight, number, C, self.n_jobs)
 
         progress("Tuning", 0, None)
@@ -182,34 +182,38 @@ class ConstraintRanker(LabelRanker):
 
 @dataclass(frozen=True, eq=False)
 class _Basis:
-    """Features whose inner product is the kernel (Nystroem's method), and a column of ones."""
+    """Features whose inner product is the kernel (Nystroem's method), and a constant column.
 
+    The constant is as long as a typical row. So the penalty on the intercept stays slight, however
+    many features there are and whatever their scale.
+    """
+
+    constant: float
+    projection: Any = None
     centres: Any = None
     gamma: float | None = None
-    projection: Any = None
 
     @classmethod
-    def linear(cls, X: Any) -> "_Basis":
+    def linear(cls, X: Any, weight: Floats) -> "_Basis":
         """Leave out the empty columns of sparse features, which hashed text mostly consists of."""
+        constant = float(np.sqrt(np.average((X**2).sum(axis=1), weights=weight))) or 1.0
         if not sparse.issparse(X):
-            return cls()
-        return cls(projection=sparse.eye_array(X.shape[1], format="csr")[:, np.unique(X.indices)])
+            return cls(constant)
+        return cls(constant, sparse.eye_array(X.shape[1], format="csr")[:, np.unique(X.indices)])
 
     @classmethod
     def around(cls, centres: Any, gamma: float) -> "_Basis":
         values, vectors = linalg.eigh(rbf_kernel(centres, gamma=gamma))
         kept = values > 1e-8 * values[-1]
-        return cls(centres, gamma, vectors[:, kept] / np.sqrt(values[kept]))
+        return cls(1.0, vectors[:, kept] / np.sqrt(values[kept]), centres, gamma)
 
     def __call__(self, X: Any) -> Any:
         if self.centres is not None:
             X = rbf_kernel(X, self.centres, self.gamma)
         if self.projection is not None:
             X = X @ self.projection
-        ones = np.ones((X.shape[0], 1))
-        return (
-            sparse.hstack([X, ones], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
-        )
+        columns = [X, np.full((X.shape[0], 1), self.constant)]
+        return sparse.hstack(columns, format="csr") if sparse.issparse(X) else np.hstack(columns)
 
 
 def _check_size(X: Any, centres: Any, Y: LabelPreferences) -> None:

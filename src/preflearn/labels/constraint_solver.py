@@ -16,7 +16,7 @@ from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
 
 _MOST_STEPS = 200
-_MOST_CG_STEPS = 200
+_MOST_CG_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +79,14 @@ class Constraints:
 
 
 def solve(
-    constraints: Constraints, C: float, start: Floats | None = None, *, tolerance: float = 1e-6
+    constraints: Constraints, C: float, start: Floats | None = None, *, rough: bool = False
 ) -> tuple[Floats, bool]:
     """Give the `(d, c)` matrix `W`, and whether Newton's method converged.
 
-    It stops when a step would gain less than `tolerance` of the objective.
+    Loosely solved steps go on until one gains next to nothing. By then it is settled which
+    preferences fall short of the margin, so two precise steps finish the fit, unless it is `rough`.
     """
+    tolerance, settled = 1e-3 if rough else 1e-6, 0
     cost = 2 * C * constraints.weight
     W = np.zeros(constraints.shape) if start is None else start
     slack = 1 - constraints.margins(W)
@@ -92,18 +94,21 @@ def solve(
         active = np.flatnonzero(slack > 0)
         A, pull = constraints.differences[active], cost[active] * slack[active]
         gradient = W - constraints.pull_back(A.T @ pull)
-        step = _newton_step(constraints, A, cost[active], gradient)
+        step = _newton_step(constraints, A, cost[active], gradient, 1e-5 if settled else 0.1)
         change = constraints.margins(step)
         length = _step_length(W, step, slack, change, cost)
         objective = np.vdot(W, W) + pull @ slack[active]
         W, slack = W + length * step, slack - length * change
-        if -np.vdot(gradient, step) <= tolerance * objective:
+        settled += bool(-np.vdot(gradient, step) <= tolerance * objective)
+        if settled == (1 if rough else 3):
             return W, True
     return W, False
 
 
-def _newton_step(constraints: Constraints, A: Any, cost: Floats, gradient: Floats) -> Floats:
-    """Solve the Newton system roughly, by conjugate gradients scaled with its diagonal."""
+def _newton_step(
+    constraints: Constraints, A: Any, cost: Floats, gradient: Floats, rtol: float
+) -> Floats:
+    """Solve the Newton system by conjugate gradients scaled with its diagonal."""
     shape, transposed = constraints.shape, A.T
     diagonal = 1 + constraints.pull_back(abs(transposed) @ cost, squared=True)
 
@@ -122,7 +127,9 @@ def _newton_step(constraints: Constraints, A: Any, cost: Floats, gradient: Float
         for product in (curve, precondition)
     )
     centred = gradient - gradient.mean(axis=1, keepdims=True)
-    step, _ = cg(hessian, -centred.ravel(), rtol=0.1, atol=1e-12, maxiter=_MOST_CG_STEPS, M=scaling)
+    step, _ = cg(
+        hessian, -centred.ravel(), rtol=rtol, atol=1e-12, maxiter=_MOST_CG_STEPS, M=scaling
+    )
     return np.reshape(step, shape)
 
 

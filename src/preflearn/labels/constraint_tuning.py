@@ -20,7 +20,6 @@ _ENOUGH_ROWS = 250
 _COSTS = 0.001 * 4.0 ** np.arange(12)
 #: The search goes on while the held-out loss falls by this share.
 _LEAST_GAIN = 0.003
-_SEARCH_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +57,10 @@ def choose_setting(
 
     trains = [part(telling[place % _N_FOLDS != fold]) for fold in range(n_folds)]
     tests = [part(telling[place % _N_FOLDS == fold]) for fold in range(n_folds)]
-    held_out = np.concatenate([test.weight for test in tests])
+    row_weight = weight[telling].sum() / len(distinct)
+    held_out = np.concatenate([test.weight for test in tests]) / min(row_weight, 1.0)
     length = np.average((X**2).sum(axis=1), weights=weight)
-    per_label = max(1.0, np.average(Y._counts, weights=weight) / Y.n_labels)
+    per_label = row_weight * max(1.0, np.average(Y._counts, weights=weight) / Y.n_labels)
     fits: list[Any] = [None] * n_folds
     tried: list[Setting] = []
     for relative in _COSTS if C is None else [1.0]:
@@ -77,7 +77,7 @@ def choose_setting(
 
 
 def _refit(task: tuple[Constraints, Floats | None], C: float) -> Floats:
-    return solve(task[0], C, task[1], tolerance=_SEARCH_TOLERANCE)[0]
+    return solve(task[0], C, task[1], rough=True)[0]
 
 
 def fit_slope(margins: Floats, weight: Floats) -> tuple[float, float]:
