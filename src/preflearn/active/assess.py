@@ -87,7 +87,10 @@ def assess_opinion(opinion: Opinion, goal: str, among: Ints) -> Assessment:
         subject, finding = "winner", f"{name} is the best with a chance of {_percent(confidence)}"
     else:
         confidence = _share_in_order(belief, among, rng)
-        subject, finding = "ranking", f"{_percent(confidence)} of pairs should be in the right order"
+        subject, finding = (
+            "ranking",
+            f"{_percent(confidence)} of pairs should be in the right order",
+        )
 
     no_coins = opinion.log_bayes_factor >= math.log(_LEAST_BAYES_FACTOR)
     settled = bool(no_coins and confidence >= SETTLED_AT)

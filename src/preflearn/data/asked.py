@@ -20,7 +20,7 @@ class Asked:
     side_lead : (n,) floats
         How many more times each item was shown first than second, in the ordered rows.
     last_pair : (2,) or (0,) integers
-        The items of the last row, if there is one.
+        The items of the last question. There is none if the rows are not in the order of asking.
     tie_weight : float
         The total weight of the ties.
     """
@@ -43,7 +43,15 @@ class Asked:
         shown = votes.weight * votes.ordered
         lead = np.pad(self.side_lead, (0, n_items - len(self.side_lead)))
         lead += np.bincount(first, shown, n_items) - np.bincount(second, shown, n_items)
-        last = np.array([first[-1], second[-1]], dtype=np.int64) if len(first) else self.last_pair
+        last = _last_question(first, second, votes) if len(first) else self.last_pair
         return type(self)(
             lead, last, self.tie_weight + float(votes.weight @ (votes.outcome == 0.5))
         )
+
+
+def _last_question(first: Ints, second: Ints, votes: Comparisons) -> Ints:
+    """Counts, rankings and rows sorted by pair do not tell what was asked last."""
+    pair = [first[-1], second[-1]]
+    repeated = len(first) > 1 and {first[-2], second[-2]} == set(pair)
+    unknown = repeated or votes.weight[-1] != 1 or votes._rows.ranking is not None
+    return np.array([] if unknown else pair, dtype=np.int64)

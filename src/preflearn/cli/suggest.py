@@ -1,0 +1,136 @@
+"""`preflearn suggest`: the pairs to ask about next."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
+from preflearn.cli.inputs import _is_study, _votes, pop_read_options, vote_flags
+from preflearn.cli.models import bradley_terry_flags, gp_flags, make_item_model
+from preflearn.cli.output import emit, note, notes_so_far, records
+from preflearn.files.read_options import ReadOptions
+from preflearn.text import counted
+from preflearn.text_table import TextTable
+
+if TYPE_CHECKING:
+    from preflearn.data.comparisons import Comparisons
+
+
+@click.command()
+@click.argument("source", metavar="[VOTES]", required=False)
+@click.option("-n", "n", type=click.IntRange(min=1), default=1, metavar="K", help="How many pairs.")
+@click.option(
+    "--goal",
+    type=click.Choice(["ranking", "best"]),
+    help="Learn the whole order, or find the best item. The default is a study's goal, or ranking.",
+)
+@click.option(
+    "--exclude", metavar="ITEM", multiple=True, help="Leave out an item. May be repeated."
+)
+@click.option(
+    "--model",
+    "model_name",
+    type=click.Choice(["auto", "bt", "gp"]),
+    default="auto",
+    help="Bradley-Terry or Gaussian process. 'auto' takes gp when the items have features.",
+)
+@output_flags
+@vote_flags
+@bradley_terry_flags
+@gp_flags
+@seed_flag
+@jobs_flag
+def command(
+    source: str | None,
+    n: int,
+    goal: str | None,
+    exclude: tuple[str, ...],
+    model_name: str,
+    format: str | None,
+    output: Path | None,
+    seed: int,
+    jobs: int,
+    **options: Any,
+) -> None:
+    """Print the pairs most worth asking about, and how settled the result is.
+
+    VOTES is a file of votes or a study. With no votes yet, give --items alone. Show each pair in
+    the order printed, which balances the sides.
+    """
+    import numpy as np
+
+    from preflearn.active.assess import assess_opinion
+    from preflearn.active.candidates import MOST_ITEMS_FOR_ALL_PAIRS
+    from preflearn.active.opinion import Opinion
+    from preflearn.active.suggest import suggest
+
+    start = _read(source, pop_read_options(options))
+    table, goal = start.votes._table, goal or start.goal
+    left_out = [*start.retired, *(table.index_of(item, "The excluded item") for item in exclude)]
+    among = np.setdiff1d(np.arange(len(table)), left_out)
+    if len(among) < 2:
+        raise click.UsageError(f"There must be two items to ask about, but there are {len(among)}.")
+    model = make_item_model(
+        start.model if model_name == "auto" else model_name,
+        options,
+        start.votes,
+        seed=seed,
+        jobs=jobs,
+    ).fit(start.votes)
+    pairs = suggest(model, n=n, goal=goal, exclude=table.items[left_out], random_state=seed)
+    assessment = assess_opinion(Opinion.of(model), goal, among)
+    note(*model._notes)
+    if len(among) > MOST_ITEMS_FOR_ALL_PAIRS:
+        note(f"With {counted(len(among), 'item')}, a shortlist of pairs was weighed, and not all.")
+    note(assessment.sentence)
+
+    name_of = dict(zip(table.items.tolist(), table.shown_names.tolist(), strict=True))
+    keys = {"first": [first for first, _ in pairs], "second": [second for _, second in pairs]}
+    names = {f"{side}_name": [name_of[item] for item in items] for side, items in keys.items()}
+    columns = keys if table.names is None else keys | names
+    document = {
+        "model": type(model).__name__,
+        **asdict(assessment),
+        "notes": notes_so_far(),
+        "pairs": records(keys | names),
+    }
+    cells = {heading: list(map(str, column)) for heading, column in columns.items()}
+    emit(format, output, text=TextTable(cells, left=cells), columns=columns, document=document)
+
+
+@dataclass(frozen=True)
+class _Start:
+    """The votes so far, and what a study says about the next ones."""
+
+    votes: "Comparisons"
+    goal: str = "ranking"
+    model: str = "auto"
+    retired: tuple[int, ...] = ()
+
+
+def _read(source: str | None, reading: ReadOptions) -> _Start:
+    from preflearn.data.comparisons import Comparisons
+    from preflearn.files.forms.detect import read_table
+    from preflearn.study.contents import Revision
+    from preflearn.study.materials import gather
+    from preflearn.study.study import Study
+
+    if source is not None and _is_study(source):
+        study = Study(source)
+        with study._store.reading() as db:
+            retired = Revision.read(db).retired
+        return _Start(_votes(source, reading), study._settings.goal, study._settings.model, retired)
+    if source is not None:
+        rows = read_table(source, reading)
+        if len(rows) or reading.items is None:
+            return _Start(_votes(rows, reading))
+    if reading.items is None:
+        raise click.UsageError("Give VOTES, or --items if there are no votes yet.")
+    materials = gather(reading.items, options=reading)
+    note(*materials.notes)
+    table = materials.table
+    return _Start(
+        Comparisons([], [], items=table.items, features=table.features, names=table.names)
+    )

@@ -1,0 +1,142 @@
+"""The judges, questions and answers in a study file. Each function runs inside a transaction.
+
+Nothing is ever deleted. An undone answer is marked, which opens its question again.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from sqlite3 import Connection
+
+Pair = tuple[int, int]
+
+#: Each question with its standing answer, or with nulls if it is open.
+_QUESTIONS = "questions q LEFT JOIN answers a ON a.question = q.id AND a.undone_at IS NULL"
+# A judge who has not answered by then has probably left, so the pair is free for another.
+_ABANDONED_AFTER = timedelta(minutes=10)
+_MOST_PENDING = 1000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A question as the file has it: its items by position, and its answer if it has one."""
+
+    id: int
+    judge: str
+    left: int
+    right: int
+    answer: str | None = None
+    answered_at: str | None = None
+
+    @property
+    def pair(self) -> Pair:
+        return self.left, self.right
+
+
+def now(earlier: timedelta = timedelta(0)) -> str:
+    return (datetime.now(UTC) - earlier).strftime("%Y-%m-%dT%H:%M:%S.%f")[:-3] + "Z"
+
+
+def find_question(db: Connection, question: int) -> Entry | None:
+    return _one(db, "q.id = ?", question) if 0 <= question < 2**63 else None
+
+
+def open_question(db: Connection, judge: str) -> Entry | None:
+    """The judge's earliest question that has no answer and no retired item."""
+    retired = "SELECT 1 FROM items WHERE id IN (left_item, right_item) AND retired_at IS NOT NULL"
+    return _one(db, f"j.name = ? AND a.id IS NULL AND NOT EXISTS ({retired}) ORDER BY q.id", judge)
+
+
+def last_answered(db: Connection, judge: str) -> Entry | None:
+    return _one(db, "j.name = ? AND a.id IS NOT NULL ORDER BY a.id DESC", judge)
+
+
+def answered(db: Connection, judge: str | None = None) -> list[Entry]:
+    """The standing answers of one judge or of all, oldest first."""
+    if judge is None:
+        return _entries(db, "a.id IS NOT NULL ORDER BY a.id")
+    return _entries(db, "j.name = ? AND a.id IS NOT NULL ORDER BY a.id", judge)
+
+
+def count_votes(db: Connection, judge: str) -> int:
+    """How many of the judge's standing answers are not skips."""
+    query = f"SELECT count(*) FROM {_QUESTIONS} JOIN judges j ON j.id = q.judge"
+    found = db.execute(f"{query} WHERE j.name = ? AND a.answer != 'skip'", (judge,))
+    return int(found.fetchone()[0])
+
+
+def pending_pairs(db: Connection, last_answer: int) -> list[Pair]:
+    """The pairs being answered now, or answered after `last_answer`. The newest is first."""
+    return db.execute(
+        f"""SELECT left_item, right_item FROM {_QUESTIONS}
+        WHERE q.id > (SELECT max(id) FROM questions) - {_MOST_PENDING}
+        AND (a.id IS NULL AND asked_at > ? OR a.id > ? AND answer != 'skip') ORDER BY q.id DESC""",
+        (now(_ABANDONED_AFTER), last_answer),
+    ).fetchall()
+
+
+def side_lead(db: Connection, item: int) -> int:
+    """How many more times the item has been shown on the left than on the right."""
+    times = "SELECT count(*) FROM questions WHERE {}_item = :item"
+    query = f"SELECT ({times.format('left')}) - ({times.format('right')})"
+    return int(db.execute(query, {"item": item}).fetchone()[0])
+
+
+def count_questions(db: Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM questions").fetchone()[0])
+
+
+def add_question(db: Connection, judge: str, left: int, right: int) -> Entry:
+    db.execute("INSERT OR IGNORE INTO judges (name) VALUES (?)", (judge,))
+    added = db.execute(
+        """INSERT INTO questions (judge, left_item, right_item, asked_at)
+        SELECT id, ?, ?, ? FROM judges WHERE name = ?""",
+        (left, right, now(), judge),
+    )
+    assert added.lastrowid is not None
+    return Entry(added.lastrowid, judge, left, right)
+
+
+def add_answer(db: Connection, question: int, answer: str) -> None:
+    db.execute(
+        "INSERT INTO answers (question, answer, answered_at) VALUES (?, ?, ?)",
+        (question, answer, now()),
+    )
+
+
+def undo_answer(db: Connection, question: int) -> None:
+    db.execute(
+        "UPDATE answers SET undone_at = ? WHERE question = ? AND undone_at IS NULL",
+        (now(), question),
+    )
+
+
+def judge_at(db: Connection, browser: str) -> str | None:
+    """The name of the judge who joined from this browser, if one has."""
+    found = db.execute("SELECT name FROM judges WHERE browser = ?", (browser,)).fetchone()
+    return None if found is None else str(found[0])
+
+
+def join(db: Connection, browser: str, name: str) -> str:
+    """Enrol a browser's judge. A name that is taken gets a number, so two Sams stay two judges."""
+    if (known := judge_at(db, browser)) is not None:
+        return known
+    query = "SELECT name FROM judges UNION SELECT judge FROM imported"
+    taken = {row[0] for row in db.execute(query)}
+    tries = ((f"{name} ({k})" if k > 1 else name) if name else f"Judge {k}" for k in count(1))
+    free = next(attempt for attempt in tries if attempt not in taken)
+    db.execute("INSERT INTO judges (name, browser) VALUES (?, ?)", (free, browser))
+    return free
+
+
+def _entries(db: Connection, condition: str, *values: object) -> list[Entry]:
+    rows = db.execute(
+        f"""SELECT q.id, j.name, left_item, right_item, answer, answered_at
+        FROM {_QUESTIONS} JOIN judges j ON j.id = q.judge WHERE {condition}""",
+        values,
+    )
+    return [Entry(*row) for row in rows]
+
+
+def _one(db: Connection, condition: str, *values: object) -> Entry | None:
+    return next(iter(_entries(db, f"{condition} LIMIT 1", *values)), None)

@@ -1,0 +1,158 @@
+"""Keeps a model in step with a study, so that a question can be chosen at any moment."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from preflearn.active.assess import Assessment, assess_opinion
+from preflearn.active.candidates import Candidates
+from preflearn.active.opinion import PROBIT_NOISE, Opinion
+from preflearn.arrays import Floats, Ints
+from preflearn.data.comparisons import Comparisons
+from preflearn.item_model import count_comparisons
+from preflearn.items.bradley_terry import BradleyTerry
+from preflearn.study.contents import Revision, read_votes
+from preflearn.study.settings import Settings
+from preflearn.study.store import Store
+
+# The hyperparameters are learned anew whenever the votes have grown by this factor.
+_GROWTH = 1.2
+_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_AFTER_FAILURE = 5.0
+_LEAST_CANDIDATES = 4000
+
+_log = logging.getLogger("preflearn.study")
+
+
+def new_model(settings: Settings) -> Any:
+    if settings.model == "bt" or not settings.columns:
+        return BradleyTerry()
+    from preflearn.items.gp import PreferenceGP  # A study without features need not load it.
+
+    return PreferenceGP()
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What to ask, as of one revision. Without an `opinion` it is a stopgap, made with no fit."""
+
+    revision: Revision
+    candidates: Candidates
+    opinion: Opinion | None
+
+    @cached_property
+    def assessment(self) -> Assessment | None:
+        if self.opinion is None:
+            return None
+        return assess_opinion(self.opinion, self.candidates.goal, self.revision.active)
+
+
+class Planner:
+    """Gives the current plan. It refits first, unless a thread is doing that `in_background`."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._plan: Plan | None = None
+        self._threaded = False
+        self._fitting = threading.Lock()
+        self._model: Any = None
+        self._fitted: Revision | None = None
+        self._n_rows_seen = self._n_rows_at_full_fit = 0
+
+    def plan(self, revision: Revision) -> Plan:
+        """Give a plan that knows at least the items of `revision`."""
+        if not self._threaded:
+            return self._refit()
+        plan = self._plan
+        if plan is None or not plan.revision.has_items_of(revision):
+            revision, votes = self._read()
+            belief = _Counts(1 / (1 + count_comparisons(votes)))
+            plan = Plan(revision, self._weigh(belief, PROBIT_NOISE, revision), None)
+            self._plan = plan
+        return plan
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        stop = threading.Event()
+        self._threaded = True
+        threading.Thread(target=self._follow, args=(stop,), name="refit", daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            self._threaded = False
+
+    def _follow(self, stop: threading.Event) -> None:
+        pause, last_failure = 0.0, None
+        while not stop.wait(pause):
+            try:
+                self._refit()
+                pause, last_failure = _SECONDS_BETWEEN_LOOKS, None
+            except Exception as error:  # Judges can go on with the last plan, whatever went wrong.
+                if str(error) != last_failure:
+                    _log.warning("Could not update the model, and will try again: %s", error)
+                pause, last_failure = _SECONDS_AFTER_FAILURE, str(error)
+
+    def _refit(self) -> Plan:
+        with self._fitting:
+            with self._store.reading() as db:
+                revision = Revision.read(db)
+            if (plan := self._plan) and plan.opinion and plan.revision == revision:
+                return plan
+            revision, votes = self._read()
+            opinion = Opinion.of(self._updated_model(revision, votes))
+            plan = Plan(revision, self._weigh(opinion.belief, opinion.noise, revision), opinion)
+            if self._threaded:
+                _ = plan.assessment
+            self._plan = plan
+            return plan
+
+    def _updated_model(self, revision: Revision, votes: Comparisons) -> Any:
+        # Until this update is through, the model stands for no revision.
+        before, self._fitted = self._fitted, None
+        if (
+            before is None
+            or (before.n_items, before.n_undone) != (revision.n_items, revision.n_undone)
+            or len(votes) > _GROWTH * self._n_rows_at_full_fit
+        ):
+            self._model = new_model(self._settings).fit(votes)
+            self._n_rows_at_full_fit = len(votes)
+        elif len(votes) > self._n_rows_seen:
+            self._model.partial_fit(votes[self._n_rows_seen :])
+        self._fitted, self._n_rows_seen = revision, len(votes)
+        return self._model
+
+    def _read(self) -> tuple[Revision, Comparisons]:
+        with self._store.reading() as db:
+            return Revision.read(db), read_votes(db, self._settings.columns)
+
+    def _weigh(self, belief: Any, noise: float, revision: Revision) -> Candidates:
+        rng = np.random.default_rng([self._settings.seed, revision.last_answer])
+        goal = self._settings.goal
+        return Candidates.of(belief, goal, noise, revision.active, rng, _LEAST_CANDIDATES)
+
+
+@dataclass(frozen=True, eq=False)
+class _Counts:
+    """A belief in equal, independent items. Under it the least compared ones are asked first."""
+
+    variances: Floats
+
+    @property
+    def mean(self) -> Floats:
+        return np.zeros(len(self.variances))
+
+    def variance(self) -> Floats:
+        return self.variances
+
+    def gap_variance(self, first: Ints, second: Ints) -> Floats:
+        return self.variances[first] + self.variances[second]
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        return self.variances[:, None] * vectors

@@ -1,0 +1,74 @@
+"""Serving a study: Flask behind waitress, with a thread that keeps the model up to date."""
+
+import errno
+import logging
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from waitress.server import create_server
+
+from preflearn.errors import PreferenceDataError
+from preflearn.study.access import Access
+from preflearn.study.settings import new_token
+from preflearn.study.study import Study
+from preflearn.study.web import LARGEST_REQUEST, create_app
+from preflearn.text import quoted
+
+
+@dataclass(frozen=True)
+class Links:
+    judges: str
+    results: str
+
+
+def serve(
+    study: Study, access: Access, port: int, announce: Callable[[Links], None], *, new_links: bool
+) -> None:
+    """Serve until interrupted. `announce` is called once the port is open."""
+    with _listen(access.host, port) as listener:
+        # Writing in any case refuses now, and not at the first answer, a file that can take none.
+        with study._store.writing() as db:
+            if new_links:
+                study._settings = replace(
+                    study._settings, judge_token=new_token(), owner_token=new_token()
+                )
+            study._settings.write(db)
+        server = create_server(
+            create_app(study, access),
+            sockets=[listener],
+            threads=8,
+            connection_limit=500,
+            channel_timeout=30,
+            max_request_body_size=LARGEST_REQUEST,
+            max_request_header_size=32768,
+            asyncore_use_poll=True,
+            ident=None,
+        )
+        # A short queue is usual when several judges answer at once.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        address, settings = access.address(listener.getsockname()[1]), study._settings
+        links = Links(
+            judges=address + access.query(settings.judge_token),
+            results=f"{address}results{access.query(settings.owner_token)}",
+        )
+        with study._planner.in_background():
+            announce(links)
+            server.run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        if not host.strip():
+            raise OSError("it is blank")
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) in (errno.EADDRINUSE, errno.EACCES):
+            problem = f"Port {port} is in use, or reserved. Choose another with --port."
+        else:
+            problem = (
+                f"Cannot listen on {quoted(host)}: {getattr(error, 'strerror', None) or error}. "
+                "Give --host an address of this machine, or 0.0.0.0 for all of them."
+            )
+        raise PreferenceDataError(problem) from None

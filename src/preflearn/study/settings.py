@@ -1,0 +1,65 @@
+"""A study's settings, which its file holds as JSON values by key."""
+
+import json
+import secrets
+import sqlite3
+from dataclasses import asdict, dataclass, field, fields
+from typing import Self
+
+from preflearn.errors import PreferenceDataError
+from preflearn.options import check_choice, check_count
+
+MODELS = ("auto", "bt", "gp")
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `Study.create`, and what it fixed. The field names are part of the format.
+
+    `columns` maps each feature to whether it is categorical. `identity` is no secret: it keeps a
+    browser's judges of two studies apart.
+    """
+
+    prompt: str
+    goal: str
+    model: str
+    per_judge: int | None
+    allow_ties: bool
+    show_names: bool
+    seed: int
+    columns: dict[str, bool]
+    identity: str = field(default_factory=new_token)
+    judge_token: str = field(default_factory=new_token)
+    owner_token: str = field(default_factory=new_token)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.prompt, str) or not self.prompt.strip():
+            raise PreferenceDataError(f"prompt must be some text, not {self.prompt!r}.")
+        check_choice("goal", self.goal, ("ranking", "best"))
+        check_choice("model", self.model, MODELS)
+        if self.per_judge is not None:
+            check_count("per_judge", self.per_judge)
+        if self.model == "gp" and not self.columns:
+            raise PreferenceDataError(
+                'The model "gp" needs features. Give the items some, or use the model "bt".'
+            )
+
+    @classmethod
+    def read(cls, db: sqlite3.Connection) -> Self:
+        found = dict(db.execute("SELECT key, value FROM settings").fetchall())
+        try:
+            return cls(**{entry.name: json.loads(found[entry.name]) for entry in fields(cls)})
+        except (KeyError, TypeError, ValueError) as error:
+            raise sqlite3.DatabaseError(f"a setting is missing or wrong: {error}") from None
+
+    def write(self, db: sqlite3.Connection) -> None:
+        rows = [(key, json.dumps(value, default=int)) for key, value in asdict(self).items()]
+        db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return ("left", "right", "tie", "skip") if self.allow_ties else ("left", "right", "skip")
