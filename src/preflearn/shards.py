@@ -9,10 +9,14 @@ import sys
 import tempfile
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
+from uuid import uuid4
 
 from preflearn.errors import PreferenceDataError
 
@@ -32,19 +36,19 @@ class Shards(Protocol):
     def gather(self, function: Callable[..., Result], *shared: Any) -> Iterator[Result]:
         """Give the function's result for each piece, in order."""
 
-    def derive(self, function: Callable[..., Any], *shared: Any) -> "Shards":
-        """Give new pieces, made from these and kept beside them."""
+    def transform(self, function: Callable[..., Any], *shared: Any) -> None:
+        """Put the function's result in place of each piece. Its `__sizeof__` should be true."""
 
 
 @contextmanager
 def sharded(pieces: Sequence[Any], client: Any = None) -> Iterator[Shards]:
-    """Give small descriptions of pieces as `Shards`. All that derives from them ends on exit."""
+    """Give small descriptions of pieces as `Shards`. What is made of them ends on exit."""
     with ExitStack() as cleanup:
         if client is None:
-            yield _LocalShards(list(pieces), _Store(cleanup))
+            yield _LocalShards(list(pieces), cleanup)
         else:
             await_worker(client)
-            yield _RemoteShards([pickle.dumps(piece) for piece in pieces], client, cleanup)
+            yield _RemoteShards(pieces, client, cleanup)
 
 
 def backend_client() -> Any:
@@ -68,61 +72,50 @@ def any_client() -> Any:
         return None
 
 
-class _Store:
-    """Keeps pieces in memory up to a budget, and beyond it in a private temporary folder."""
-
-    def __init__(self, cleanup: ExitStack) -> None:
-        self._cleanup, self._room = cleanup, KEPT_BYTES
-        self._folder: Path | None = None
-        self._n_spilled = 0
-
-    def put(self, piece: Any) -> Any:
-        buffers: list[pickle.PickleBuffer] = []
-        size = len(pickle.dumps(piece, 5, buffer_callback=buffers.append))
-        size += sum(buffer.raw().nbytes for buffer in buffers)
-        if size <= self._room:
-            self._room -= size
-            return piece
-        if self._folder is None:
-            folder = tempfile.TemporaryDirectory(prefix="preflearn-")
-            self._folder = Path(self._cleanup.enter_context(folder))
-        self._n_spilled += 1
-        spilled = _Spilled(self._folder / str(self._n_spilled))
-        with spilled.path.open("wb") as file:
-            pickle.dump(piece, file, 5)
-        return spilled
-
-
-class _Spilled:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def read(self) -> Any:
-        with self.path.open("rb") as file:
-            return pickle.load(file)
-
-
 class _LocalShards:
-    def __init__(self, pieces: list[Any], store: _Store) -> None:
-        self._pieces, self._store = pieces, store
+    """Pieces are in memory up to a budget, and beyond it in a private temporary folder."""
+
+    def __init__(self, pieces: list[Any], cleanup: ExitStack) -> None:
+        self._pieces, self._cleanup = pieces, cleanup
 
     def __len__(self) -> int:
         return len(self._pieces)
 
     def gather(self, function: Callable[..., Result], *shared: Any) -> Iterator[Result]:
         for piece in self._pieces:
-            yield function(piece.read() if isinstance(piece, _Spilled) else piece, *shared)
+            if isinstance(piece, _Spilled):
+                with piece.path.open("rb") as file:
+                    piece = pickle.load(file)
+            yield function(piece, *shared)
 
-    def derive(self, function: Callable[..., Any], *shared: Any) -> Shards:
-        pieces = [self._store.put(piece) for piece in self.gather(function, *shared)]
-        return _LocalShards(pieces, self._store)
+    def transform(self, function: Callable[..., Any], *shared: Any) -> None:
+        room = KEPT_BYTES
+        for index, piece in enumerate(self.gather(function, *shared)):
+            if sys.getsizeof(piece) <= room:
+                room -= sys.getsizeof(piece)
+                self._pieces[index] = piece
+            else:
+                self._pieces[index] = spilled = _Spilled(self._folder / str(index))
+                with spilled.path.open("wb") as file:
+                    pickle.dump(piece, file, pickle.HIGHEST_PROTOCOL)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="preflearn-")))
+
+
+@dataclass(frozen=True)
+class _Spilled:
+    path: Path
 
 
 class _RemoteShards:
     """Every piece is a task that the scheduler remembers, so it remakes those of a lost worker."""
 
-    def __init__(self, pieces: list[Any], client: Any, cleanup: ExitStack) -> None:
-        self._pieces, self._client, self._cleanup = pieces, client, cleanup
+    def __init__(self, pieces: Sequence[Any], client: Any, cleanup: ExitStack) -> None:
+        self._pieces, self._client = [_pack(piece) for piece in pieces], client
+        self._placed = False
+        cleanup.callback(self._release)
 
     def __len__(self) -> int:
         return len(self._pieces)
@@ -140,22 +133,49 @@ class _RemoteShards:
                 "Give the workers more memory, or split the data into smaller parts."
             ) from error
         finally:
-            _release(pending)
+            for future in pending:
+                future.release()
 
-    def derive(self, function: Callable[..., Any], *shared: Any) -> Shards:
-        pieces = self._submit(function, shared)
-        self._cleanup.callback(_release, pieces)
-        return _RemoteShards(pieces, self._client, self._cleanup)
+    def transform(self, function: Callable[..., Any], *shared: Any) -> None:
+        self._pieces, self._placed = self._submit(function, shared), True
 
     def _submit(self, function: Callable[..., Any], shared: tuple[Any, ...]) -> list[Any]:
-        from distributed.protocol.pickle import dumps
-
+        client, name = self._client, getattr(function, "__name__", "task").strip("_")
         with warnings.catch_warnings():
             # Dask advises to scatter large data, but scattered data dies with its workers.
             warnings.filterwarnings("ignore", "Sending large graph")
-            call = self._client.submit(pickle.loads, dumps((function, shared)), pure=False)
-            name = getattr(function, "__name__", "task").strip("_")
-            return list(self._client.map(_run, self._pieces, call=call, key=name, pure=False))
+            call = client.submit(pickle.loads, _pack((function, shared)), pure=False)
+            if self._placed:
+                return list(client.map(_run, self._pieces, call=call, key=name, pure=False))
+            # Dask would start a few tasks all beside `call`. These are hints, which it may undo.
+            homes = [[worker] for worker, n in client.nthreads().items() for _ in range(n)]
+            return [
+                client.submit(
+                    _run_packed,
+                    piece,
+                    call,
+                    key=f"{name}-{uuid4().hex}",
+                    workers=home,
+                    allow_other_workers=home is not None,
+                    priority=-index,
+                )
+                for index, (piece, home) in enumerate(zip(self._pieces, cycle(homes or [None])))
+            ]
+
+    def _release(self) -> None:
+        for future in self._pieces if self._placed else ():
+            future.release()
+
+
+def _pack(value: Any) -> bytes:
+    """Pickle as Dask does, so that it looks no further into the value, and lambdas work."""
+    from distributed.protocol.pickle import dumps
+
+    return bytes(dumps(value))
+
+
+def _run_packed(piece: bytes, call: tuple[Callable[..., Result], tuple[Any, ...]]) -> Result:
+    return _run(pickle.loads(piece), call)
 
 
 def _run(piece: Any, call: tuple[Callable[..., Result], tuple[Any, ...]]) -> Result:
@@ -165,12 +185,7 @@ def _run(piece: Any, call: tuple[Callable[..., Result], tuple[Any, ...]]) -> Res
 
     function, shared = call
     with one_blas_thread(), parallel_config(backend="sequential"):
-        return function(pickle.loads(piece) if isinstance(piece, bytes) else piece, *shared)
-
-
-def _release(futures: Iterable[Any]) -> None:
-    for future in futures:
-        future.release()
+        return function(piece, *shared)
 
 
 def await_worker(client: Any) -> None:

@@ -29,7 +29,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     except ImportError:
         raise PreferenceDataError(
             "--scheduler needs Dask, which is not installed. Install it with: "
-            "pip install 'preflearn[dask]'"
+            'pip install "dask[distributed]"'
         ) from None
     from joblib import parallel_config
 
