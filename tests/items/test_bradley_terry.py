@@ -5,12 +5,12 @@ import warnings
 
 import numpy as np
 import pytest
+from shorthand import by_item, votes
 from sklearn.model_selection import KFold, cross_val_score
 
 import preflearn
 from preflearn import BradleyTerry, Comparisons, PreferenceDataError, PreferenceWarning
 from preflearn.datasets import make_comparisons
-from shorthand import by_item, votes
 
 OPTIONS = [
     {},

@@ -1,5 +1,6 @@
 """The flags that say how to read a file, and the reading itself."""
 
+import os
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,10 +11,12 @@ from preflearn.cli.flags import together
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
 from preflearn.files.read_options import LABEL_LAYOUTS, LAYOUTS, UNRANKED, ReadOptions
+from preflearn.progress import silent
 
 if TYPE_CHECKING:
     from preflearn.data.comparisons import Comparisons
     from preflearn.data.label_preferences import LabelPreferences
+    from preflearn.data.parts import ComparisonParts
 
 
 def _column(name: str, help: str) -> Any:
@@ -115,6 +118,13 @@ def read_votes(source: str, options: dict[str, Any]) -> "Comparisons":
     return _votes(source, pop_read_options(options))
 
 
+def read_votes_or_parts(source: str, options: dict[str, Any]) -> "Comparisons | ComparisonParts":
+    """As `read_votes`, but leave the files of a glob or a folder where they are."""
+    if _is_parts(source):
+        return _scanned(source, pop_read_options(options))
+    return read_votes(source, options)
+
+
 def read_labels(source: str, options: dict[str, Any]) -> tuple[Any, "LabelPreferences"]:
     """Read a label table as the flags say, and print the reader's notes."""
     return _labels(source, pop_read_options(options))
@@ -128,7 +138,7 @@ def read_either(
     from preflearn.files.kind import is_label_table
 
     chosen = pop_read_options(options)
-    if _is_study(source):
+    if _is_study(source) or _is_parts(source):
         return _votes(source, chosen)
     table = read_table(source, chosen)
     return _labels(table, chosen) if is_label_table(table, chosen) else _votes(table, chosen)
@@ -137,6 +147,9 @@ def read_either(
 def _votes(source: Any, options: ReadOptions) -> "Comparisons":
     if isinstance(source, str) and _is_study(source):
         return _study_votes(source, options)
+    if isinstance(source, str) and _is_parts(source):
+        with _scanned(source, options).opened(silent) as opened:
+            return opened.gathered()
     from preflearn.files.comparisons import comparisons_of
 
     votes = comparisons_of(source, options)
@@ -150,6 +163,19 @@ def _labels(source: Any, options: ReadOptions) -> tuple[Any, "LabelPreferences"]
     X, Y = label_table_of(source, options)
     note(*Y.notes)
     return X, Y
+
+
+def _is_parts(source: str) -> bool:
+    """Whether this is a folder, or a glob that is not itself the name of a file."""
+    if os.path.lexists(source):
+        return Path(source).is_dir() and bool(source)
+    return any(mark in source for mark in "*?[")
+
+
+def _scanned(source: str, options: ReadOptions) -> "ComparisonParts":
+    from preflearn.files.scan import ScannedComparisons
+
+    return ScannedComparisons(source, options, tell=note)
 
 
 def _is_study(source: str) -> bool:

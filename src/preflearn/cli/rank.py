@@ -8,7 +8,7 @@ import click
 import preflearn
 from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import jobs_flag, output_flags, save_flag, seed_flag
-from preflearn.cli.inputs import read_votes, vote_flags
+from preflearn.cli.inputs import read_votes_or_parts, vote_flags
 from preflearn.cli.models import (
     ITEM_MODELS,
     bradley_terry_flags,
@@ -69,7 +69,7 @@ def command(
     VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
     """
     with on_cluster(scheduler):
-        votes = read_votes(source, options)
+        votes = read_votes_or_parts(source, options)
         model = make_item_model(model_name, options, votes, seed=seed, jobs=jobs)
         ranking = model.fit(votes).ranking(level=level, reference=reference)
     if scale == "elo":

@@ -133,7 +133,11 @@ class ScannedComparisons(ComparisonParts):
             spellings.add(path, report.names, report.counts)
             limits.check_limit(path, len(spellings.first_seen), limits.MOST_ITEMS, "items")
             notes[path] = {**notes.get(path, {}), **report.notes}
-            n_rows, weight, ranked = n_rows + report.n_rows, weight + report.weight, ranked or report.ranked
+            n_rows, weight, ranked = (
+                n_rows + report.n_rows,
+                weight + report.weight,
+                ranked or report.ranked,
+            )
             n_names[path] = len(report.names)
             progress("Reading parts", len(n_names), len(parts))
         table, position_of, merged = spellings.resolve(self._items, plan.options.exact_names)

@@ -31,7 +31,9 @@ class Template:
         lacks = [name for name in self.columns if name not in columns]
         adds = [name for name in columns if name not in self.columns]
         if lacks or adds:
-            faults = [f"lacks {listed(lacks)}"] * bool(lacks) + [f"adds {listed(adds)}"] * bool(adds)
+            faults = [f"lacks {listed(lacks)}"] * bool(lacks) + [f"adds {listed(adds)}"] * bool(
+                adds
+            )
             raise PreferenceDataError(
                 f"{source}: its columns differ from those of {self.source}: it "
                 f"{' and '.join(faults)}. Give all parts the same columns, or narrow the pattern."
@@ -92,7 +94,9 @@ def read_part(numbered_path: tuple[int, str], template: Template) -> ReadPart:
     if not batches:
         nothing = np.zeros(0, dtype=np.intp)
         return ReadPart(None, Report([], nothing, 0, 0.0, False, {"It has no rows.": False}))
-    whole = replace(batches[0], number=number) if len(batches) == 1 else Part.joined(number, batches)
+    whole = (
+        replace(batches[0], number=number) if len(batches) == 1 else Part.joined(number, batches)
+    )
     assert whole.items is not None
     rows, size = whole.rows, len(whole.items)
     if plan.options.unranked == "worst":

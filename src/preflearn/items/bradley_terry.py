@@ -11,6 +11,7 @@ from preflearn.data.asked import Asked
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, locate
+from preflearn.data.parts import ComparisonParts, refuse_outcomes
 from preflearn.data.ranking import Ranking, n_rank_draws
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.davidson import Davidson
@@ -18,7 +19,7 @@ from preflearn.inference.likelihoods import Likelihood, Logistic, binary_likelih
 from preflearn.inference.score_belief import STD_TOLERANCE, ScoreBelief
 from preflearn.item_model import PairQuery, with_outcomes
 from preflearn.items.gaussian_model import GaussianItemModel
-from preflearn.items.leaderboard.board import Board, Options, fit_board
+from preflearn.items.leaderboard.board import Board, Options, fit_board, fit_board_in_parts
 from preflearn.items.leaderboard.dependence import ClusteredVotes
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.options import RandomState, as_generator, check_between, check_choice
@@ -86,14 +87,21 @@ class BradleyTerry(GaussianItemModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, comparisons: Comparisons, y: Any = None) -> Self:
+    def fit(self, comparisons: Comparisons | ComparisonParts, y: Any = None) -> Self:
         """Fit on `Comparisons`, or on what `scan_comparisons` gives. `y` replaces the outcomes."""
         options = self._options()
         with reporting(self.verbose) as progress:
+            if isinstance(comparisons, ComparisonParts):
+                refuse_outcomes(y)
+                with comparisons.opened(progress) as opened:
+                    if (tallied := opened.in_memory()) is None:
+                        board = fit_board_in_parts(options, opened, progress)
+                        return self._keep(board, opened.table, Asked.nothing(len(opened.table)))
+                comparisons = tallied
             votes = self._checked(comparisons, y)
             rows = Tallies.of(votes._rows, len(votes.items))
             clustered = ClusteredVotes.of(votes, rows)
-            board = fit_board(options, votes._table, rows.merged(), clustered, progress=progress)
+            board = fit_board(options, votes._table, rows, clustered, progress=progress)
         return self._keep(board, votes._table, Asked.of(votes))
 
     def partial_fit(self, comparisons: Comparisons, y: Any = None) -> Self:
@@ -108,11 +116,7 @@ class BradleyTerry(GaussianItemModel):
         position = locate(votes.items, table.items)
         first, second = position[votes.first_index], position[votes.second_index]
         rows = Tallies.of(replace(votes._rows, first=first, second=second), len(table))
-        clustered = ClusteredVotes.of(votes, rows)
-        if old.clustered is not None:
-            clustered = old.clustered.followed_by(clustered) if clustered else old.clustered
-        tallies = old.tallies.followed_by(rows).merged()
-        board = fit_board(old.options, table, tallies, clustered, previous=old)
+        board = fit_board(old.options, table, rows, ClusteredVotes.of(votes, rows), previous=old)
         return self._keep(board, table, self._asked.extended(first, second, votes, len(table)))
 
     def ranking(self, *, level: float = 0.95, reference: str | int | None = None) -> Ranking:

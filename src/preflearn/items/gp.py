@@ -11,6 +11,7 @@ from preflearn.data.asked import Asked
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
+from preflearn.data.parts import ComparisonParts, refuse_outcomes
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.beliefs import Inputs, PointBelief
 from preflearn.inference.built_in import Terms
@@ -23,6 +24,7 @@ from preflearn.inference.sites import Sites
 from preflearn.item_model import ItemQuery, PairQuery, count_comparisons, with_outcomes
 from preflearn.items.gaussian_model import GaussianItemModel
 from preflearn.items.gp_items import dependence_notes, encode_items, grown_table
+from preflearn.items.gp_parts import fit_on_parts
 from preflearn.options import RandomState, as_generator
 from preflearn.progress import reporting
 
@@ -124,8 +126,12 @@ class PreferenceGP(GaussianItemModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, comparisons: Comparisons, y: Any = None) -> Self:
+    def fit(self, comparisons: Comparisons | ComparisonParts, y: Any = None) -> Self:
         """Learn from comparisons with item features. `y`, if given, replaces their outcomes."""
+        if isinstance(comparisons, ComparisonParts):
+            refuse_outcomes(y)
+            fit_on_parts(self, comparisons)
+            return self
         return self._fit(self._checked(comparisons, y))
 
     def partial_fit(self, comparisons: Comparisons, y: Any = None) -> Self:

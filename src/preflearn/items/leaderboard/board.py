@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from preflearn.arrays import Floats
 from preflearn.data.items import ItemTable
+from preflearn.data.parts import OpenParts
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.likelihoods import Likelihood, Probit
 from preflearn.inference.score_belief import ScoreBelief
@@ -20,6 +21,7 @@ from preflearn.items.leaderboard.fit import (
     fit_scores,
     fit_scores_and_scale,
 )
+from preflearn.items.leaderboard.in_parts import PartsLikelihood, Sample
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.items.leaderboard.vote_model import VoteModel
 from preflearn.progress import Progress, silent
@@ -89,23 +91,33 @@ class Board:
 def fit_board(
     options: Options,
     table: ItemTable,
-    tallies: Tallies,
+    added: Tallies,
     clustered: ClusteredVotes | None,
     *,
     previous: Board | None = None,
     progress: Progress = silent,
 ) -> Board:
-    """Fit merged tallies. With `previous`, start from that fit and keep its prior scale."""
-    counts = tallies.n_comparisons()
+    """Fit the rows of `added`. With `previous`, add them to its votes and keep its prior scale."""
+    tallies, counts = added, added.n_comparisons()
+    if previous is not None:
+        tallies = previous.tallies.followed_by(added)
+        counts[: len(previous.n_comparisons)] += previous.n_comparisons
+        if (earlier := previous.clustered) is not None:
+            clustered = earlier if clustered is None else earlier.followed_by(clustered)
+    tallies = tallies.merged()
     scale = options.prior_scale if previous is None else previous.prior_scale
     discount = 1.0 if clustered is None else clustered.discount(tallies)
     votes = tallies.scaled(discount)
     problem, doubts = pose(options, table, votes, counts, progress)
-    ep = scale is not None and len(votes) > 0 and discount * np.median(counts[counts > 0]) < THIN
+    typical = discount * float(np.median(counts[counts > 0])) if len(votes) else math.inf
+    ep = scale is not None and typical < THIN
     if ep and not options.order_effect:
         problem = replace(problem, tallies=votes.unordered())
     start = None if previous is None or not ep else previous.latent(problem.model, len(table))
-    fit = solve(problem, scale, start, ep=bool(ep))
+    if isinstance(scale, str):
+        fit = fit_scores_and_scale(problem, start, ep=ep)
+    else:
+        fit = fit_scores(problem, scale, start, ep=ep)
 
     notes = say.coverage_notes(tallies, counts, table.shown_names)
     notes += [] if clustered is None else say.dependence_notes(clustered)
@@ -122,6 +134,33 @@ def fit_board(
     board = replace(board, clustered=clustered, log_evidence=evidence)
     widening = board._robust_errors(board.belief, None).std / np.sqrt(board.belief.variance())
     return replace(board, belief=replace(board.belief, widening=widening))
+
+
+def fit_board_in_parts(options: Options, opened: OpenParts, progress: Progress) -> Board:
+    """Fit comparisons that are too many to tally, starting from the fit to a sample of them."""
+    sample = Sample.of(opened)
+    counts, names = sample.n_comparisons, opened.table.shown_names
+    problem, doubts = pose(options, opened.table, sample.tallies, counts, progress)
+    plain = Tallies.of(sample.plain, len(counts)).merged()
+    effects = np.full(problem.model.n_effects, EFFECT_PRECISION)
+    rough = fit_scores_and_scale(Problem(problem.model, plain, effects), None, ep=False)
+
+    everything = PartsLikelihood(problem.model, opened.parts, sample.tallies)
+    problem = replace(problem, everything=everything)
+    if isinstance(options.prior_scale, str):
+        guess = rough.scores.ridge**-0.5
+        fit = fit_scores_and_scale(problem, rough.latent, ep=False, guess=guess)
+    else:
+        fit = fit_scores(problem, options.prior_scale, rough.latent, ep=False)
+    votes = everything.stand_in(fit.latent)
+    local = problem.model.expand(votes, fit.latent).curvature
+    fit = problem.gaussian(fit.latent, local, fit.scores.ridge, fit.log_joint, fit.converged)
+
+    notes = [*say.coverage_notes(sample.tallies, counts, names), sample.note]
+    if not options.order_effect:
+        slopes = problem.model.derivatives(plain, rough.latent)
+        notes += say.order_bias_note(plain, slopes, rough.scores)
+    return summarise(options, problem, fit, votes, counts, notes, doubts)
 
 
 def pose(
@@ -150,12 +189,6 @@ def pose(
     precision += [0.0 if flat else EFFECT_PRECISION] * davidson
     model = VoteModel(options.link, options.order_effect, davidson)
     return Problem(model, votes, np.array(precision), progress), doubts
-
-
-def solve(problem: Problem, scale: float | str | None, start: Floats | None, *, ep: bool) -> Fit:
-    if isinstance(scale, str):
-        return fit_scores_and_scale(problem, start, ep=ep)
-    return fit_scores(problem, scale, start, ep=ep)
 
 
 def summarise(

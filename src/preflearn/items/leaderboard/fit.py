@@ -12,6 +12,7 @@ from preflearn.inference.davidson import Davidson
 from preflearn.inference.ep import Messages, expectation_propagation
 from preflearn.inference.laplace import laplace
 from preflearn.inference.laplacian import Laplacian, ScorePrecision
+from preflearn.items.leaderboard import in_parts
 from preflearn.items.leaderboard.prior import IndependentPrior, n_determined
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.items.leaderboard.vote_model import TalliedVotes, VoteCurvature, VoteModel
@@ -64,13 +65,18 @@ class Problem:
         votes = TalliedVotes(self.model, self.tallies)
         prior = IndependentPrior(self.tallies.design.size, ridge, self.effect_precision)
         observed: Observations[Curvature] = self.everything or votes
-        tolerance = 1e-12 if self.everything is None else 1e-5
+        tolerance = 1e-12 if self.everything is None else in_parts.TOLERANCE
         found = laplace(prior, observed, start=start, tolerance=tolerance, progress=self.progress)
         local = found.curvature
         if not isinstance(local, VoteCurvature):
             local = votes.expand(found.mean).curvature
-        scores, corner = ScorePrecision(local.laplacian, ridge), self._corner(local)
-        return Fit(found.mean, scores, local.border, corner, found.log_joint, found.converged)
+        return self.gaussian(found.mean, local, ridge, found.log_joint, found.converged)
+
+    def gaussian(
+        self, latent: Floats, local: VoteCurvature, ridge: float, log_joint: float, converged: bool
+    ) -> Fit:
+        scores = ScorePrecision(local.laplacian, ridge)
+        return Fit(latent, scores, local.border, self._corner(local), log_joint, converged)
 
     def moments(self, ridge: float, latent: Floats, messages: Messages | None = None) -> Fit:
         """Give EP's approximation, with the effects at the top of its evidence."""
@@ -118,9 +124,11 @@ def fit_scores(problem: Problem, scale: float | None, start: Floats | None, *, e
     return problem.moments(ridge, fit.latent) if ep else fit
 
 
-def fit_scores_and_scale(problem: Problem, start: Floats | None, *, ep: bool) -> Fit:
+def fit_scores_and_scale(
+    problem: Problem, start: Floats | None, *, ep: bool, guess: float = 1.0
+) -> Fit:
     """Fit at the prior scale s of most evidence, where log s has a standard normal prior."""
-    fit = fit_scores(problem, 1.0, start, ep=ep)
+    fit = fit_scores(problem, guess, start, ep=ep)
     size = fit.scores.size
 
     def step() -> float:
@@ -129,9 +137,9 @@ def fit_scores_and_scale(problem: Problem, start: Floats | None, *, ep: bool) ->
         fitted, determined = ridge * float(scores @ scores), max(n_determined(fit.scores), 0)
         return (fitted - determined + 0.5 * math.log(ridge)) / (fitted + determined + 1)
 
-    def move(log_scale: float) -> float:
+    def move(log_ratio: float) -> float:
         nonlocal fit
-        ridge = math.exp(-2 * log_scale)
+        ridge = math.exp(-2 * log_ratio) / guess**2
         fit = (
             problem.moments(ridge, fit.latent, fit.messages)
             if ep

@@ -24,6 +24,8 @@ from preflearn.shards import Shards
 
 #: The sample has about this many rows an item, and at least `LEAST_SAMPLE` in all.
 ROWS_PER_ITEM, LEAST_SAMPLE = 15, 500_000
+#: Newton's method stops at a step that promises less, since each costs a pass over the data.
+TOLERANCE = 1e-4
 _SECANTS = 6
 _SCALING_ROUNDS = 20
 
@@ -62,7 +64,7 @@ class Sample:
     def note(self) -> str:
         return (
             "The scores use every comparison. Their errors are approximate: they use each item's "
-            f"exact information, and a sample of {len(self.plain.first):,} pairs for how items link."
+            f"exact information, and a sample of {len(self.plain.first):,} pairs for their links."
         )
 
 
@@ -148,7 +150,9 @@ class _Corrected:
 
 
 def _count(part: Part, size: int) -> Floats:
-    return sum((Tallies.of(rows, size).n_comparisons() for rows in part.chunks(size)), np.zeros(size))
+    return sum(
+        (Tallies.of(rows, size).n_comparisons() for rows in part.chunks(size)), np.zeros(size)
+    )
 
 
 def _slopes(part: Part, model: VoteModel, latent: Floats, size: int) -> Floats:
