@@ -1,0 +1,64 @@
+"""How often `assess` calls a result settled, when it is consulted after every answer.
+
+python -m benchmarks.active_stopping [--runs 40]
+"""
+
+import argparse
+
+import numpy as np
+
+import preflearn
+from benchmarks.harness import print_table
+
+MOST_ANSWERS = 100
+CASES = [
+    ("coin", 2, "ranking"),
+    ("coin", 6, "ranking"),
+    ("coin", 6, "best"),
+    ("faultless", 6, "ranking"),
+    ("faultless", 6, "best"),
+    ("noisy", 6, "ranking"),
+    ("noisy", 6, "best"),
+]
+
+
+def run(judge, n_items, goal, seed):
+    """Give the answers used and how much of the result is right, or `None` if it never settles."""
+    rng = np.random.default_rng(seed)
+    utility, rows = rng.normal(0, 3, n_items), []
+    signal, noise = {"coin": (0, 1), "faultless": (1, 0), "noisy": (1, np.sqrt(2))}[judge]
+    model = preflearn.BradleyTerry().fit(preflearn.Comparisons([], [], items=range(n_items)))
+    fitted_at = 0
+    while len(rows) < MOST_ANSWERS:
+        [(a, b)] = preflearn.suggest(model, goal=goal, random_state=seed)
+        rows.append((a, b, signal * (utility[a] - utility[b]) + noise * rng.normal() > 0))
+        votes = preflearn.Comparisons(*zip(*rows, strict=True), items=range(n_items))
+        if len(rows) > 1.2 * fitted_at:
+            model.fit(votes)
+            fitted_at = len(rows)
+        else:
+            model.partial_fit(votes[-1:])
+        if preflearn.assess(model, goal=goal).settled:
+            score, (a, b) = model.predict_utility(), np.triu_indices(n_items, 1)
+            in_order = np.mean((score[a] > score[b]) == (utility[a] > utility[b]))
+            return len(rows), score.argmax() == utility.argmax() if goal == "best" else in_order
+    return None
+
+
+def row(judge, n_items, goal, n_runs):
+    stops = [stop for seed in range(n_runs) if (stop := run(judge, n_items, goal, seed))]
+    answers = f"{np.median([count for count, _ in stops]):.0f}" if stops else ""
+    right = f"{np.mean([share for _, share in stops]):.1%}" if stops and judge != "coin" else ""
+    return judge, n_items, goal, f"{len(stops)} of {n_runs}", answers, right
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=40)
+    n_runs = parser.parse_args().runs
+    header = ["Judge", "Items", "Goal", "Settled", "Median answers", "Right when settled"]
+    print_table(header, (row(*case, n_runs) for case in CASES))
+
+
+if __name__ == "__main__":
+    main()
