@@ -187,7 +187,7 @@ def test_the_shortlist_loses_little(goal, monkeypatch):
     monkeypatch.setattr(candidates, "_N_PROMISING", 30)
     short = candidates.Candidates.of(*arguments, 1000)
     assert 1000 <= len(short.value) < len(every.value) / 10
-    assert short.value[:10] == pytest.approx(every.value[:10], rel=0.02)
+    assert np.sort(short.value)[-10:] == pytest.approx(np.sort(every.value)[-10:], rel=0.02)
 
 
 @pytest.mark.slow

@@ -1,13 +1,14 @@
 """The pairs worth asking about, and the greedy choice of a batch among them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from preflearn.active.gain import expected_best, expected_shrinkage, information_gain
 from preflearn.arrays import Bools, Floats, Ints
+from preflearn.errors import PreferenceDataError
 from preflearn.inference.contracts import Belief
 
 GOALS = ("ranking", "best")
@@ -16,6 +17,8 @@ MOST_ITEMS_FOR_ALL_PAIRS = 1000
 
 _N_PROMISING = 600
 _FIRST_LOOK = 1024
+# The temporaries of this many pairs stay in the processor's cache.
+_BLOCK = 8192
 # Breaks ties at random. It is above rounding error, and below any difference that matters.
 _JITTER = 1e-10
 
@@ -24,10 +27,7 @@ Pair = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Pairs of items under one belief, from the most valuable question to the least.
-
-    `value` is each pair's worth if it is asked alone, and includes its `jitter`.
-    """
+    """Pairs of items under one belief, each with its gap's `variance` and its `value` if alone."""
 
     belief: Belief
     goal: str
@@ -35,7 +35,6 @@ class Candidates:
     first: Ints
     second: Ints
     variance: Floats
-    jitter: Floats
     value: Floats
 
     @classmethod
@@ -54,11 +53,17 @@ class Candidates:
         else:
             first, second = _shortlist(belief, goal, rng.permutation(among), at_least)
         variance = np.maximum(belief.gap_variance(first, second), 0)
-        jitter = _JITTER * rng.random(len(first))
-        value = _worth(goal, noise, belief.mean[first], belief.mean[second], variance) + jitter
-        order = np.argsort(-value)
-        columns = (column[order] for column in (first, second, variance, jitter, value))
-        return cls(belief, goal, noise, *columns)
+        value, mean = _JITTER * rng.random(len(first)), belief.mean
+        for start in range(0, len(value), _BLOCK):
+            part = slice(start, start + _BLOCK)
+            value[part] += _worth(
+                goal, noise, mean[first[part]], mean[second[part]], variance[part]
+            )
+        if not np.isfinite(value).all():
+            raise PreferenceDataError(
+                "The model's scores are not finite, so no pair can be chosen."
+            )
+        return cls(belief, goal, noise, first, second, variance, value)
 
     def choose(
         self,
@@ -84,7 +89,6 @@ class Candidates:
         return chosen
 
 
-@dataclass(eq=False)
 class _Batch:
     """The candidates' worth, once some answers are expected.
 
@@ -92,54 +96,62 @@ class _Batch:
     Only the leading candidates are therefore kept up to date: as many as could still be the best.
     """
 
-    candidates: Candidates
-    barred: Ints
-    resting: Bools | None
-    #: The covariance has lost u u' for each u here.
-    updates: list[Floats] = field(default_factory=list)
-    variance: Floats = field(default_factory=lambda: np.zeros(0))
-    closed: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
+    def __init__(self, pool: Candidates, barred: Ints, resting: Bools | None) -> None:
+        self.pool, self.barred, self.resting = pool, barred, resting
+        #: The covariance has lost u u' for each u here.
+        self.updates: list[Floats] = []
+        #: The values of the candidates not yet looked at, and minus infinity for the others.
+        self.unseen = pool.value.copy()
+        self.bound = self.unseen.max(initial=-np.inf)
+        self.first, self.second = pool.first[:0], pool.second[:0]
+        #: A leader's value is its worth at `variance`, plus `offset`: its jitter, until it is taken.
+        self.variance, self.offset = np.zeros(0), np.zeros(0)
 
     def expect(self, pairs: Sequence[Pair]) -> None:
-        pool, mean = self.candidates, self.candidates.belief.mean
-        contrasts = np.zeros((len(mean), len(pairs)))
+        belief, noise = self.pool.belief, self.pool.noise
+        contrasts = np.zeros((len(belief.mean), len(pairs)))
         for column, (a, b) in enumerate(pairs):
             contrasts[[a, b], column] = 1, -1
-        seen = slice(len(self.variance))
-        for (a, b), u in zip(pairs, pool.belief.covariance_times(contrasts).T, strict=True):
+        for (a, b), u in zip(pairs, belief.covariance_times(contrasts).T, strict=True):
             for earlier in self.updates:
                 u = u - (earlier[a] - earlier[b]) * earlier
-            u = u * np.sqrt(expected_shrinkage(mean[a] - mean[b], max(u[a] - u[b], 0), pool.noise))
+            gap = belief.mean[a] - belief.mean[b]
+            u = u * np.sqrt(expected_shrinkage(gap, max(u[a] - u[b], 0), noise))
             self.updates.append(u)
-            self.variance -= (u[pool.first[seen]] - u[pool.second[seen]]) ** 2
+            self.variance -= (u[self.first] - u[self.second]) ** 2
 
     def take_best(self) -> Pair | None:
-        pool, mean = self.candidates, self.candidates.belief.mean
         while True:
-            size = len(self.variance)
-            first, second = pool.first[:size], pool.second[:size]
-            variance = np.maximum(self.variance, 0)
-            value = _worth(pool.goal, pool.noise, mean[first], mean[second], variance)
-            value = np.where(self.closed, -np.inf, value + pool.jitter[:size])
-            if size == len(pool.value) or value.max(initial=-np.inf) >= pool.value[size]:
+            value = self._worth(self.first, self.second, self.variance) + self.offset
+            if (highest := value.max(initial=-np.inf)) >= self.bound:
                 break
-            self._look_further(slice(size, max(2 * size, _FIRST_LOOK)))
-        if self.closed.all():
+            self._look_further()
+        if highest == -np.inf:
             return None
         best = value.argmax()
-        self.closed[best] = True
-        return int(first[best]), int(second[best])
+        self.offset[best] = -np.inf
+        return int(self.first[best]), int(self.second[best])
 
-    def _look_further(self, more: slice) -> None:
-        pool = self.candidates
-        first, second, variance = pool.first[more], pool.second[more], pool.variance[more].copy()
+    def _look_further(self) -> None:
+        pool, count = self.pool, min(max(len(self.first), _FIRST_LOOK), len(self.unseen))
+        more = np.argpartition(self.unseen, -count)[-count:]
+        more = more[self.unseen[more] > -np.inf]
+        self.unseen[more] = -np.inf
+        self.bound = self.unseen.max()
+        first, second, variance = pool.first[more], pool.second[more], pool.variance[more]
+        offset = pool.value[more] - self._worth(first, second, variance)
+        offset[np.isin(_code(first, second), self.barred)] = -np.inf
+        if self.resting is not None:
+            offset[self.resting[first] | self.resting[second]] = -np.inf
         for u in self.updates:
             variance -= (u[first] - u[second]) ** 2
-        closed = np.isin(_code(first, second), self.barred)
-        if self.resting is not None:
-            closed |= self.resting[first] | self.resting[second]
-        self.variance = np.concatenate([self.variance, variance])
-        self.closed = np.concatenate([self.closed, closed])
+        self.first, self.second = np.append(self.first, first), np.append(self.second, second)
+        self.variance = np.append(self.variance, variance)
+        self.offset = np.append(self.offset, offset)
+
+    def _worth(self, first: Ints, second: Ints, variance: Floats) -> Floats:
+        pool, mean = self.pool, self.pool.belief.mean
+        return _worth(pool.goal, pool.noise, mean[first], mean[second], np.maximum(variance, 0))
 
 
 def take_sides(pairs: Iterable[Pair], side_lead: Floats, rng: np.random.Generator) -> list[Pair]:
