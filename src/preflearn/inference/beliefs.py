@@ -125,6 +125,10 @@ class GaussianBelief(PointBelief):
         """Take in observations of `anchor`, which gave it this system and these weights."""
 
     @abstractmethod
+    def covariance_with(self, other: Self) -> Floats:
+        """Give the prior covariances of these points, fitted ones in order, with `other`'s."""
+
+    @abstractmethod
     def rescaled(self, factor: float, n_latents: int) -> Self:
         """Multiply the covariance, but for own effects other than the first `n_latents` fitted."""
 

@@ -40,7 +40,7 @@ class ExactBelief(GaussianBelief):
         return self._whole
 
     def conditioned(self, anchor: Self, system: DenseSystem, weights: Floats) -> Self:
-        cross = self.prior().covariance if anchor is self else anchor._covariance_with(self)
+        cross = self.prior().covariance if anchor is self else anchor.covariance_with(self)
         lost, regained = system.project(cross)
         return replace(
             self,
@@ -90,7 +90,7 @@ class ExactBelief(GaussianBelief):
             covariance += (distinct[:, None] == distinct) * self.own
         return DensePrior(self.mean, self._observed(covariance, self))
 
-    def _covariance_with(self, other: Self) -> Floats:
+    def covariance_with(self, other: Self) -> Floats:
         """Give the covariances with other points. These must be fitted points, in order."""
         covariance = self._shared_with(other)
         same = positions(other.inputs.identity, self.inputs.identity)

@@ -12,6 +12,7 @@ from preflearn.inference.approximation import Start
 from preflearn.inference.beliefs import Inputs
 from preflearn.inference.built_in import Terms
 from preflearn.inference.contracts import Observations
+from preflearn.inference.covariance import Covariance
 from preflearn.inference.evidence import Hyperparameters, learn
 from preflearn.inference.gp_options import GPOptions
 from preflearn.inference.graph import Graph, make_graph
@@ -19,6 +20,7 @@ from preflearn.inference.laplace import laplace
 from preflearn.inference.likelihoods import Likelihood, Step
 from preflearn.inference.posterior import LatentGP, observed_part
 from preflearn.inference.process import Process
+from preflearn.inference.sampled import check_samplable, sample
 from preflearn.inference.sites import Sites
 from preflearn.inference.sparse_belief import first_inducing_inputs
 from preflearn.progress import Progress, silent
@@ -44,10 +46,13 @@ def fit_gp(
     """
     check_possible(sites)
     rows, local = observed_part(sites, inputs)
+    if options.inference == "mcmc":
+        check_samplable(local.design.size)
     count = options.inducing_count(inputs, min(local.design.size, len(sites)))
     graph = make_graph(options.graph, inputs)
+    first_kernel = options.first_kernel(inputs.features, groups, terms)
     setting = Hyperparameters(
-        options.first_kernel(inputs.features, groups, terms),
+        first_kernel,
         sites.likelihood,
         None if count is None else first_inducing_inputs(inputs.features, count, rng),
     )
@@ -78,8 +83,22 @@ def fit_gp(
         ) from None
     if not settled:
         warn("The search for the kernel's hyperparameters stopped before it converged.")
-    warn_if_unconverged(fitted)
+    fitted = finished(fitted, options, first_kernel, rng, progress)
     return fitted.amended(notes=tuple(notes), converged=fitted.converged and settled)
+
+
+def finished(
+    fitted: LatentGP,
+    options: GPOptions,
+    first_kernel: Covariance,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+) -> LatentGP:
+    """Give the Gaussian fit itself, or draws around it, and warn if that has not converged."""
+    if options.inference == "mcmc":
+        return sample(fitted, options, first_kernel, rng, progress)
+    warn_if_unconverged(fitted)
+    return fitted
 
 
 def with_mode_of(

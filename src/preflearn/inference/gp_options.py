@@ -36,6 +36,10 @@ class GPOptions:
     graph: Any = None
     optimize: bool = True
     standardize: bool = True
+    sample_hyperparameters: bool = False
+    n_draws: int = 4000
+    n_chains: int = 4
+    n_jobs: int | None = None
 
     @classmethod
     def of(cls, estimator: object) -> Self:
@@ -48,13 +52,16 @@ class GPOptions:
             check_choice("kernel, unless it is a scikit-learn kernel,", self.kernel, KERNEL_NAMES)
         check_choice("likelihood", self.likelihood, LIKELIHOOD_NAMES)
         check_choice("inference", self.inference, INFERENCE_NAMES)
-        for name in ("ard", "optimize", "standardize"):
+        for name in ("ard", "optimize", "standardize", "sample_hyperparameters"):
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise PreferenceDataError(f"{name} must be True or False, not {value!r}.")
         if self.n_inducing not in ("auto", None):
             check_count("n_inducing, unless it is 'auto' or None,", self.n_inducing)
         if isinstance(self.graph, str):
             check_choice("graph, unless it is an adjacency matrix,", self.graph, (None, "knn"))
+        check_count("n_draws", self.n_draws, at_least=check_count("n_chains", self.n_chains))
+        if self.sample_hyperparameters and self.inference != "mcmc":
+            raise PreferenceDataError("sample_hyperparameters needs inference='mcmc'.")
         if self.inference == "laplace" and not self._smooth:
             raise PreferenceDataError(
                 f"The {self.likelihood} likelihood is flat, so Laplace's method has no slope to "
@@ -64,7 +71,7 @@ class GPOptions:
     @property
     def method(self) -> str:
         """The Gaussian approximation to use. A sampler starts from it."""
-        return "ep" if self.inference == "ep" or not self._smooth else "laplace"
+        return "ep" if self.inference in ("ep", "mcmc") or not self._smooth else "laplace"
 
     def first_kernel(self, features: Floats, groups: Ints | None, terms: Terms) -> Covariance:
         """Give the kernel before any data. Encoded features of one group share a length scale."""

@@ -84,6 +84,12 @@ class SparseBelief(GaussianBelief):
             loadings[seen] = system.loadings[slot[seen]]
         return type(self)(self.identity, mean, loadings, own, system.effects.covariance, slot)
 
+    def covariance_with(self, other: Self) -> Floats:
+        covariance = self.loadings @ other.loadings.T
+        same = positions(other.identity, self.identity)
+        covariance[same[same >= 0], same >= 0] += other.own[same >= 0]
+        return covariance
+
     def rescaled(self, factor: float, n_latents: int) -> Self:
         own = np.where((self.identity >= 0) & (self.identity < n_latents), factor, 1) * self.own
         return replace(self, loadings=np.sqrt(factor) * self.loadings, own=own, coupled=None)

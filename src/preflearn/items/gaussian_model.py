@@ -59,7 +59,8 @@ class GaussianItemModel(ItemModel):
         draws = belief.draw(n_rank_draws(size), as_generator(self.random_state, default=0))
         scales: dict[type, str] = {Logistic: "logit", Probit: "probit"}
         scale = scales.get(type(self._likelihood()), "margin")
-        return self._ranking(score, std=np.sqrt(variance), draws=draws, level=level, scale=scale)
+        spread = {"std": np.sqrt(variance), "interval": self._interval(draws, origin, level)}
+        return self._ranking(score, draws=draws, level=level, scale=scale, **spread)
 
     def predict_proba(self, pairs: Any) -> Floats:
         """Give `(m, 2)` probabilities; column 1 is that of the first item winning.
@@ -104,6 +105,12 @@ class GaussianItemModel(ItemModel):
         if features is None and items is None:
             raise PreferenceDataError("Before fit, say what to draw for: give features or items.")
         return self._prior_draws(features, items, n_draws, rng)
+
+    def _interval(
+        self, draws: Floats, origin: int | None, level: float
+    ) -> tuple[Floats, Floats] | None:
+        """Give the scores' intervals, where they are not normal ones."""
+        return None
 
     def _own_variance(self) -> float:
         """Give the prior variance of an item's own effect. Asked before `fit` too."""

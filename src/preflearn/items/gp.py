@@ -12,14 +12,16 @@ from preflearn.data.comparisons import Comparisons
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
+from preflearn.data.ranking import Ranking
+from preflearn.diagnostics import Diagnostics
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.beliefs import Inputs, PointBelief
 from preflearn.inference.built_in import Terms
-from preflearn.inference.contracts import Observations
-from preflearn.inference.gp import check_possible, fit_gp, warn_if_unconverged, with_mode_of
+from preflearn.inference.gp import check_possible, finished, fit_gp
 from preflearn.inference.gp_options import GPOptions
 from preflearn.inference.likelihoods import Likelihood, Probit, Robust, binary_likelihood
 from preflearn.inference.posterior import LatentGP
+from preflearn.inference.sampled import SampledGP, diagnostics_of, sampler_notes
 from preflearn.inference.sites import Sites
 from preflearn.item_model import ItemQuery, PairQuery, count_comparisons, with_outcomes
 from preflearn.items.gaussian_model import GaussianItemModel
@@ -62,6 +64,8 @@ class PreferenceGP(GaussianItemModel):
         Whether to learn the kernel's hyperparameters, the error rate and the inducing inputs.
     standardize : bool
         Whether to centre and scale the features.
+    sample_hyperparameters : bool
+        For `inference="mcmc"`: whether to average over the kernel's hyperparameters too.
     n_draws, n_chains : int
         For `inference="mcmc"`: the draws to keep in all, and the chains that share them.
     random_state : int, generator or None
@@ -80,6 +84,8 @@ class PreferenceGP(GaussianItemModel):
         Under the robust likelihood, the share of votes that go to the worse item.
     log_evidence_ : float
     converged_ : bool
+    diagnostics_ : Diagnostics
+        For `inference="mcmc"`: `r_hat`, `ess` and `converged`.
 
     Examples
     --------
@@ -105,6 +111,7 @@ class PreferenceGP(GaussianItemModel):
         graph: Any = None,
         optimize: bool = True,
         standardize: bool = True,
+        sample_hyperparameters: bool = False,
         n_draws: int = 4000,
         n_chains: int = 4,
         random_state: RandomState = None,
@@ -120,6 +127,7 @@ class PreferenceGP(GaussianItemModel):
         self.graph = graph
         self.optimize = optimize
         self.standardize = standardize
+        self.sample_hyperparameters = sample_hyperparameters
         self.n_draws = n_draws
         self.n_chains = n_chains
         self.random_state = random_state
@@ -150,14 +158,32 @@ class PreferenceGP(GaussianItemModel):
         inputs = self._gp.inputs
         if size > len(inputs):
             inputs = encode_items(table.features, size, self._encoder, self.prior_mean)
-        gp = self._gp.updated(inputs, sites)
-        warn_if_unconverged(gp)
+        options, rng = GPOptions.of(self), as_generator(self.random_state, default=0)
+        groups = None if self._encoder is None else self._encoder.source
+        first_kernel = options.first_kernel(inputs.features, groups, Terms())
+        gp = finished(self._gp.updated(inputs, sites), options, first_kernel, rng)
         self._asked = self._asked.extended(first, second, votes, size)
         counts = np.pad(self._n_comparisons, (0, size - len(self._n_comparisons)))
         np.add.at(counts, position, count_comparisons(votes))
         self._keep(gp)
         self._remember(table, counts, tuple(dict.fromkeys(self._notes + dependence_notes(votes))))
         return self
+
+    def sample_proba(self, pairs: Any) -> Floats:
+        """Give `(n_draws, m)` joint draws of the probability that the first item wins.
+
+        They are the sampler's draws, or else draws from the Gaussian approximation. Their mean is
+        `predict_proba`, up to Monte Carlo error.
+        """
+        query, rng = self._query_pairs(pairs), as_generator(self.random_state, default=0)
+        scores = self._utility_draws(query.items, GPOptions.of(self).n_draws, rng)
+        gaps = scores[:, query.first] - scores[:, query.second]
+        return self._likelihood().predict(gaps, np.zeros(len(query.first)))
+
+    @property
+    def diagnostics_(self) -> Diagnostics:
+        check_is_fitted(self)
+        return diagnostics_of(self._gp)
 
     @property
     def kernel_(self) -> Any:
@@ -178,12 +204,7 @@ class PreferenceGP(GaussianItemModel):
             raise AttributeError("Only likelihood='robust' has an error_rate_.")
         return likelihood.error_rate
 
-    def _fit(
-        self,
-        votes: Comparisons,
-        everything: Callable[[Likelihood], Observations[Any]] | None = None,
-    ) -> Self:
-        """Fit. With `everything`, the votes are a weighted sample of data that lie elsewhere."""
+    def _fit(self, votes: Comparisons) -> Self:
         options, table = GPOptions.of(self), votes._table
         encoder = self._new_encoder(table.features)
         inputs = encode_items(table.features, len(table), encoder, self.prior_mean)
@@ -195,8 +216,6 @@ class PreferenceGP(GaussianItemModel):
             gp = fit_gp(
                 inputs, sites, options, terms=Terms(), groups=groups, rng=rng, progress=progress
             )
-            if everything is not None:
-                gp = with_mode_of(gp, everything, progress)
         self._encoder, self._asked = encoder, Asked.of(votes)
         self._keep(gp)
         self._remember(table, count_comparisons(votes), gp.notes + dependence_notes(votes))
@@ -204,6 +223,18 @@ class PreferenceGP(GaussianItemModel):
 
     def _keep(self, gp: LatentGP) -> None:
         self._gp, self.log_evidence_, self.converged_ = gp, gp.log_evidence, gp.converged
+
+    def _ranking(self, score: Floats, **fields: Any) -> Ranking:
+        return super()._ranking(score, notes=self._notes + sampler_notes(self._gp), **fields)
+
+    def _interval(
+        self, draws: Floats, origin: int | None, level: float
+    ) -> tuple[Floats, Floats] | None:
+        if not isinstance(self._gp, SampledGP):
+            return None
+        zero = draws.mean(axis=1) if origin is None else draws[:, origin]
+        low, high = np.quantile(draws - zero[:, None], [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return low, high
 
     def _new_encoder(self, features: FeatureTable | None) -> FeatureEncoder | None:
         if features is not None:

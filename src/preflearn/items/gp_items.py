@@ -14,6 +14,7 @@ from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, locate
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.beliefs import Inputs
+from preflearn.inference.encoded import encode_points
 from preflearn.text import counted, listed
 
 
@@ -25,22 +26,7 @@ def encode_items(
 ) -> Inputs:
     if features is None or encoder is None:
         return Inputs(np.empty((size, 0)))
-    if prior_mean is None:
-        return Inputs(encoder.transform(features))
-    if not callable(prior_mean):
-        raise PreferenceDataError(
-            f"prior_mean must be None or a function of the features, not {prior_mean!r}."
-        )
-    given = prior_mean(replace(features, values=features.values.copy()).native())
-    try:
-        mean = np.broadcast_to(np.asarray(given, dtype=np.float64).squeeze(), size).copy()
-    except (TypeError, ValueError):
-        mean = np.array([np.nan])
-    if not np.isfinite(mean).all():
-        raise PreferenceDataError(
-            f"prior_mean must give one finite number for each of the {counted(size, 'row')}."
-        )
-    return Inputs(encoder.transform(features), mean)
+    return encode_points(features, encoder, prior_mean)
 
 
 def grown_table(table: ItemTable, arriving: ItemTable) -> tuple[ItemTable, Ints]:
