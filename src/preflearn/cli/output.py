@@ -5,7 +5,7 @@ import io
 import json
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -86,15 +86,20 @@ def write_csv(stream: TextIO, columns: Columns, *, header: bool = True) -> None:
             return to_cell(printable(value) if on_terminal else value)
         return plain(value)
 
+    def cells(column: Any) -> list[Any]:
+        is_integers = hasattr(column, "dtype") and column.dtype.kind in "iu"
+        return _as_list(column) if is_integers else list(map(cell, _as_list(column)))
+
     writer = csv.writer(stream, lineterminator="\n")
     if header:
         writer.writerow(map(cell, columns))
-    writer.writerows([cell(value) for value in row] for row in _rows(columns))
+    writer.writerows(zip(*map(cells, columns.values()), strict=True))
 
 
 def records(columns: Columns) -> list[dict[str, Any]]:
     """Turn a table into a list of rows, for JSON."""
-    return [dict(zip(columns, row, strict=True)) for row in _rows(columns)]
+    rows = zip(*map(_as_list, columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def to_json(document: object, *, indent: int | None = None) -> str:
@@ -114,6 +119,5 @@ def plain(value: Any) -> Any:
     return value
 
 
-def _rows(columns: Columns) -> Iterator[Sequence[Any]]:
-    lists = (c.tolist() if hasattr(c, "tolist") else c for c in columns.values())
-    return zip(*lists, strict=True)
+def _as_list(column: Any) -> list[Any]:
+    return list(column.tolist() if hasattr(column, "tolist") else column)

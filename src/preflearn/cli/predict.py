@@ -1,0 +1,83 @@
+"""`preflearn predict`: apply a saved model to new rows, items or pairs, a batch at a time."""
+
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+import preflearn
+from preflearn.cli.flags import jobs_flag, output_flags
+from preflearn.cli.inputs import pop_read_options, query_flags
+from preflearn.cli.output import (
+    choose_format,
+    destination,
+    note,
+    notes_so_far,
+    records,
+    to_json,
+    write_csv,
+)
+
+if TYPE_CHECKING:
+    from preflearn.cli.predictions import Batch
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL", type=click.Path(dir_okay=False))
+@click.argument("source", metavar="FILE")
+@output_flags
+@query_flags
+@click.option(
+    "--trusted",
+    metavar="TYPE",
+    multiple=True,
+    help="A type in your own classifier to load though skops does not vouch for it.",
+)
+@jobs_flag
+def command(
+    model_file: str,
+    source: str,
+    format: str | None,
+    output: Path | None,
+    trusted: tuple[str, ...],
+    jobs: int,
+    **options: Any,
+) -> None:
+    """Apply a saved model to new rows, items or pairs.
+
+    For a model of labels, FILE holds rows of features. For a model of items, it holds items (by
+    name, by features, or both) or pairs of items. It may be larger than memory.
+    """
+    from preflearn.cli.predictions import predict_file
+
+    model = preflearn.load(model_file, trusted=trusted)
+    if "n_jobs" in model.get_params(deep=False):
+        model.set_params(n_jobs=jobs)
+    batches = predict_file(model, source, pop_read_options(options))
+    first = next(batches)  # most bad input shows here, before anything is written
+    with destination(output) as stream:
+        chosen = choose_format(format, output)
+        if chosen == "json":
+            _write_json(stream, type(model).__name__, first.kind, chain([first], batches))
+            return
+        for number, batch in enumerate(chain([first], batches)):
+            note(*batch.notes)
+            if chosen == "csv":
+                write_csv(stream, batch.columns, header=number == 0)
+            else:
+                lines = str(batch.text_table()).split("\n")
+                stream.writelines(f"{line}\n" for line in lines[number > 0 :])
+
+
+def _write_json(stream: TextIO, model: str, kind: str, batches: Iterable["Batch"]) -> None:
+    """Write one document without holding it, so the notes come last."""
+    stream.write(f'{{"model": {to_json(model)}, {to_json(kind)}: [')
+    separator = "\n"
+    for batch in batches:
+        note(*batch.notes)
+        for record in records(batch.columns):
+            stream.write(f"{separator}  {to_json(record)}")
+            separator = ",\n"
+    stream.write(f'\n], "notes": {to_json(notes_so_far())}}}\n')

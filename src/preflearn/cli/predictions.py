@@ -1,0 +1,93 @@
+"""What each kind of model says about a batch of a file, as columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from preflearn.arrays import Names
+from preflearn.data.features import FeatureTable
+from preflearn.errors import PreferenceDataError
+from preflearn.files.queries import NewItems, NewPairs, read_items_or_pairs, read_rows
+from preflearn.files.read_options import ReadOptions
+from preflearn.item_model import ItemModel
+from preflearn.text_table import TextTable, number
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Predictions for some `"rows"`, `"items"` or `"pairs"`, in the order of the file.
+
+    With `labels`, the last columns are their ranks.
+    """
+
+    kind: str
+    columns: dict[str, Any]
+    notes: Sequence[str]
+    labels: Names | None = None
+
+    def text_table(self) -> TextTable:
+        arrays = {heading: np.asarray(column) for heading, column in self.columns.items()}
+        if self.labels is not None:
+            ranks = np.column_stack([arrays.pop(f"rank_{label}") for label in self.labels])
+            orders = self.labels.astype(str)[np.argsort(ranks, axis=1)]
+            arrays["order, best first"] = np.array([" > ".join(order) for order in orders])
+        if self.kind == "items" and np.array_equal(arrays["item"], arrays["name"]):
+            del arrays["name"]
+        cells = {
+            heading: list(map(number if array.dtype.kind == "f" else str, array.tolist()))
+            for heading, array in arrays.items()
+        }
+        texts = [heading for heading, array in arrays.items() if array.dtype.kind in "OU"]
+        return TextTable(cells, left=texts)
+
+
+def predict_file(model: Any, source: str, options: ReadOptions) -> Iterator[Batch]:
+    if isinstance(model, ItemModel):
+        for batch in read_items_or_pairs(source, model._table, options):
+            yield _pairs(model, batch) if isinstance(batch, NewPairs) else _items(model, batch)
+        return
+    for flag in ("items", "first", "second", "judge", "ordered"):
+        if getattr(options, flag) is not None:
+            raise PreferenceDataError(
+                f"--{flag} is for models of items, but this is a {type(model).__name__}."
+            )
+    fitted = model.encoder_ or FeatureTable.of(np.empty((0, model.n_features_in_)))
+    n_done = 0
+    for rows in read_rows(source, fitted, options):
+        predicted = _row_columns(model, rows.features)
+        numbers = np.arange(len(rows.features)) + n_done + 1
+        keys = {f"{key}_given" if key in predicted else key: v for key, v in rows.keys.items()}
+        columns = {"row": numbers, **keys, **predicted}
+        yield Batch("rows", columns, rows.notes, getattr(model, "labels_", None))
+        n_done += len(numbers)
+
+
+def _row_columns(model: Any, features: FeatureTable) -> dict[str, Any]:
+    if hasattr(model, "labels_"):
+        ranks = zip(model.labels_, model.predict(features).T, strict=True)
+        return {f"rank_{label}": column for label, column in ranks}
+    if hasattr(model, "classes_"):
+        chances = zip(model.classes_, model.predict_proba(features).T, strict=True)
+        return {"class": model.predict(features), **{f"p_{name}": p for name, p in chances}}
+    return dict(zip(("mean", "std"), model.predict(features, return_std=True), strict=True))
+
+
+def _items(model: Any, batch: NewItems) -> Batch:
+    table, fitted = batch.items, model._table
+    score, std = model.predict_utility(table.features, items=table.items, return_std=True)
+    known = fitted.match(table)
+    names = table.shown_names
+    if table.names is None:
+        names = np.where(known >= 0, fitted.shown_names.astype(str)[known], names)
+    columns = {"item": table.items, "name": names, "score": score, "std": std, "new": known < 0}
+    return Batch("items", columns, batch.notes)
+
+
+def _pairs(model: ItemModel, batch: NewPairs) -> Batch:
+    pairs = batch.pairs
+    columns: dict[str, Any] = {"first": pairs.first, "second": pairs.second}
+    if pairs.judge is not None:
+        columns["judge"] = pairs.judge
+    return Batch("pairs", {**columns, "p_first": model.predict_proba(pairs)[:, 1]}, batch.notes)

@@ -1,0 +1,61 @@
+"""What the plots share: new axes, colours, and labels that show users' text as it is."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from matplotlib import font_manager, rcParams
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+
+from preflearn.text import printable
+
+INK = "#1f5f8b"
+PALE = "#b9d3e6"
+GREY = "#8a8f98"
+
+_LONGEST_LABEL = 32
+# Fonts that systems ship for the scripts that Matplotlib's own font lacks.
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK JP", "PingFang SC", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic"),
+    *("Noto Sans Devanagari", "Noto Sans Thai", "Nirmala UI", "Arial Unicode MS"),
+)
+
+
+def axes_or_new(ax: Axes | None, width: float, height: float) -> Axes:
+    """Give `ax`, or else the axes of a new pyplot figure of that many inches."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def rows_height(n_rows: int) -> float:
+    """The inches that a plot with a labelled row for each of `n_rows` things needs."""
+    return 1.2 + 0.24 * n_rows
+
+
+def short(name: object) -> str:
+    """A name that fits on an axis. Both ends stay, since long names often share their start."""
+    text = printable(name)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 11]}…{text[-10:]}"
+
+
+def literal() -> dict[str, Any]:
+    """The text properties under which `$x$` is not mathematics, and other scripts find a font."""
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    fallbacks = [name for name in _FALLBACK_FONTS if name in installed]
+    families = [*rcParams["font.family"], *fallbacks]
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+def name_ticks(axis: Axis, names: Iterable[object], **properties: Any) -> None:
+    """Put the names at 0, 1, 2, ..."""
+    labels = [short(name) for name in names]
+    axis.set_ticks(range(len(labels)), labels, **literal(), **properties)
+
+
+def legend(ax: Axes) -> None:
+    for text in ax.legend(frameon=False).get_texts():
+        text.set(**literal())

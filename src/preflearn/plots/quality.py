@@ -1,0 +1,97 @@
+"""Pictures of how well a model predicts."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
+from preflearn.errors import PreferenceDataError
+from preflearn.options import check_count
+from preflearn.plots.canvas import GREY, axes_or_new, legend, short
+
+
+def plot_calibration(
+    true: Any,
+    predicted: Any,
+    *,
+    sample_weight: Any = None,
+    n_bins: int = 10,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw how often an item won against the chance that it was given.
+
+    Each comparison counts from both sides, so the curve does not depend on which item stands
+    first. A well calibrated model follows the diagonal. Call it again on the same axes to compare.
+
+    Parameters
+    ----------
+    true : Comparisons, or m outcomes
+        Held out from the fit.
+    predicted : (m,) or (m, 2) floats
+        The chance that the first item wins, or the result of `predict_proba`.
+    sample_weight : m numbers, optional
+        The default is the weights of `true`.
+    n_bins : int
+        How many equal intervals of chance to pool.
+    label : str, optional
+        The curve's name in the legend.
+    ax : Matplotlib axes, optional
+    """
+    chance = np.asarray(predicted, dtype=float)
+    chance = chance[:, 1] if chance.ndim == 2 else chance
+    if not ((chance >= 0) & (chance <= 1)).all():
+        raise PreferenceDataError("predicted must hold probabilities, from 0 to 1.")
+    if isinstance(true, Comparisons):
+        true, sample_weight = true.outcome, true.weight if sample_weight is None else sample_weight
+    outcome = check_outcomes(true, len(chance))
+    weight = np.tile(check_weights(sample_weight, len(chance)), 2)
+    chance, outcome = np.r_[chance, 1 - chance], np.r_[outcome, 1 - outcome]
+    bins = np.minimum(chance * check_count("n_bins", n_bins), n_bins - 1).astype(int)
+    total = np.bincount(bins, weight)
+    x, y = (np.bincount(bins, weight * v)[total > 0] / total[total > 0] for v in (chance, outcome))
+
+    ax = axes_or_new(ax, 5, 5)
+    if not ax.lines:
+        ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+    _curve(ax, x, y, label)
+    ax.set(xlabel="Predicted chance of winning", ylabel="Share that won", aspect="equal")
+    return ax
+
+
+def plot_learning_curve(
+    sizes: Any, scores: Any, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a score against the amount of training data, with a band of one standard deviation.
+
+    Parameters
+    ----------
+    sizes : k numbers
+    scores : (k,) or (k, n_trials) floats
+        Such as the held-out scores from scikit-learn's `learning_curve`.
+    label : str, optional
+        The curve's name in the legend.
+    ax : Matplotlib axes, optional
+    """
+    sizes, scores = np.asarray(sizes, dtype=float), np.asarray(scores, dtype=float)
+    if sizes.ndim != 1 or scores.ndim not in (1, 2) or len(scores) != len(sizes):
+        raise PreferenceDataError(
+            f"scores needs a row for each size, but the shapes are {sizes.shape} and {scores.shape}."
+        )
+    trials = scores.reshape(len(sizes), -1)
+    mean, spread = trials.mean(axis=1), trials.std(axis=1)
+    ax = axes_or_new(ax, 7, 4)
+    colour = _curve(ax, sizes, mean, label)
+    ax.fill_between(sizes, mean - spread, mean + spread, color=colour, alpha=0.18, linewidth=0)
+    ax.set(xlabel="Training samples", ylabel="Held-out score")
+    return ax
+
+
+def _curve(ax: Axes, x: Any, y: Any, label: str | None) -> Any:
+    """Draw a line in the next colour, and give that colour."""
+    (line,) = ax.plot(x, y, "o-", markersize=4)
+    if label is not None:
+        line.set_label(f" {short(label)}")  # a legend skips labels that start with an underscore
+        legend(ax)
+    return line.get_color()

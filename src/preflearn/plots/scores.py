@@ -1,0 +1,192 @@
+"""Pictures of a fitted item model: its ranking, its chances, and what its features do."""
+
+from dataclasses import replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn.utils.validation import check_is_fitted
+
+from preflearn.data.features import FeatureTable
+from preflearn.data.names import nearest_match
+from preflearn.data.ranking import Ranking
+from preflearn.errors import PreferenceDataError
+from preflearn.options import check_between, check_count
+from preflearn.plots.canvas import (
+    GREY,
+    INK,
+    PALE,
+    axes_or_new,
+    literal,
+    name_ticks,
+    rows_height,
+    short,
+)
+from preflearn.text import quoted
+
+_SCALES = {"logit": "log odds", "probit": "probit scale", "elo": "Elo points", "margin": "margin"}
+_MOST_CELLS_WITH_NUMBERS = 15
+
+
+def plot_ranking(ranking: Any, *, top: int | None = 40, ax: Axes | None = None) -> Axes:
+    """Draw each item's score and interval, best at the top.
+
+    Parameters
+    ----------
+    ranking : Ranking, or a fitted item model
+    top : int or None
+        How many items to show. If that is not all of them, the plot says so.
+    ax : Matplotlib axes, optional
+    """
+    if not isinstance(ranking, Ranking):
+        ranking = ranking.ranking()
+    n_shown = _n_shown(top, len(ranking))
+    ax = axes_or_new(ax, 7, rows_height(n_shown))
+    rows = np.arange(n_shown)
+    ax.hlines(rows, ranking.low[rows], ranking.high[rows], color=PALE, linewidth=4)
+    ax.plot(ranking.score[rows], rows, "o", color=INK, markersize=5)
+    name_ticks(ax.yaxis, ranking.names[rows])
+    has_intervals = not np.isnan(ranking.low).all()
+    interval = f", with its {100 * ranking.level:g}% interval" if has_intervals else ""
+    ax.set(xlabel=f"Score ({_SCALES[ranking.scale]}){interval}", ylim=(n_shown - 0.4, -0.6))
+    ax.grid(axis="x", color="0.92")
+    ax.set_axisbelow(True)
+    _say_if_cut(ax, n_shown, len(ranking), "items")
+    return ax
+
+
+def plot_win_matrix(model: Any, *, top: int | None = 15, ax: Axes | None = None) -> Axes:
+    """Draw the chance that each row's item beats each column's, in the order of the ranking.
+
+    Parameters
+    ----------
+    model : a fitted item model
+    top : int or None
+        How many items to show.
+    ax : Matplotlib axes, optional
+    """
+    ranking = model.ranking()
+    n_shown = _n_shown(top, len(ranking))
+    row, column = np.nonzero(~np.eye(n_shown, dtype=bool))
+    chances = np.full((n_shown, n_shown), np.nan)
+    pairs = np.column_stack([ranking.items[row], ranking.items[column]])
+    chances[row, column] = 100 * model.predict_proba(pairs)[:, 1]
+
+    ax = axes_or_new(ax, 7, 6)
+    image = ax.imshow(chances, cmap="RdBu", vmin=0, vmax=100)
+    ax.figure.colorbar(image, ax=ax, shrink=0.7, label="Chance that the row wins (%)")
+    name_ticks(ax.yaxis, ranking.names[:n_shown])
+    name_ticks(ax.xaxis, ranking.names[:n_shown], rotation=45, ha="right", rotation_mode="anchor")
+    if n_shown <= _MOST_CELLS_WITH_NUMBERS:
+        for y, x, chance in zip(row, column, chances[row, column], strict=True):
+            colour = "white" if abs(chance - 50) > 32 else "black"
+            ax.text(x, y, f"{chance:.0f}", ha="center", va="center", color=colour, fontsize=8)
+    _say_if_cut(ax, n_shown, len(ranking), "items")
+    return ax
+
+
+def plot_utility(
+    model: Any, feature: str | int, *, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """Draw the score of a new item as one feature varies and the others stay typical.
+
+    Typical is the median of a number and the commonest category. The band is the interval of such
+    an item's score. Grey dots are the fitted items, whose other features differ.
+
+    Parameters
+    ----------
+    model : a fitted `PreferenceGP` or `RankSVM`
+    feature : str or int
+        The column's name or position.
+    level : float
+        The probability that the band holds the truth.
+    ax : Matplotlib axes, optional
+    """
+    table = _features_of(model)
+    index = _column_index(table, feature)
+    levels, seen = table.levels[index], table.values[:, index]
+    if np.isnan(seen).all():
+        raise PreferenceDataError(f"Feature {quoted(feature)} has no values.")
+    grid = np.arange(len(levels)) if levels else np.linspace(np.nanmin(seen), np.nanmax(seen), 100)
+    values = np.tile(_typical_row(table), (len(grid), 1))
+    values[:, index] = grid
+    mean, std = model.predict_utility(replace(table, values=values), return_std=True)
+    margin = NormalDist().inv_cdf(0.5 + check_between("level", level, 0, 1) / 2) * std
+
+    ax = axes_or_new(ax, 7, 3.6)
+    ax.plot(seen, model.predict_utility(), ".", color=GREY, alpha=0.5, rasterized=len(seen) > 2000)
+    if levels:
+        ax.vlines(grid, mean - margin, mean + margin, color=PALE, linewidth=8, zorder=1)
+        ax.plot(grid, mean, "o", color=INK)
+        name_ticks(ax.xaxis, levels, rotation=45, ha="right", rotation_mode="anchor")
+    else:
+        ax.fill_between(grid, mean - margin, mean + margin, color=PALE, linewidth=0)
+        ax.plot(grid, mean, color=INK)
+    ax.set_xlabel(short(table.columns[index]), **literal())
+    ax.set_ylabel("Score")
+    return ax
+
+
+def plot_relevance(model: Any, *, top: int | None = 20, ax: Axes | None = None) -> Axes:
+    """Draw each feature's share in what a Gaussian process learned, largest at the top.
+
+    Parameters
+    ----------
+    model : a fitted model with `relevance_`
+    top : int or None
+        How many features to show.
+    ax : Matplotlib axes, optional
+    """
+    check_is_fitted(model)
+    shares = np.asarray(getattr(model, "relevance_", ()))
+    if not shares.size:
+        raise PreferenceDataError("This model has no relevance_. Fit a GP with features.")
+    if hasattr(model, "items_"):
+        names = list(_features_of(model).columns)
+    else:
+        names = list(getattr(model, "feature_names_in_", [f"x{k}" for k in range(len(shares))]))
+    order = np.argsort(-shares, kind="stable")[: _n_shown(top, len(shares))]
+    ax = axes_or_new(ax, 7, rows_height(len(order)))
+    ax.barh(np.arange(len(order)), 100 * shares[order], color=INK)
+    name_ticks(ax.yaxis, [names[k] for k in order])
+    ax.set(xlabel="Share in the learned function (%)", ylim=(len(order) - 0.4, -0.6))
+    _say_if_cut(ax, len(order), len(shares), "features")
+    return ax
+
+
+def _n_shown(top: int | None, size: int) -> int:
+    return size if top is None else min(check_count("top", top), size)
+
+
+def _say_if_cut(ax: Axes, n_shown: int, size: int, things: str) -> None:
+    if n_shown < size:
+        ax.set_title(f"The top {n_shown:,} of {size:,} {things}", loc="left", fontsize="medium")
+
+
+def _features_of(model: Any) -> FeatureTable:
+    check_is_fitted(model)
+    table: FeatureTable | None = model._table.features if hasattr(model, "items_") else None
+    if table is None:
+        raise PreferenceDataError("This plot needs an item model that was fitted with features.")
+    return table
+
+
+def _column_index(table: FeatureTable, feature: str | int) -> int:
+    if feature in table.columns:
+        return table.columns.index(str(feature))
+    if not isinstance(feature, str) and 0 <= feature < len(table.columns):
+        return int(feature)
+    hint = nearest_match(feature, table.columns)
+    raise PreferenceDataError(f"The model has no feature {quoted(feature)}.{hint}")
+
+
+def _typical_row(table: FeatureTable) -> list[float]:
+    row = []
+    for column, levels in zip(table.values.T, table.levels, strict=True):
+        present = column[~np.isnan(column)]
+        if not len(present):
+            row.append(np.nan)
+        else:
+            row.append(np.bincount(present.astype(int)).argmax() if levels else np.median(present))
+    return row

@@ -1,0 +1,123 @@
+"""Pictures of hidden structure: aspects of items, and clusters of judges."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from sklearn.utils.validation import check_is_fitted
+
+from preflearn.errors import PreferenceDataError
+from preflearn.options import check_count
+from preflearn.plots.canvas import INK, axes_or_new, literal, name_ticks, rows_height, short
+from preflearn.text import counted
+
+_MOST_JUDGES = 400
+_MOST_CAPTIONS = 6
+_CAPTION_WIDTH = 44
+
+
+def plot_aspects(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw which items have which aspects. The darker an aspect, the more it weighs.
+
+    Aspects that one item alone has are added up in the last column.
+
+    Parameters
+    ----------
+    model : a fitted `EliminationByAspects`
+    ax : Matplotlib axes, optional
+    """
+    _check_has(model, "aspects_", "EliminationByAspects")
+    holds = np.asarray(model.aspects_) > 0
+    weights = 100 * holds * model.weights_
+    shared = holds.sum(axis=0) > 1
+    cells = np.column_stack([weights[:, shared], weights[:, ~shared].sum(axis=1)])
+    order = np.lexsort([-cells[:, -1], *~holds[:, shared].T[::-1]])
+    if model.aspects is None:
+        names = [f"shared {number + 1}" for number in range(shared.sum())]
+    else:
+        names = list(model.aspect_names_[shared])
+
+    ax = axes_or_new(ax, 7, rows_height(len(cells)) + 0.6)
+    shown = np.ma.masked_equal(cells[order], 0)
+    # Starting the colours below zero keeps a light aspect apart from an absent one.
+    limits: dict[str, Any] = {"vmin": -0.25 * cells.max(), "vmax": cells.max()}
+    across, down = np.arange(len(names) + 1), np.arange(len(cells))
+    mesh = ax.pcolormesh(across, down, shown, cmap="Blues", edgecolors="white", **limits)
+    bar = ax.figure.colorbar(mesh, ax=ax, label="Share of all weight (%)")
+    bar.ax.set_ylim(0, cells.max())
+    name_ticks(ax.yaxis, model._table.shown_names[order])
+    name_ticks(ax.xaxis, [*names, "its own"], rotation=45, ha="right", rotation_mode="anchor")
+    ax.set_ylim(len(cells) - 0.5, -0.5)
+    return ax
+
+
+def plot_clusters(model: Any, *, top: int = 6, ax: Axes | None = None) -> Axes:
+    """Draw how likely each two judges are to share a cluster, beside each cluster's ranking.
+
+    Judges stand in the order of their clusters, so a clear group is a dark square. Of more than 400
+    judges an even sample is drawn, and the plot says so.
+
+    Parameters
+    ----------
+    model : a fitted `JudgeClusters`
+    top : int
+        How many of each cluster's best items to name.
+    ax : Matplotlib axes, optional
+    """
+    _check_has(model, "clusters_", "JudgeClusters")
+    top = check_count("top", top)
+    order = np.lexsort((-model.certainty_, model.clusters_))
+    shown = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_JUDGES)).round().astype(int)]
+    size = len(shown)
+
+    ax = axes_or_new(ax, 9, 5)
+    together = model._co_clustering(shown)
+    ax.imshow(together, cmap="Blues", vmin=0, vmax=1, extent=(0, size, size, 0))
+    ends = np.searchsorted(model.clusters_[shown], np.arange(model.n_clusters_ + 1))
+    n_captions = min(model.n_clusters_, _MOST_CAPTIONS)
+    for cluster, (start, width) in enumerate(zip(ends, np.diff(ends), strict=False)):
+        ax.add_patch(Rectangle((start, start), width, width, fill=False, edgecolor="darkorange"))
+        if cluster < n_captions:
+            ax.annotate(
+                _caption(model, cluster, top),
+                (start + width, start + width / 2),
+                (1.08 * size, size * (cluster + 0.5) / n_captions),
+                arrowprops={"arrowstyle": "-", "color": "darkorange", "relpos": (0, 0.5)},
+                color=INK,
+                fontsize="small",
+                va="center",
+                **literal(),
+            )
+    judges = counted(len(order), "judge")
+    judges = judges if size == len(order) else f"{size} of {judges}"
+    ax.set(xlim=(0, 1.9 * size), ylim=(size, 0))
+    ax.set_axis_off()
+    title = f"{judges}: the darker, the likelier that two share a cluster"
+    if n_captions < model.n_clusters_:
+        title += f"\nThe {n_captions} largest of {model.n_clusters_} clusters are named"
+    ax.set_title(title, loc="left", fontsize="medium")
+    return ax
+
+
+def _check_has(model: Any, attribute: str, needed: str) -> None:
+    check_is_fitted(model)
+    if not hasattr(model, attribute):
+        raise PreferenceDataError(f"This plot needs a {needed}, not a {type(model).__name__}.")
+
+
+def _caption(model: Any, cluster: int, top: int) -> str:
+    """The cluster's size, and as much of its ranking as fits in three lines."""
+    names = [short(name) for name in model.ranking(cluster=cluster).names]
+    lines = [names[0]]
+    for place, name in enumerate(names[1:], start=1):
+        fits = len(lines[-1]) + len(name) + 3 <= _CAPTION_WIDTH
+        if place == top or (not fits and len(lines) == 3):
+            lines[-1] += " > …"
+            break
+        if fits:
+            lines[-1] += f" > {name}"
+        else:
+            lines.append(f"> {name}")
+    size = counted(model.cluster_sizes_[cluster], "judge")
+    return "\n".join([f"Cluster {cluster}, {size}", *lines])
