@@ -42,22 +42,24 @@ gp_flags = together(
     _choice("--graph", "knn none", "gp: also learn from which items lie close together."),
     click.option("--optimize/--no-optimize", default=None, help="gp: learn the hyperparameters."),
     click.option("--standardize/--no-standardize", default=None, help="gp: scale the features."),
+    click.option(
+        "--sample-hyperparameters/--no-sample-hyperparameters",
+        default=None,
+        help="gp with mcmc: sample the kernel's hyperparameters too.",
+    ),
     click.option("--n-draws", type=int, help="gp with mcmc: the draws to keep in all."),
     click.option("--n-chains", type=int, help="gp with mcmc: the number of chains."),
 )
 svm_flags = together(
-    click.option("--C", "C", type=float, help="svm: the cost of a misranked pair."),
-    click.option("--gamma", type=NumberOrWord(float, "scale"), help="svm: the kernel's width."),
+    click.option("--C", "C", type=NumberOrWord(float, "auto"), help="svm: the cost of a misranked pair."),
+    click.option("--gamma", type=NumberOrWord(float, "auto"), help="svm: the kernel's width."),
 )
 
 
 def make_item_model(name: str, options: dict[str, Any], votes: Any, *, seed: int, jobs: int) -> Any:
     """Build the model that `--model` names, refusing a flag that belongs to another."""
-    has_features = votes.features is not None
     if name == "auto":
-        name = "gp" if has_features else "bt"
-    elif name == "svm" and not has_features:
-        raise PreferenceDataError("--model svm needs item features. Give them with --items FILE.")
+        name = "bt" if votes.features is None else "gp"
     model = getattr(preflearn, ITEM_MODELS[name])()
     accepted, chosen = model.get_params(), given(options)
     for option in sorted(chosen.keys() - accepted.keys()):

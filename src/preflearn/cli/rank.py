@@ -7,7 +7,7 @@ import click
 
 import preflearn
 from preflearn.cli.cluster import on_cluster, scheduler_flag
-from preflearn.cli.flags import jobs_flag, output_flags, save_flag, seed_flag
+from preflearn.cli.flags import jobs_flag, output_flags, report_flag, save_flag, seed_flag
 from preflearn.cli.inputs import read_votes_or_parts, vote_flags
 from preflearn.cli.models import (
     ITEM_MODELS,
@@ -17,6 +17,7 @@ from preflearn.cli.models import (
     svm_flags,
 )
 from preflearn.cli.output import emit, note, notes_so_far, records
+from preflearn.cli.reporting import write_report
 
 
 @click.command()
@@ -43,6 +44,7 @@ from preflearn.cli.output import emit, note, notes_so_far, records
 )
 @output_flags
 @save_flag
+@report_flag
 @vote_flags
 @bradley_terry_flags
 @gp_flags
@@ -59,6 +61,7 @@ def command(
     format: str | None,
     output: Path | None,
     save: Path | None,
+    report: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -77,6 +80,10 @@ def command(
     note(*ranking.notes, ranking.meaning)
     if save:
         preflearn.save(model, save)
+    if report:
+        from preflearn.report.items import ranking_report
+
+        write_report(report, ranking_report(model, ranking), model)
     columns = ranking._columns()
     document = {
         "model": type(model).__name__,
