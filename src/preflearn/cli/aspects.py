@@ -1,0 +1,90 @@
+"""`preflearn aspects`: the aspects that items share, and how much each counts."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import preflearn
+from preflearn.cli.cluster import on_cluster
+from preflearn.cli.flags import NumberOrWord, output_flags, save_flag
+from preflearn.cli.inputs import read_votes, vote_flags
+from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
+from preflearn.cli.sampling import diagnostics_of, sampler_flags
+
+
+@click.command()
+@click.argument("source", metavar="VOTES")
+@click.option(
+    "--aspects",
+    "aspect_file",
+    metavar="FILE",
+    help="A row for each item, and a column of 0 and 1 for each aspect. Without it, discover them.",
+)
+@click.option(
+    "--lapse",
+    type=NumberOrWord(float, "auto"),
+    help="The chance of a mistaken choice. 'auto' is 0 with --aspects, and otherwise 0.01.",
+)
+@output_flags
+@save_flag
+@vote_flags
+@sampler_flags
+def command(
+    source: str,
+    aspect_file: str | None,
+    format: str | None,
+    output: Path | None,
+    save: Path | None,
+    seed: int,
+    jobs: int,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Find the hidden aspects that items share, or weigh given ones.
+
+    VOTES is a file in any known layout. As CSV, the result has a row for each aspect.
+    """
+    from dataclasses import asdict
+
+    exact_names = bool(options["exact_names"])
+    with on_cluster(scheduler):
+        votes = read_votes(source, options)
+        if aspect_file is not None:
+            from preflearn.files.aspect_table import read_aspect_table
+
+            options["aspects"] = read_aspect_table(
+                aspect_file, votes.items, exact_names=exact_names
+            )
+        model = preflearn.EliminationByAspects(
+            random_state=seed, n_jobs=jobs, verbose=show_progress()
+        )
+        model.set_params(**{name: value for name, value in options.items() if value is not None})
+        model.fit(votes)
+    from preflearn.choice.findings import describe_aspects
+
+    ranking = model.ranking()
+    note(*ranking.notes)
+    if save:
+        preflearn.save(model, save)
+    holders = [model.items_[column > 0].tolist() for column in model.aspects_.T]
+    columns = {
+        "aspect": model.aspect_names_,
+        "weight": model.weights_,
+        "std": model.weights_std_,
+        "support": model.support_,
+        "items": holders,
+    }
+    document = {
+        "model": type(model).__name__,
+        "notes": notes_so_far(),
+        **diagnostics_of(model),
+        "deviance": model.deviance_,
+        "degrees_of_freedom": model.degrees_of_freedom_,
+        "bradley_terry_test": asdict(model.bradley_terry_test_),
+        "aspects": records(columns),
+        "sharing": {"items": model.items_, "matrix": model.sharing_},
+        "items": records(ranking._columns()),
+    }
+    columns["items"] = ["; ".join(map(str, items)) for items in holders]
+    emit(format, output, text=describe_aspects(model), columns=columns, document=document)

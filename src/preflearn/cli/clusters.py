@@ -1,0 +1,65 @@
+"""`preflearn clusters`: groups of judges with like tastes."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import preflearn
+from preflearn.cli.cluster import on_cluster
+from preflearn.cli.flags import NumberOrWord, given, output_flags, save_flag
+from preflearn.cli.inputs import read_votes, vote_flags
+from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
+from preflearn.cli.sampling import diagnostics_of, sampler_flags
+
+
+@click.command()
+@click.argument("source", metavar="VOTES")
+@click.option(
+    "--n-factors",
+    type=NumberOrWord(int, "auto"),
+    help="The dimensions of a taste. 'auto' is one fewer than the items, and at most 10.",
+)
+@output_flags
+@save_flag
+@vote_flags
+@sampler_flags
+def command(
+    source: str,
+    format: str | None,
+    output: Path | None,
+    save: Path | None,
+    seed: int,
+    jobs: int,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Find groups of judges with like tastes, and each group's ranking.
+
+    VOTES holds votes with a column of judges, or rankings. As CSV, the result has a row for each
+    judge.
+    """
+    with on_cluster(scheduler):
+        votes = read_votes(source, options)
+        model = preflearn.JudgeClusters(random_state=seed, n_jobs=jobs, verbose=show_progress())
+        model.set_params(**given(options)).fit(votes)
+    from preflearn.choice.findings import describe_clusters
+
+    overall = model.ranking()
+    note(*overall.notes)
+    if save:
+        preflearn.save(model, save)
+    columns = {"judge": model.judges_, "cluster": model.clusters_, "certainty": model.certainty_}
+    document = {
+        "model": type(model).__name__,
+        "notes": notes_so_far(),
+        **diagnostics_of(model),
+        "n_clusters": model.n_clusters_,
+        "clusters": [
+            {"cluster": k, "size": size, "items": records(model.ranking(cluster=k)._columns())}
+            for k, size in enumerate(model.cluster_sizes_)
+        ],
+        "judges": records({**columns, "membership": model.membership_}),
+        "items": records(overall._columns()),
+    }
+    emit(format, output, text=describe_clusters(model), columns=columns, document=document)
