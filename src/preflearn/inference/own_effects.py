@@ -5,8 +5,10 @@ comparisons that is sparse but not diagonal, and its factor would fill in.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from preflearn.arrays import Floats
 from preflearn.inference import linalg
@@ -17,7 +19,7 @@ _MOST_DENSE = 600
 #: Columns solved together: enough to share each pass over H, and few enough to stay in the cache.
 _COLUMNS = 32
 #: The error allowed in the shared function's precision, as a share of it.
-_ENERGY_TOLERANCE = 1e-4
+_ENERGY_TOLERANCE = 3e-4
 _MOST_STEPS = 200
 
 
@@ -98,34 +100,39 @@ class PropagatedEffects:
     def unabsorbed(self, loadings: Floats) -> Floats:
         if not self._cavities:
             return loadings / self._shrinkage[:, None]
+        # Scaled to a unit diagonal, and in single precision, since memory is what takes the time.
+        stiffness = 1 / self._own
+        scale = 1 / np.sqrt(stiffness + np.maximum(self._curvature.diagonal, 0))
+        sides = sparse.diags_array(scale)
+        scaled = sides @ (self._curvature.matrix + sparse.diags_array(stiffness)) @ sides
+        scaled = scaled.astype(np.float32)
         remains = np.empty_like(loadings)
         for start in range(0, loadings.shape[1], _COLUMNS):
-            block = slice(start, start + _COLUMNS)
-            remains[:, block] = self._counter(loadings[:, block].copy())
+            block = loadings[:, start : start + _COLUMNS].copy()
+            force = self._curvature.times(block)
+            energy = np.abs(_dots(block, force))
+            force *= scale[:, None]
+            block -= scale[:, None] * _relax(scaled, force.astype(np.float32), energy)
+            remains[:, start : start + _COLUMNS] = block
         return remains
 
-    def _counter(self, remains: Floats) -> Floats:
-        """Minimise each column's energy g' H g + (x - g)' inv(D) (x - g), from g = x, in place."""
-        stiffness = 1 / self._own[:, None]
-        jacobi = 1 / (stiffness + np.maximum(self._curvature.diagonal, 0)[:, None])
-        residual = self._curvature.times(remains)
-        energy = 1 + np.abs(_dots(remains, residual))
-        direction = jacobi * residual
-        remaining = _dots(residual, direction)
-        for _ in range(_MOST_STEPS):
-            if (remaining <= _ENERGY_TOLERANCE * np.maximum(energy, 1)).all():
-                break
-            image = self._curvature.times(direction)
-            image += stiffness * direction
-            length = remaining / np.maximum(_dots(direction, image), 1e-300)
-            energy -= length * remaining
-            remains -= length * direction
-            residual -= np.multiply(image, length, out=image)
-            guess = np.multiply(jacobi, residual, out=image)
-            previous, remaining = remaining, _dots(residual, guess)
-            direction *= remaining / np.maximum(previous, 1e-300)
-            direction += guess
-        return remains
+
+def _relax(matrix: Any, residual: Floats, energy: Floats) -> Floats:
+    """Solve for each column by conjugate gradients, until little of its `energy` is left to shed."""
+    solution, direction = np.zeros_like(residual), residual.copy()
+    remaining = _dots(residual, residual)
+    for _ in range(_MOST_STEPS):
+        if (remaining <= _ENERGY_TOLERANCE * (1 + np.maximum(energy, 0))).all():
+            break
+        image = matrix @ direction
+        length = remaining / np.maximum(_dots(direction, image), 1e-30)
+        energy = energy - length * remaining
+        residual -= np.multiply(image, length, out=image)
+        solution += np.multiply(direction, length, out=image)
+        previous, remaining = remaining, _dots(residual, residual)
+        direction *= remaining / np.maximum(previous, 1e-30)
+        direction += residual
+    return solution
 
 
 def own_effects(own: Floats, curvature: SiteCurvature) -> DenseEffects | PropagatedEffects:
