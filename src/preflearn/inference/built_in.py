@@ -90,6 +90,9 @@ class BuiltInCovariance:
             alpha=2 * float(expit(theta[-1])) if self.shape == "powexp" else self.alpha,
         )
 
+    def times(self, factor: float) -> Self:
+        return replace(self, variances={term: factor * v for term, v in self.variances.items()})
+
     def hyperprior(self, *, fix_amplitude: bool) -> Hyperprior:
         size = len(self.length_scale)
         covariance = block_diag(

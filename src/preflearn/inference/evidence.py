@@ -34,8 +34,9 @@ from preflearn.progress import Progress
 #: A gain in log evidence below this is not worth another step.
 _TOLERANCE = 0.05
 _MOST_STEPS = 60
-#: Inducing inputs never quite settle, and the later steps mostly fit noise.
-_MOST_INDUCING_STEPS = 40
+#: Inducing inputs never quite settle, and where they have many coordinates for each site, later
+#: steps fit noise. So they get four steps for each site to a coordinate, but at least this many.
+_FEWEST_INDUCING_STEPS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,11 +199,12 @@ def learn(
             information = evidence._kernel_information()
         return evidence
 
-    sparse = first.inducing is not None
+    steps, sparse = _MOST_STEPS, first.inducing is not None
+    if sparse:
+        steps = min(max(4 * len(sites) // len(vector), _FEWEST_INDUCING_STEPS), steps)
     # Laplace's optimum is near EP's, and each step towards it is several times cheaper.
     stages = ["laplace", "ep"] if method == "ep" and first.likelihood.smooth else [method]
     for stage in stages:
-        steps = _MOST_INDUCING_STEPS if sparse else _MOST_STEPS
         tolerance = _TOLERANCE * (1 if stage == method else 5)
         vector, best, settled = climb(
             trial, vector, prior, tolerance=tolerance, most_steps=steps, progress=progress

@@ -17,6 +17,7 @@ from preflearn.inference.evidence import Hyperparameters, learn
 from preflearn.inference.gp_options import GPOptions
 from preflearn.inference.graph import Graph, make_graph
 from preflearn.inference.laplace import laplace
+from preflearn.inference.large_data import recalibrated, search_sample
 from preflearn.inference.likelihoods import Likelihood, Step
 from preflearn.inference.posterior import LatentGP, observed_part
 from preflearn.inference.process import Process
@@ -25,9 +26,6 @@ from preflearn.inference.sites import Sites
 from preflearn.inference.sparse_belief import first_inducing_inputs
 from preflearn.progress import Progress, silent
 from preflearn.text import counted
-
-#: A sparse fit learns its hyperparameters from at most this many latent values, and sites.
-_SEARCH_LATENTS, _SEARCH_SITES = 6000, 60_000
 
 
 def fit_gp(
@@ -57,21 +55,22 @@ def fit_gp(
         None if count is None else first_inducing_inputs(inputs.features, count, rng),
     )
     notes = [] if setting.inducing is None else [_sparse_note(len(setting.inducing), len(inputs))]
-    start, settled = Start(), True
+    start, settled, sampled = Start(), True, False
     try:
         if options.optimize and len(sites) and len(setting.vector):
             seen = inputs.take(rows)
-            part = local if count is None else _search_sample(local, seen, rng)
+            part = local if count is None else search_sample(local, seen, rng)
             part_rows, part = observed_part(part, seen)
             setting, start, settled = learn(
                 setting, seen.take(part_rows), part, options.method, progress
             )
-            if len(part) < len(sites):
-                start = Start()
+            if sampled := len(part) < len(sites):
                 share = f"{len(part):,} of the {len(sites):,} distinct observations"
-                notes.append(f"The kernel was learned from a sample: {share}.")
+                notes.append(f"The kernel's shape was learned from a sample: {share}.")
         process = Process(inputs, setting.kernel, setting.inducing)
         sites = replace(sites, likelihood=setting.likelihood)
+        if sampled:
+            process, start = recalibrated(process, sites, progress)
         if graph is not None:
             process, note = _choose_strength(process, graph, sites, options.method, start, progress)
             notes.append(note)
@@ -170,20 +169,6 @@ def check_possible(sites: Sites) -> None:
         raise PreferenceDataError(
             f"The preferences hold a cycle, which has no chance under the step likelihood. {mend}"
         )
-
-
-def _search_sample(sites: Sites, inputs: Inputs, rng: np.random.Generator) -> Sites:
-    """Take the points of random sites until there are enough, then all the sites among them."""
-    if sites.design.size > _SEARCH_LATENTS:
-        ends = np.column_stack(sites.design.columns) // inputs.n_outputs
-        met = rng.permutation(ends).ravel()
-        firsts = np.sort(np.unique(met, return_index=True)[1])
-        chosen = np.zeros(len(inputs), dtype=bool)
-        chosen[met[firsts[: max(_SEARCH_LATENTS // inputs.n_outputs, 2)]]] = True
-        sites = sites.take(np.flatnonzero(chosen[ends].all(axis=1)))
-    if len(sites) > _SEARCH_SITES:
-        sites = sites.take(np.sort(rng.choice(len(sites), _SEARCH_SITES, replace=False)))
-    return sites
 
 
 def _choose_strength(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from preflearn.arrays import Floats, Ints
 from preflearn.errors import PreferenceDataError
@@ -86,7 +87,7 @@ class GPOptions:
             raise PreferenceDataError(
                 f"The kernel cannot take the {features.shape[1]} encoded features: {error}"
             ) from None
-        return GivenCovariance(self.kernel.clone_with_theta(self.kernel.theta))
+        return GivenCovariance(clone(self.kernel))
 
     def inducing_count(self, inputs: Inputs, n_factorised: int) -> int | None:
         """Give the number of inducing inputs, or `None` for the exact prior, if memory allows."""
