@@ -116,8 +116,10 @@ def one_spelling(cells: Cells) -> tuple[Cells, list[list[str]]]:
     if len(keys.texts) == len(cells.texts):
         return cells, []
     spellings: list[list[str]] = [[] for _ in keys.texts]
-    for code in sorted(range(len(keys)), key=lambda k: (-cells.counts[k], cells.texts[k])):
-        spellings[keys.codes[code]].append(cells.texts[code])
+    shouted = map(str.isupper, cells.texts)
+    by_merit = sorted(zip((-cells.counts).tolist(), shouted, cells.texts, keys.codes, strict=True))
+    for *_, text, key in by_merit:
+        spellings[key].append(text)
     merged = Cells([group[0] for group in spellings], keys.codes[cells.codes])
     return merged, sorted(group for group in spellings if len(group) > 1)
 

@@ -50,8 +50,9 @@ def read_features(
         columns = table.select(options.features, "--features")
     else:
         free = [column for column in table.columns if column.name not in taken]
-        columns = [c for c in free if c.name in forced or _is_feature(table, c)]
-        if unused := [column.name for column in free if column not in set(columns)]:
+        usable = {c: c.name in forced or _is_feature(table, c) for c in free}
+        columns = [column for column in free if usable[column]]
+        if unused := [column.name for column in free if not usable[column]]:
             table.note(
                 f"In {table.source}, names, ids, dates and empty columns are not features: "
                 f"{listed(unused)}. --features can say otherwise."

@@ -12,6 +12,8 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3}(?:\.[0-9]*)?"),
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]*)?"),
 }
+#: The minus sign, and the full-width forms of East Asian keyboards.
+_ASCII = {0x2212: "-"} | {0xFF00 + offset: chr(0x20 + offset) for offset in range(1, 95)}
 _TRUTH = {"true": 1.0, "false": 0.0}
 _LONGEST = 400
 
@@ -22,7 +24,7 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
         return math.nan
     if len(text) > _LONGEST:
         return None
-    text = text.lower().replace("−", "-")
+    text = text.lower().translate(_ASCII)
     if text in _TRUTH:
         return _TRUTH[text]
     scale = 100 if text.endswith("%") else 1

@@ -56,6 +56,9 @@ class Plan:
         parts = [self.layout.summary, *self.roles.summary]
         parts += [f"{ties:.0%} ties" if ties >= 0.005 else "under 1% ties"] if ties else []
         summary = f"Read {read}: {'; '.join(parts)}."
+        used = {*self.layout.used, *getattr(self.layout, "keys", ()), *self.roles.used}
+        if unused := [c.name for c in table.columns if c.header and c.name not in used]:
+            summary += f" Not used: {shown(unused)}."
         votes.notes = (summary, *table.notes, *(() if items is None else items.notes))
         return votes
 

@@ -16,7 +16,7 @@ from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ID, JUDGE, TRUE, name_key, word_set
 from preflearn.text import counted, listed, quoted
 
-_WEIGHT = word_set("weight weights count counts freq frequency n times repeats votes voters")
+_WEIGHT = word_set("weight weights count counts freq frequency n times repeats votes voters wins")
 _BESIDE_WEIGHT = word_set("num number of sample vote")
 _NEUTRAL = word_set("neutral is venue site ground")
 _UNKNOWN_JUDGE = "(unknown)"
@@ -37,9 +37,8 @@ class Roles:
     @classmethod
     def find(cls, table: Table, options: ReadOptions, layout: Layout) -> "Roles":
         """An option names a column, or is `""` for none. A group is never guessed."""
-        free = [column for column in table.columns if column.name not in set(layout.used)]
-        if isinstance(layout, MatrixLayout):
-            free = []
+        used = set(table.names if isinstance(layout, MatrixLayout) else layout.used)
+        free = [column for column in table.columns if column.name not in used]
         judges = [c for c in free if _is_headed(c, JUDGE, ID | {"name"})]
         weights = [
             column

@@ -59,6 +59,7 @@ class Table:
     """Columns of cells, where each row came from, and what has been noted while reading.
 
     `unit` says what `lines` counts: the lines of a text file, or else rows or records.
+    `guessed_header` says that the first row was taken as the header for want of other word.
     """
 
     source: str
@@ -66,6 +67,7 @@ class Table:
     lines: Ints
     unit: str = "line"
     decimal: str | None = None
+    guessed_header: bool = False
     notes: list[str] = field(default_factory=list)
 
     @classmethod

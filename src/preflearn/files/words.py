@@ -60,7 +60,7 @@ def whole(text: str) -> str:
 def name_key(text: str) -> str:
     """What spellings of one name share: they differ in case, spacing or Unicode form at most."""
     if not text.isascii():
-        text = unicodedata.normalize("NFD", text)
+        text = unicodedata.normalize("NFKD", text)
     return whole(" ".join(text.casefold().split()))
 
 

@@ -69,22 +69,12 @@ def _regularity(rows: list[Row]) -> tuple[float, int]:
     split = [index for index, row in enumerate(rows) if len(row) > 1]
     if not split:
         return 0, 0
-    if (
-        split[0]
-        and recurs(rows[split[0]], rows[split[0] + 1 :])
-        and not _is_matrix(rows[split[0] :])
-    ):
+    if split[0] and recurs(rows[split[0]], rows[split[0] + 1 :]):
         return 0, 0  # A lone header above cells such as `a;b;c`.
     width, count = Counter(len(rows[index]) for index in split).most_common(1)[0]
     if split[0] and 2 * len(split) <= len(rows) - split[0] + 1:
         return 0, 0
     return (count + len(split) + (len(rows[split[0]]) >= width)) / len(rows), width
-
-
-def _is_matrix(rows: list[Row]) -> bool:
-    return sorted(rows[0][1:])[:1] == sorted(row[0] for row in rows[1:])[:1] and not any(
-        cell in rows[0] for row in rows[1:2] for cell in row[1:] if not cell.isdigit() and cell
-    )
 
 
 def _is_spaced(rows: list[Row]) -> bool:

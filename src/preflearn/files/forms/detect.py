@@ -1,5 +1,6 @@
 """Tell a file's form by its content, whatever its name, and read it as a table."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Table
 
 SQLITE = b"SQLite format 3\0"
+_FENCES = re.compile(rb"^```\w*(?=\r?$)", re.MULTILINE)
 _OTHER_FORMS = {
     SQLITE: "an SQLite database. If it is a study, write its votes with preflearn study export",
     b"\xd0\xcf\x11\xe0": "an old or locked Excel workbook. Save it as xlsx or CSV",
@@ -57,6 +59,8 @@ def table_of_bytes(name: str, data: bytes, options: ReadOptions) -> Table:
 
 
 def _table_of_text(name: str, data: bytes, options: ReadOptions) -> Table:
+    if data.startswith(b"```"):  # Copied from a chat or a README.
+        data = _FENCES.sub(b"", data)
     if options.layout == "preflib" or preflib.is_preflib(data):
         return preflib.read_preflib(name, data.decode())
     if xarff.is_arff(data):

@@ -1,7 +1,8 @@
 """From the rows of a sheet or a CSV file to a table: title rows, header rows and footers."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_high
 
 import numpy as np
@@ -64,7 +65,7 @@ def to_table(source: str, grid: Grid, header_rows: int | None) -> Table:
         grid.unit,
         [captions[index] for index in used],
     )
-    table.notes.extend(notes)
+    table = replace(table, notes=notes, guessed_header=header_rows is None and depth == 1)
     return _without_footer(_without_repeated_header(table), body) if head and used else table
 
 
@@ -88,9 +89,13 @@ def _n_filled(row: Row) -> int:
 
 
 def recurs(row: Row, below: list[Row]) -> bool:
-    """Whether most of a row's cells stand again lower down, as data does and a header does not."""
-    seen = {cell for other in below if other != row for cell in other}
-    return 2 * sum(cell in seen for cell in row if cell) > _n_filled(row)
+    """Whether a row's cells stand again lower down, as data does and a header does not."""
+    below = [other for other in below if other != row]
+    anywhere = {cell for other in below for cell in other}
+    if row[0] and all(cell in anywhere for cell in row if cell):
+        return True
+    in_column = {place for other in below for place in enumerate(other) if place[1]}
+    return 2 * len(in_column.intersection(enumerate(row))) > _n_filled(row)
 
 
 def _could_be_header(row: Row, below: list[Row]) -> bool:
@@ -102,6 +107,8 @@ def count_titles(rows: list[Row]) -> int:
     width = median_high(map(_n_filled, rows[len(rows) // 2 :]))
     for index, row in enumerate(rows[: min(_MOST_TITLES, len(rows) - 1)]):
         n_filled = _n_filled(row)
+        if not row[0] and rows[index + 1][0] and all(row[1:]):
+            return index  # Only the column of row names has no header.
         if n_filled == 1 < max(width, _n_filled(rows[index + 1])):
             continue
         if n_filled >= width or _is_split_header(rows[index:]):
@@ -132,6 +139,8 @@ def _count_header_rows(rows: list[Row]) -> int:
             return depth
     if _is_split_header(rows):
         return 2
+    if len(rows) > 1 and any(map(_share_a_ranking, rows[0], rows[1])):
+        return 0
     if len(rows) < 4 or not all(rows[1]) or not _could_be_header(rows[1], rows[2:]):
         return 1
     # Question texts: words in every cell of the second row, above columns of numbers.
@@ -140,6 +149,12 @@ def _count_header_rows(rows: list[Row]) -> int:
         for text, *below in zip(*rows[1:], strict=True)
     )
     return 2 if n_numeric >= 2 else 1
+
+
+def _share_a_ranking(upper: str, lower: str) -> bool:
+    """Whether both cells are rankings such as `a>b`, with a name in common."""
+    names = [set(map(str.strip, re.split("[>=]", cell))) for cell in (upper, lower)]
+    return ">" in upper and ">" in lower and bool(names[0] & names[1] - {""})
 
 
 def _merge_header(head: list[Row], width: int) -> tuple[Row, Row]:

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,9 @@ from preflearn.files.forms.grid import Grid
 from preflearn.files.forms.source import damaged
 from preflearn.text import listed, quoted
 
+if TYPE_CHECKING:
+    import fastexcel
+
 ZIP = b"PK\x03\x04"
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _COLUMN = re.compile(rb"""\sr=["']([A-Za-z]{1,9})[0-9]""")
@@ -21,7 +25,7 @@ _ROW = re.compile(rb"""\sr=["'][A-Za-z]*([0-9]{1,12})""")
 
 
 def read_sheet(source: str, data: bytes, sheet: str | None, notes: list[str]) -> Grid:
-    """Give the cells of the named sheet, or else of the first visible one that has any."""
+    """Give the cells of the named sheet, or else of the first visible one that has a table."""
     import fastexcel
 
     _check_archive(source, data)
@@ -33,10 +37,12 @@ def read_sheet(source: str, data: bytes, sheet: str | None, notes: list[str]) ->
             raise PreferenceDataError(
                 f"{source} has no sheet {quoted(sheet)}. Its sheets are {listed(names, most=12)}."
             )
-        for name in chosen:
-            loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if loaded.height and (sheet is not None or loaded.visible == "visible"):
-                break
+        sheets = (
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in chosen
+        )
+        loaded = next(sheets)
+        if not _holds_table(loaded):
+            loaded = next(filter(_holds_table, sheets), loaded)
         frame = pl.DataFrame(loaded)
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
         raise damaged(source, "xlsx", error) from None
@@ -45,8 +51,14 @@ def read_sheet(source: str, data: bytes, sheet: str | None, notes: list[str]) ->
             raise
         raise damaged(source, "xlsx", error) from None
     if sheet is None and len(names) > 1:
-        notes.append(f"Read the sheet {quoted(name)} of {listed(names)}. --sheet picks another.")
+        notes.append(
+            f"Read the sheet {quoted(loaded.name)} of {listed(names)}. --sheet picks another."
+        )
     return Grid(frame, np.arange(1, frame.height + 1), "row")
+
+
+def _holds_table(sheet: "fastexcel.ExcelSheet") -> bool:
+    return sheet.visible == "visible" and sheet.height > 1 and sheet.width > 1
 
 
 def _check_archive(source: str, data: bytes) -> None:

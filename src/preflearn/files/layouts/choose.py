@@ -3,18 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from preflearn.errors import PreferenceDataError
-from preflearn.files.forms.grid import TOP_ROWS, recurs
+from preflearn.files.forms.grid import recurs
 from preflearn.files.forms.preflib import Ballots
 from preflearn.files.forms.xarff import Relation
 from preflearn.files.layouts.found import Layout, Rankings, shown
 from preflearn.files.layouts.long import find_long
 from preflearn.files.layouts.matrix import find_matrix
-from preflearn.files.layouts.outcome import choose_outcome, readings
+from preflearn.files.layouts.outcome import Reading, choose_outcome, readings
 from preflearn.files.layouts.pair_columns import find_pair_columns
 from preflearn.files.layouts.rank_columns import find_rank_columns
 from preflearn.files.layouts.ranking_cell import RankingCellLayout, find_ranking_cell
-from preflearn.files.layouts.sides import Twins, alike_columns, given_twins, item_twins, one_of
+from preflearn.files.layouts.sides import (
+    MOST_TRIED,
+    Twins,
+    alike_columns,
+    given_twins,
+    item_twins,
+    one_of,
+)
 from preflearn.files.layouts.tallies import find_counts, find_scores
 from preflearn.files.layouts.winner_loser import find_winner_loser, winner_twins
 from preflearn.files.read_options import ReadOptions
@@ -50,13 +59,19 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         return PrefLibLayout()
     if not len(table):
         raise table.error(f"there are no rows under the header ({shown(table.names)}).")
-    layout = try_layouts(table, options)
+    if options.first is None and _lacks_header(table):
+        raise table.error(
+            f"the first row ({shown(table.names)}) looks like data, and not like a header. Add a "
+            "header such as winner,loser, or give --header-rows 0 and --layout. If it is the "
+            "header, give --header-rows 1."
+        )
+    layout = _try_layouts(table, options)
     if layout is None:
-        raise _no_layout(table, options)
+        raise PreferenceDataError(" ".join([str(_no_layout(table, options)), *table.notes]))
     return layout
 
 
-def try_layouts(table: Table, options: ReadOptions) -> Layout | None:
+def _try_layouts(table: Table, options: ReadOptions) -> Layout | None:
     named = any(option is not None for option in (options.first, options.second, options.outcome))
     if options.layout in _OF_PAIRS or (options.layout == "auto" and named):
         return find_pairs(table, options, hard=True)
@@ -117,7 +132,7 @@ def find_pairs(table: Table, options: ReadOptions, *, hard: bool) -> Layout | No
     sound = [reading for reading in found if reading.coverage >= 0.5]
     if kind == "outcome":
         return choose_outcome(table, options, sound or [r for r in found if r.strength >= 3])
-    counts = find_counts(table, options, items)
+    counts = find_counts(table, options, items or [t for t in winners if t.doubt < 3])
     tallied = () if counts is None else counts.used[2:]
     sound = [reading for reading in sound if reading.outcome not in tallied]
     named = [reading for reading in sound if reading.strength == 4]
@@ -127,53 +142,41 @@ def find_pairs(table: Table, options: ReadOptions, *, hard: bool) -> Layout | No
         or find_winner_loser(table, [twins for twins in winners if twins.doubt < 3])
         or find_scores(table, options, items)
         or choose_outcome(table, options, [r for r in sound if r.strength > 1 or r.coverage >= 0.9])
-        or find_winner_loser(table, winners or _given_winners(table, options))
+        or find_winner_loser(table, winners or _given_winners(table, options, found))
         or choose_outcome(table, options, [r for r in found if hard and r.strength == 4])
     )
 
 
-def _given_winners(table: Table, options: ReadOptions) -> list[Twins]:
-    """With --first and --second alone the first item won, as it does in `Comparisons`."""
-    if options.first is None:
+def _given_winners(table: Table, options: ReadOptions, found: list[Reading]) -> list[Twins]:
+    """With --first and --second and no sign of an outcome, the first item won."""
+    if options.first is None or any(reading.strength >= 3 for reading in found):
         return []
-    twins = given_twins(table, options)
-    assert twins is not None
-    found = readings(table, options, [twins])
-    if any(reading.strength >= 3 for reading in found):
-        return []
-    return [
-        Twins(
-            table.column(options.first, "--first").name,
-            table.column(options.second, "--second").name,
-        )
-    ]
+    return _winners_unnamed(table, options, [])
 
 
 def _winners_unnamed(table: Table, options: ReadOptions, items: list[Twins]) -> list[Twins]:
     if options.first is not None:
-        sides = ((options.first, "--first"), (options.second, "--second"))
-        return [Twins(*(table.column(name, flag).name for name, flag in sides))]  # type: ignore[arg-type]
-    if options.header_rows is None and _lacks_header(table):
-        return []
+        first, second = (
+            table.column(options.first, "--first"),
+            table.column(options.second, "--second"),
+        )
+        return [Twins(first.name, second.name)]
     named = [column.name for column in table.columns if column.header]
     return items or ([Twins(named[0], named[1])] if len(named) == 2 else list(alike_columns(table)))
 
 
 def _lacks_header(table: Table) -> bool:
-    rows = zip(
-        *(column.cells.tolist()[: TOP_ROWS * 10] for column in table.sample.columns), strict=True
-    )
-    return table.unit != "record" and recurs(
-        [c.header for c in table.columns], list(map(list, rows))
-    )
+    """Whether the header is one more row of data. Columns may well be called 1, 2, 3, though."""
+    columns = table.sample.columns[:MOST_TRIED]
+    header = [column.header for column in columns]
+    numbers = [int(text) for text in header if text.isdecimal() and len(text) < 10]
+    if not table.guessed_header or (len(numbers) > 2 and set(np.diff(numbers)) == {1}):
+        return False
+    rows = zip(*(column.cells.tolist() for column in columns), strict=True)
+    return recurs(header, list(map(list, rows)))
 
 
 def _no_layout(table: Table, options: ReadOptions) -> PreferenceDataError:
-    if options.header_rows is None and _lacks_header(table):
-        return table.error(
-            f"the first row ({shown(table.names)}) looks like data, and not like a header. Add a "
-            "header such as winner,loser, or give --header-rows 0 and --layout."
-        )
     if options.layout == "auto" and options.columns is not None:
         return table.error(
             "the columns picked hold neither plain ranks, orders nor pairs. Say what they are with "

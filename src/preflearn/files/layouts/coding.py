@@ -32,14 +32,14 @@ _TIE_WORDS = word_set(
     "tie tied ties draw drawn drew equal equally same both neither even indifferent undecided "
     "bothbad bothgood nopreference similar"
 )
-_TIE_PHRASES = {"=", "==", "~", "½", "1/2", "0.5", "½-½", "1/2-1/2", "0.5-0.5", "x", "t", "d"} | {
-    "no preference",
-    "no difference",
-    "no winner",
-    "neutral",
+_BESIDE_TIE = word_set("bad good poor well are is it s they the a about match game no preference")
+_TIE_PHRASES = {
+    *word_set("= == ~ 1/2 1⁄2 0.5 1/2-1/2 1⁄2-1⁄2 0.5-0.5 neutral"),
+    *("no preference", "no difference", "no winner", "not sure", "can t decide", "cannot decide"),
 }
 _SKIPS = MISSING | {"skip", "skipped", "unanswered", "no answer", "no response", "*"}
 _SCORE = re.compile(r"([0-9]{1,4}) ?[-–:] ?([0-9]{1,4})")
+_RELATION = re.compile(r"(\w+) ?(>>?|<<?|=) ?(\w+)")
 _MEANINGS = {"first": 1.0, "second": 0.0, "tie": 0.5, "skip": math.nan}
 
 
@@ -47,15 +47,18 @@ _MEANINGS = {"first": 1.0, "second": 0.0, "tie": 0.5, "skip": math.nan}
 def spelled(text: str) -> str:
     """One spelling for each value: `1.0` is `1`, and `Model_A` is `model a`."""
     key = name_key(text)
-    if key in _SKIPS or key in _TIE_PHRASES or key in ("true", "false") or _SCORE.fullmatch(key):
+    if key in _SKIPS or key in _TIE_PHRASES or key in ("true", "false"):
         return key
     if (number := any_number(text)) is not None:
         return f"{number + 0:.15g}"
-    return " ".join(split_words(text)) or key
+    words = split_words(text if text.isascii() else key)
+    # Punctuation matters beside bare digits, as in `2-1` and `(1)`, and in `a>b`.
+    return key if all(map(str.isdigit, words)) or _RELATION.fullmatch(key) else " ".join(words)
 
 
 def is_tie(value: str) -> bool:
-    return value in _TIE_PHRASES or not _TIE_WORDS.isdisjoint(value.split())
+    words = set(value.split())
+    return value in _TIE_PHRASES or bool(words & _TIE_WORDS and words <= _TIE_WORDS | _BESIDE_TIE)
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,9 @@ class Coding:
             for side, share in ((second, 0.0), (first, 1.0)):
                 named = free & outcome.folded.equals(side.folded)
                 shares[named] = 1 - share if self.flipped else share
-            if len(set(first.folded.texts + second.folded.texts)) < len(
-                {*first.texts, *second.texts}
-            ):
-                shares[free & outcome.equals(second) & ~outcome.equals(first)] = self.flipped
+            # Where both items fold to one name, the exact spelling decides.
+            if (alike := free & first.folded.equals(second.folded)).any():
+                shares[alike & outcome.equals(second)] = self.flipped
         return shares
 
     def share(self, text: str) -> float:
@@ -101,6 +103,11 @@ class Coding:
         if self.kind == "scores":
             match = _SCORE.fullmatch(value)
             return match and (1 + float(np.sign(int(match[1]) - int(match[2])))) / 2
+        if match := _RELATION.fullmatch(value):
+            shares = self._own_share(match[1]), self._own_share(match[3])
+            if set(shares) != {0.0, 1.0}:
+                return None
+            return 0.5 if match[2] == "=" else shares[match[2][0] == "<"]
         words = set(value.split())
         for own, other, share in ((self.first, self.second, 1.0), (self.second, self.first, 0.0)):
             if value in own or (words & own and words - own <= self.filler - other):
@@ -116,13 +123,24 @@ def side_codings(twins: Twins) -> Iterator[Coding]:
         first, second = first | twins.sides.first, second | twins.sides.second
     if twins.sides == ONE_TWO:
         filler -= {"one"}
-    yield Coding("sides", frozenset(first), frozenset(second), filler)
+    draws = _letters_for_ties("d x" if twins.sides in (HOME_AWAY, ONE_TWO) else "")
+    yield Coding("sides", frozenset(first), frozenset(second), filler, given=draws)
     for sides in (LEFT_RIGHT, A_B, ONE_TWO):
         if sides != twins.sides and (twins.sides != HOME_AWAY or sides == ONE_TWO):
-            yield Coding("sides", sides.first - {"one"}, sides.second, filler)
+            draws = _letters_for_ties("x" if sides == ONE_TWO else "")
+            yield Coding("sides", sides.first - {"one"}, sides.second, filler, given=draws)
 
 
-WIN_LOSS = Coding("results", word_set("win w won wins >"), word_set("loss l lost lose loses <"))
+def _letters_for_ties(letters: str) -> dict[str, float]:
+    return dict.fromkeys(letters.split(), 0.5)
+
+
+WIN_LOSS = Coding(
+    "results",
+    word_set("win w won wins >"),
+    word_set("loss l lost lose loses <"),
+    given=_letters_for_ties("d t"),
+)
 YES_NO = Coding("results", word_set("true t yes y"), word_set("false f no n"))
 SIGNS = Coding("results", word_set("1"), word_set("-1"), given={"0": 0.5})
 

@@ -15,12 +15,13 @@ from preflearn.files.forms.xarff import Relation
 from preflearn.files.layouts.choose import find_rankings
 from preflearn.files.layouts.found import Layout, Rankings, shown
 from preflearn.files.layouts.long import LongLayout
-from preflearn.files.layouts.rank_columns import RanksLayout, item_names
+from preflearn.files.layouts.rank_blocks import item_names
+from preflearn.files.layouts.rank_columns import RanksLayout
 from preflearn.files.layouts.winner_loser import winner_twins
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import name_key, word_set
-from preflearn.text import listed
+from preflearn.text import counted, listed
 
 _CLASS = word_set("class label target y category best choice winner")
 _RANK = re.compile(r"(?i)rank(?:ing)?[\W_]+\w.*|.*\w[\W_]+rank\W?")
@@ -63,6 +64,8 @@ class RankedLabels:
             )
         if blank.all():
             raise table.error(f"there are no rankings in {shown(self.used)}.")
+        if n_blank := int(blank.all(axis=1).sum()):
+            table.note(f"There is no ranking in {counted(n_blank, 'row')}.")
         return LabelPreferences.from_ranks(ranks, labels=labels)
 
 

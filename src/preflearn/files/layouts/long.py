@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from preflearn.files.layouts.found import Rankings, shown
+from preflearn.files.layouts.sides import WINS
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import ID, ITEM, JUDGE, RANK, SCORE, Words, word_set
@@ -81,7 +82,7 @@ def find_long(table: Table, options: ReadOptions) -> LongLayout | None:
                 "item, then its rank or score."
             )
         *keys, item, place = chosen
-        ratings = RANK.isdisjoint(place.words) and not SCORE.isdisjoint(place.words)
+        ratings = RANK.isdisjoint(place.words) and not (SCORE | WINS).isdisjoint(place.words)
         return LongLayout(tuple(key.name for key in keys), item.name, place.name, ratings)
     columns = [column for column in table.columns[:200] if column.header]
     numeric = [c for c in columns if table.sample[c.name].numeric_share > 0.5]

@@ -8,7 +8,7 @@ import numpy as np
 from preflearn.files.cells import Cells
 from preflearn.files.layouts.found import Pairs
 from preflearn.files.table import Column, Table
-from preflearn.files.words import name_key, whole
+from preflearn.files.words import JUDGE, name_key, whole
 from preflearn.text import listed
 
 _TOTALS = ("total", "totals", "sum", "all", "grand total")
@@ -44,6 +44,8 @@ class MatrixLayout:
             table.note_left_out(np.flatnonzero(is_total), "row", "of totals")
             for at in np.flatnonzero(own >= 0):
                 names[own[at]] = labels[at]
+        if rowless := [names[index] for index in np.setdiff1d(np.arange(len(names)), own)]:
+            table.note(f"The matrix has no row for {listed(rowless)}.", doubtful=True)
         counts = np.empty((len(table), len(columns)))
         for index, column in enumerate(columns):
             values, is_text = table.parse(column)
@@ -109,7 +111,9 @@ def _mostly_numbers(table: Table, columns: list[Column]) -> bool:
 def _named_matrix(
     table: Table, corner: Column, columns: list[Column], matched: set[int]
 ) -> MatrixLayout | None:
-    if corner.header and corner.numeric_share == 1 and not _is_corner(corner):
+    # Judges numbered 1, 2, 3 may stand beside the ranks of items numbered 1, 2, 3.
+    is_numbering = corner.header.isdigit() or not JUDGE.isdisjoint(corner.words)
+    if corner.numeric_share == 1 and (is_numbering or 2 * len(matched) <= len(table)):
         return None
     names = corner.cells
     table.refuse(names.counts[names.codes] > 1, corner, "that name stands in two rows.")
@@ -120,8 +124,3 @@ def _named_matrix(
         table.note(f"Left out the matrix's totals: {listed(column.name for column in totals)}.")
     kept = tuple(column.name for column in columns if column not in totals)
     return MatrixLayout(corner.name, kept, transposed=corner.words[:1] == ("loser",))
-
-
-def _is_corner(column: Column) -> bool:
-    """A number at the head of a column of numbers is an item with ranks under it."""
-    return not column.header.isdigit()

@@ -11,6 +11,7 @@ from preflearn.errors import PreferenceDataError
 from preflearn.files.cells import Cells
 from preflearn.files.layouts import coding as codings
 from preflearn.files.layouts.coding import FILLER, UNKNOWN, Coding, is_tie, spelled
+from preflearn.files.layouts.found import shown
 from preflearn.files.layouts.sides import A_B, LEFT_RIGHT, ONE_TWO, ZERO_ONE, Twins, side_of
 from preflearn.files.numbers import is_number
 from preflearn.files.read_options import ReadOptions
@@ -103,6 +104,8 @@ class Answers:
             tried += [*(replace(c, flipped=turned) for c in by_number), Coding("scores")]
         elif all(is_number(text) for text in self.outcome.texts if text):
             tried = [tried[1]]
+        if any(is_number(value) and share in (0, 1) for value, share in given.items()):
+            tried = []  # The user's numbers must not be mixed with a guess at the others.
         for coding in [Coding("given"), *tried] if given else tried:
             yield codings.with_codes(coding, given)
 
@@ -129,7 +132,26 @@ class Answers:
             for rival in (c for c in (best, *rivals) if c is not names):
                 self._refuse_name_or_side(names, rival, bool(numbers) or rival is tried[0])
             return names
-        return self._by_numbers(numbers, tried) or best if numbers and names is None else best
+        if names is not None:
+            return names
+        if best.kind == "sides" and (numbers or best is not tried[0]):
+            self._refuse_mostly_names(tried[1], best, values)
+        return (self._by_numbers(numbers, tried) if numbers else None) or best
+
+    def _refuse_mostly_names(self, names: Coding, sides: Coding, values: set[str]) -> None:
+        """Winners called `A` and `B`, with one slip among them, must not pass for sides."""
+        items = set(self.first.folded.texts + self.second.folded.texts)
+        pointing = {value for value in values if sides.share(value) in (0, 1)}
+        enough = 0.8 if any(map(is_number, pointing)) else 0.5
+        if pointing <= items and self.coverage(names) >= enough:
+            at = (self.shares(names) == UNKNOWN).argmax()
+            first, second = sorted(pointing, key=sides.share)[-1], min(pointing, key=sides.share)
+            raise self.error(
+                f"{self.header or 'the answer'} {quoted(self.outcome[at])} is neither "
+                f"{quoted(self.first[at])} nor {quoted(self.second[at])}. Fix the cell, or if the "
+                f"values are sides and not names, give --outcome-codes {first}=first,{second}=second.",
+                at,
+            )
 
     def _n_unread(self, coding: Coding) -> int:
         if coding.kind == "names":
@@ -225,7 +247,7 @@ class Answers:
                 name_key(text) in names
                 and not is_number(text)
                 and spelled(text) not in coding.given
-                and by_word.share(text) != UNKNOWN
+                and by_word.share(text) >= 0
             )
         )
         if doubles.any():
@@ -253,12 +275,13 @@ class Answers:
 def explained(coding: Coding, answers: Answers) -> str:
     """Say what a number or a yes means, where a reader of the note could doubt it."""
     texts = {spelled(text) for text in answers.outcome.texts[:100]}
+    first, second = (shown([name]) for name in answers.twins.names)
     parts = []
     for value in ("1", "true", "yes"):
         if coding.kind != "names" and value in texts and (share := coding.share(value)) in (0, 1):
-            parts.append(f"{value} means that the {'first' if share else 'second'} item won")
+            parts.append(f"{value} means that {first if share else second} won")
     if coding.kind == "shares" and not parts:
-        parts.append(f"a number is the {'second' if coding.flipped else 'first'} item's share")
+        parts.append(f"a number is the share of {second if coding.flipped else first}")
     if "0" in texts and coding.kind != "names" and coding.share("0") == 0.5:
         parts.append("0 is a tie")
     return f" ({', and '.join(parts)}; --outcome-codes can say otherwise)" if parts else ""

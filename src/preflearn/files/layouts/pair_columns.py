@@ -48,7 +48,7 @@ def _answers(table: Table, columns: tuple[str, ...], pairs: tuple[Pair, ...]) ->
     row, column = np.divmod(np.arange(len(table) * len(columns)), len(columns))
     cells = Cells.joined([table[name].cells for name in columns]).take(column * len(table) + row)
     first, second = (Cells.of(names).take(column) for names in zip(*pairs, strict=True))
-    return Answers(table, Twins("first", "second"), "", first, second, cells, row)
+    return Answers(table, Twins("the first", "the second"), "", first, second, cells, row)
 
 
 def find_pair_columns(table: Table, options: ReadOptions) -> PairColumnsLayout | None:

@@ -1,37 +1,31 @@
 """Rankings across columns. Ranks have a column for each item, and orders one for each position."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
-from preflearn.arrays import Bools, Floats
+from preflearn.arrays import Floats
 from preflearn.files.cells import Cells
 from preflearn.files.layouts.found import Rankings, shown
+from preflearn.files.layouts.rank_blocks import (
+    SOUND,
+    is_usually_item,
+    item_names,
+    rank_blocks,
+    read_ranks,
+    zero_is_unranked,
+)
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
-from preflearn.files.words import (
-    ID,
-    ITEM,
-    JUDGE,
-    RANK,
-    is_missing,
-    ordinal,
-    split_words,
-    trimmed,
-    word_set,
-)
+from preflearn.files.words import RANK, is_missing, ordinal, split_words, word_set
 from preflearn.text import quoted
 
 _POSITION = word_set("place position pos choice pick preference pref top")
-_NOT_ITEMS = JUDGE | word_set("id weight count frequency freq age")
-_BREAK = re.compile(r"(?s).*(?:\s[-–]\s|[_\[:(]\s*)|\s*rank\w*[\s.]+", re.I)
-_NUMBERED = re.compile(r"(?s)(.*?)([0-9]{1,6})\W*")
-#: The share of rows that must be sound rankings for columns to be taken as ranks unasked.
-_SOUND = 0.8
+#: Numbered headers that say nothing of what is numbered.
+_GENERIC = word_set("v x r q column col question")
+_NUMBERED = re.compile(r"(?s)(.*?)(?<![0-9])([0-9]{1,6})\W*")
 
 
 @dataclass(frozen=True)
@@ -51,12 +45,12 @@ class RanksLayout:
         """Give the `(n, c)` matrix in which lower is better, and NaN is unknown."""
         places = np.empty((len(table), len(self.used)))
         for index, name in enumerate(self.used):
-            places[:, index], is_text = _ranks(table, table[name])
+            places[:, index], is_text = read_ranks(table, table[name])
             what = "rating" if self.ratings else "rank"
             table.refuse(is_text, table[name], f"a {what} must be a number. Fix the cell.")
         if self.ratings:
             return -places
-        if _zero_is_unranked(places):
+        if zero_is_unranked(places):
             table.note("A rank of 0 was taken as unranked, since the ranks start at 1.")
             places[places == 0] = np.nan
         for index, name in enumerate(self.used):
@@ -96,116 +90,6 @@ class OrdersLayout:
         return Rankings(row, cells.take(entry), place + 1.0, np.arange(len(table)))
 
 
-def _ranks(table: Table, column: Column) -> tuple[Floats, Bools]:
-    """A column's numbers, which may be written `2nd`, `Second choice` or `1 (best)`."""
-    values, is_text = table.parse(column)
-    if is_text.any():
-        values[is_text] = column.cells.map(_written_rank)[is_text]
-    return values, is_text & np.isnan(values)
-
-
-def _written_rank(text: str) -> float | None:
-    match = re.fullmatch(
-        r"(?:#|rank ?|choice )?([0-9]{1,6})(?:\.|\s*[(-]\s*[^\d\s].*)?", text, re.I
-    )
-    return int(match[1]) if match else ordinal(text) if len(text) < 40 else None
-
-
-def _zero_is_unranked(places: Floats) -> bool:
-    """Ranks that count from 0 have a 0 in every row, and seldom two."""
-    zeros = (places == 0).sum(axis=1)[~np.isnan(places).all(axis=1)]
-    return bool(zeros.any() and ((zeros == 0).any() or np.mean(zeros > 1) > 0.5))
-
-
-def are_ranks(places: Floats) -> bool:
-    """Whether nearly every row counts up from 1, with ties written 1 1 3, 1 1 2 or 1.5 1.5 3."""
-    if _zero_is_unranked(places):
-        places = np.where(places == 0, np.nan, places)
-    rows = np.sort(places[np.isfinite(places).sum(axis=1) > 1], axis=1)
-    rows[np.isinf(rows)] = np.nan
-    if not len(rows):
-        return False
-    rows += bool((rows[:, 0] == 0).all())
-    if np.nanmax(rows) < min(3, places.shape[1]) and not np.isnan(rows).any():
-        return False  # Yes and no, coded 1 and 2.
-    position = np.arange(1, rows.shape[1] + 1)
-    starts = np.diff(rows, axis=1, prepend=-np.inf) != 0
-    ends = np.diff(rows, axis=1, append=np.inf) != 0
-    lowest = np.maximum.accumulate(np.where(starts, position, 0), axis=1)
-    highest = np.minimum.accumulate(np.where(ends, position, np.inf)[:, ::-1], axis=1)[:, ::-1]
-    styles = (lowest, np.cumsum(starts, axis=1), (lowest + highest) / 2)
-    sound = np.any([((rows == style) | np.isnan(rows)).all(axis=1) for style in styles], axis=0)
-    varied = np.nanmax(rows, axis=1) > rows[:, 0]
-    return bool(sound.mean() >= _SOUND and varied.mean() >= 0.5)
-
-
-def item_names(columns: Sequence[Column]) -> tuple[str, ...]:
-    """Take off what the titles share: `Rank these [tea]` and `rank_tea` are both `tea`."""
-    captioned = len({column.caption for column in columns}) == len(columns)
-    titles = [column.caption if captioned else column.name for column in columns]
-    prefix = _BREAK.match(os.path.commonprefix(titles))  # noqa: RUF071
-    cut = prefix.end() if prefix and _is_question(prefix[0], captioned) else 0
-    names = [title[cut:] for title in titles]
-    for suffix in (r"[\])]$" if cut else r"$^", r"(?i)[\s_.-]+\(?rank(?:ing)?\)?$"):
-        if all(re.search(suffix, name) for name in names):
-            names = [re.sub(suffix, "", name) for name in names]
-    names = [trimmed(name) for name in names]
-    return tuple(names if all(names) and len(set(names)) == len(names) else titles)
-
-
-def _is_question(prefix: str, captioned: bool) -> bool:
-    """`Star Wars: ` is part of the names, where `rank_` and `Which is best? - ` are not."""
-    words = set(split_words(prefix))
-    has_label = bool(words & (RANK | {"rating", "score", "label", "q", "r"}))
-    return has_label or prefix.rstrip().endswith(("[", "-", "–"))
-
-
-def _question(column: Column) -> str:
-    """What a column's title shares with the others of its survey question."""
-    if column.caption and column.header.endswith(f" - {column.caption}"):
-        return column.header.removesuffix(column.caption)
-    if column.words[-1:] in (("rank",), ("ranking",)):
-        return "rank"
-    match = re.match(r"(?s).*(?:\s-\s|\[)|(?i:rank(?:ing)?[\W_])|[^_]*_", column.header)
-    return match[0].casefold() if match else ""
-
-
-def rank_blocks(table: Table, columns: Sequence[Column]) -> list[list[Column]]:
-    """Find the sets of columns whose rows are rankings: by question, or else side by side."""
-    sample, ranks = table.sample, {}
-    for column in columns:
-        if column.header and not (set(column.words) <= _NOT_ITEMS | ID and len(column.header) > 1):
-            try:
-                values, is_text = _ranks(sample, sample[column.name])
-            except ValueError:
-                continue
-            large = np.isfinite(values) & (values > len(columns))
-            if np.mean(is_text | large | (values < 0)) <= 1 - _SOUND:
-                ranks[column.name] = values
-
-    def is_block(block: Sequence[Column]) -> bool:
-        return len(block) > 1 and are_ranks(np.column_stack([ranks[c.name] for c in block]))
-
-    questions: dict[str, list[Column]] = {}
-    for column in columns:
-        if column.name in ranks:
-            questions.setdefault(_question(column), []).append(column)
-    runs = [list(run) for fits, run in groupby(columns, lambda c: c.name in ranks) if fits]
-    blocks = [block for question, block in questions.items() if question and is_block(block)]
-    whole_runs = [run for run in runs if is_block(run)]
-    if blocks:
-        return [next((r for r in whole_runs if set(b) < set(r)), b) for b in blocks][: len(blocks)]
-    found = (next(filter(is_block, _windows(run)), None) for run in runs)
-    return [block for block in found if block]
-
-
-def _windows(run: list[Column]) -> Iterator[list[Column]]:
-    """The run, and then the run without a few columns at its ends, longest first."""
-    for dropped in range(min(7, max(1, len(run) - 2))):
-        for start in range(dropped + 1):
-            yield run[start : len(run) - dropped + start]
-
-
 def _position(column: Column) -> tuple[str, int] | None:
     """The stem and the number of a header such as `rank3` or `3rd choice`."""
     title = column.caption if ordinal(column.caption) else column.header
@@ -216,6 +100,7 @@ def _position(column: Column) -> tuple[str, int] | None:
 
 
 def _position_blocks(columns: Sequence[Column]) -> dict[str, list[Column]]:
+    """The series of columns that are numbered without a gap, by their stem."""
     numbered: dict[str, list[tuple[int, int]]] = {}
     for index, column in enumerate(columns):
         if position := _position(column):
@@ -223,8 +108,7 @@ def _position_blocks(columns: Sequence[Column]) -> dict[str, list[Column]]:
     return {
         stem: [columns[index] for _, index in sorted(entries)]
         for stem, entries in numbered.items()
-        if len(entries) > 1
-        and np.array_equal(np.diff(sorted(n for n, _ in entries)), [1] * (len(entries) - 1))
+        if set(np.diff(sorted(number for number, _ in entries))) == {1}
     }
 
 
@@ -234,7 +118,7 @@ def _are_orders(table: Table, block: Sequence[Column]) -> bool:
     empty = cells.where(lambda text: is_missing(text) or text == "0")
     codes = np.where(empty, -1 - np.arange(len(cells)), cells.codes).reshape(len(block), -1)
     repeats = (np.diff(np.sort(codes, axis=0), axis=0) == 0).any(axis=0)
-    return bool(not empty.all() and repeats.mean() <= 1 - _SOUND)
+    return bool(not empty.all() and repeats.mean() <= 1 - SOUND)
 
 
 def find_rank_columns(
@@ -242,43 +126,45 @@ def find_rank_columns(
 ) -> RanksLayout | OrdersLayout | None:
     """Choose among `columns`, which are the user's own choice if the options have one."""
     chosen = options.columns is not None
-    if len(columns) < 2:
-        return None
-    positions = _position_blocks(columns)
-    if options.layout in ("ranks", "ratings"):
-        block = (
-            list(columns)
-            if chosen
-            else _only(table, rank_blocks(table, columns))
-            or [c for c in columns if table.sample[c.name].numeric_share > 0.5 and _may_be_item(c)]
-        )
-        return _ranks_layout(block, options.layout == "ratings")
+    if options.layout == "auto":
+        layout = _find_unasked(table, columns)
+        return None if chosen and layout and len(layout.used) < len(columns) else layout
     if options.layout == "orders":
-        block = list(columns) if chosen else _only(table, list(positions.values()))
-        block = block or [column for column in columns if _may_be_item(column)]
+        block = list(columns) if chosen else _only(table, list(_position_blocks(columns).values()))
+        block = block or list(filter(is_usually_item, columns))
         return OrdersLayout(tuple(column.name for column in block)) if len(block) > 1 else None
-    blocks = rank_blocks(table, columns)
+    ratings = options.layout == "ratings"
+    block = (
+        list(columns) if chosen else [] if ratings else _only(table, rank_blocks(table, columns))
+    )
+    numeric = (column for column in columns if table.sample[column.name].numeric_share > 0.5)
+    return _ranks_layout(block or list(filter(is_usually_item, numeric)), ratings)
+
+
+def _find_unasked(table: Table, columns: Sequence[Column]) -> RanksLayout | OrdersLayout | None:
+    positions = _position_blocks(columns)
+    ranks, orders = rank_blocks(table, columns), []
     for stem, block in positions.items():
         words = set(stem.split())
-        if block in blocks and not words & _POSITION:
-            continue
-        is_named = bool(words & (RANK | _POSITION)) or (not words and len(block) > 2)
-        if is_named and not words & ITEM and _are_orders(table, block):
-            blocks = [other for other in blocks if set(other).isdisjoint(block)]
-            if not blocks:
-                return OrdersLayout(tuple(column.name for column in block))
-            blocks.append(block)
-    block = _only(table, blocks)
-    if chosen and block and len(block) < len(columns):
-        return None
-    for stem, same in positions.items():
-        if set(same) == set(block) and not ITEM & set(stem.split()) and not block[0].caption:
+        is_ranks = any(set(block) == set(other) for other in ranks)
+        if words & _POSITION:
+            is_headed = True
+        else:
+            is_headed = not is_ranks and bool(words & RANK or (not words and len(block) > 2))
+        if (
+            is_headed
+            and (len(block) > 2 or block[0].words != ("first",))
+            and _are_orders(table, block)
+        ):
+            ranks = [other for other in ranks if set(other).isdisjoint(block)]
+            orders.append(block)
+    block = _only(table, ranks + orders)
+    if orders:
+        return OrdersLayout(tuple(column.name for column in block))
+    for stem, numbered in positions.items():
+        if set(numbered) == set(block) and not block[0].caption:
             _refuse_ranks_or_orders(table, block, stem)
     return _ranks_layout(block, ratings=False)
-
-
-def _may_be_item(column: Column) -> bool:
-    return bool(column.header) and not (column.words and set(column.words) <= _NOT_ITEMS | ID)
 
 
 def _ranks_layout(block: Sequence[Column], ratings: bool) -> RanksLayout | None:
@@ -288,7 +174,6 @@ def _ranks_layout(block: Sequence[Column], ratings: bool) -> RanksLayout | None:
 
 
 def _only(table: Table, blocks: list[list[Column]]) -> list[Column]:
-    blocks = list({tuple(block): block for block in blocks}.values())
     if len(blocks) > 1:
         spans = [[table.columns.index(column) + 1 for column in block] for block in blocks[:4]]
         offers = " or ".join(
@@ -301,8 +186,8 @@ def _only(table: Table, blocks: list[list[Column]]) -> list[Column]:
 
 def _refuse_ranks_or_orders(table: Table, block: Sequence[Column], stem: str) -> None:
     """Numbers under numbered headers read both ways, unless a tie shows that they are ranks."""
-    is_generic = not stem or stem in ("v", "x", "r", "q", "column", "col") or stem[:2] == "q "
-    if not (is_generic or set(stem.split()) <= RANK) or not _are_orders(table, block):
+    words = {word for word in stem.split() if not word.isdigit()}
+    if not words <= _GENERIC | RANK or not _are_orders(table, block):
         return
     raise table.error(
         f"{shown([column.name for column in block])} could hold ranks (a column for each item, and "

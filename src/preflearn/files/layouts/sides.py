@@ -9,7 +9,7 @@ import numpy as np
 from preflearn.errors import PreferenceDataError
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
-from preflearn.files.words import ID, ITEM, SCORE, Words, split_words, word_set
+from preflearn.files.words import FALSE, ID, ITEM, SCORE, TRUE, Words, split_words, word_set
 from preflearn.text import quoted
 
 WINS = word_set(
@@ -93,7 +93,10 @@ class Twins:
 
 def find_twins(columns: Sequence[Column], families: Sequence[Sides] = SIDES) -> list[Twins]:
     found: dict[tuple[str, str], Twins] = {}
+    if sum(len(column.header) == 1 for column in columns) > 7:  # Items called A, B, C and so on.
+        columns = [column for column in columns if len(column.header) != 1]
     for sides in families:
+        paired = {(name, twins.stem) for twins in found.values() for name in twins.names}
         by_stem: dict[tuple[str, ...], list[list[str]]] = {}
         for column in columns:
             words = _joined_ordinals(column.words)
@@ -104,7 +107,7 @@ def find_twins(columns: Sequence[Column], families: Sequence[Sides] = SIDES) -> 
                         by_stem.setdefault(stem, [[], [], []])[side].append(column.name)
         for stem, (firsts, seconds, thirds) in by_stem.items():
             for pair in () if thirds else product(firsts[:2], seconds[:2]):
-                if pair[0] != pair[1]:
+                if pair[0] != pair[1] and paired.isdisjoint(product(pair, [stem])):
                     found.setdefault(pair, Twins(*pair, stem, sides))
     return sorted(found.values(), key=lambda twins: twins.doubt)[:_MOST_TWINS]
 
@@ -133,9 +136,15 @@ def item_twins(table: Table, options: ReadOptions) -> list[Twins]:
     return [
         twins
         for twins in find_twins(table.columns)
-        if not (twins.measures and table.sample[twins.first].numeric_share > 0.5)
+        if not (twins.measures and is_tally(table.sample[twins.first]))
         and not (twins.doubt and _mirror_each_other(table.sample, twins))
     ]
+
+
+def is_tally(column: Column) -> bool:
+    """Whether a column holds numbers, or marks such as `x` and `yes`."""
+    marks = TRUE | FALSE | {"x", ""}
+    return not column.numeric_share < 0.5 or set(column.cells.folded.texts) <= marks
 
 
 def _mirror_each_other(sample: Table, twins: Twins) -> bool:

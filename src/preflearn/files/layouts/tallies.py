@@ -7,7 +7,7 @@ import numpy as np
 
 from preflearn.arrays import Floats
 from preflearn.files.layouts.found import Pairs, answered_pairs, shown
-from preflearn.files.layouts.sides import TIES, WINS, Sides, Twins, find_twins, one_of, side_of
+from preflearn.files.layouts.sides import TIES, WINS, Sides, Twins, find_twins, is_tally, one_of, side_of
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ITEM, SCORE, TRUE, name_key, word_set
@@ -76,6 +76,10 @@ class CountsLayout:
                 "give --layout scores.",
                 doubtful=True,
             )
+        if counts.max(initial=0) > 1 and (gaps := np.isnan(given).any(axis=0) & ~empty).any():
+            table.note(
+                f"Blank counts were taken as 0. The first is at {table.where(gaps.argmax())}."
+            )
         pairs = answered_pairs(table, self.twins.names, np.where(empty, np.nan, 1), False)
         at, kind = np.nonzero(counts[pairs.row])
         return Pairs(
@@ -123,7 +127,7 @@ def find_counts(table: Table, options: ReadOptions, items: Sequence[Twins]) -> C
             raise table.error("for counts, --columns takes the first item's wins, losses and ties.")
         twins = _given_order(table, options, one_of(table, items))
         return CountsLayout(twins, names[0], names[1], tuple(names[2:]))
-    numeric = [c for c in table.sample.columns[:200] if c.header and _is_tally(c)]
+    numeric = [c for c in table.sample.columns[:200] if c.header and is_tally(c)]
     ties = [c for c in numeric if _is_tie_count(c, items)]
     if wins := _measure(table, items, WINS):
         twins = _items_for(table, items, wins)
@@ -134,11 +138,6 @@ def find_counts(table: Table, options: ReadOptions, items: Sequence[Twins]) -> C
         twins = _given_order(table, options, one_of(table, items))
         return CountsLayout(twins, *results[0].names, _ties_like(ties, results[0]))
     return _wins_out_of_total(table, options, items, numeric, ties)
-
-
-def _is_tally(column: Column) -> bool:
-    marks = TRUE | FALSE | {"x", ""}
-    return not column.numeric_share < 0.5 or set(column.cells.folded.texts) <= marks
 
 
 def _is_tie_count(column: Column, items: Sequence[Twins]) -> bool:
@@ -159,7 +158,7 @@ def _measure(table: Table, items: Sequence[Twins], words: frozenset[str]) -> Twi
     found = [
         twins
         for twins in find_twins([c for c in table.columns if c.name not in taken])
-        if words & set(twins.stem) and all(_is_tally(table.sample[name]) for name in twins.names)
+        if words & set(twins.stem) and any(is_tally(table.sample[name]) for name in twins.names)
     ]
 
     def doubt(twins: Twins) -> tuple[int, bool]:

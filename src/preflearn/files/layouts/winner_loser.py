@@ -78,15 +78,14 @@ def find_winner_loser(table: Table, candidates: list[Twins]) -> WinnerLoserLayou
     results = (
         column
         for column in others
-        if set(column.words) <= RESULT
-        and any(len(text) > 1 and is_tie(spelled(text)) for text in column.cells.texts)
+        if set(column.words) <= RESULT and any(is_tie(spelled(text)) for text in column.cells.texts)
     )
     tie = next(flags, None) or next(results, None)
     return WinnerLoserLayout(twins, tie.name if tie else None)
 
 
 def _with_negation_joined(column: Column) -> Column:
-    """Make `not chosen` one word for the loser, and `Winner/tie` one for the winner."""
+    """Make `not chosen` one word for the loser."""
     words = list(column.words)
     for at in range(len(words) - 1):
         if words[at] in ("not", "non", "un") and words[at + 1] in word_set(_WINNING):

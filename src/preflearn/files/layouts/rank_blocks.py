@@ -1,0 +1,167 @@
+"""Which columns hold the ranks of one question, and what their items are called."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from preflearn.arrays import Bools, Floats
+from preflearn.errors import PreferenceDataError
+from preflearn.files.table import Column, Table
+from preflearn.files.words import ID, JUDGE, RANK, ordinal, split_words, trimmed, word_set
+
+#: The share of rows that must be sound rankings for columns to be taken as ranks unasked.
+SOUND = 0.8
+_USUALLY_NOT_ITEMS = word_set("weight count frequency freq n age")
+_BREAK = re.compile(r"(?s).*(?:\s[-–]\s|[_\[:(]\s*)|\s*rank\w*[\s.-]+", re.I)
+_WRITTEN_RANK = re.compile(r"(?:#|rank ?|choice )?([0-9]{1,6})(?:\.|\s*[(-]\s*[^\d\s].*)?", re.I)
+_MOST_TRIMMED = 60
+
+
+def read_ranks(table: Table, column: Column) -> tuple[Floats, Bools]:
+    """Give numbers that may be written `2nd`, `Second choice` or `1 (best)`, and the other text."""
+    values, is_text = table.parse(column)
+    if is_text.any():
+        values[is_text] = column.cells.map(_written_rank)[is_text]
+    return values, is_text & np.isnan(values)
+
+
+def _written_rank(text: str) -> int | None:
+    if len(text) > 40:
+        return None
+    match = _WRITTEN_RANK.fullmatch(text)
+    return int(match[1]) if match else ordinal(text)
+
+
+def zero_is_unranked(places: Floats) -> bool:
+    """Ranks that count from 0 have a 0 in every row, and seldom two."""
+    zeros = (places == 0).sum(axis=1)[~np.isnan(places).all(axis=1)]
+    return bool(zeros.any() and ((zeros == 0).any() or np.mean(zeros > 1) > 0.5))
+
+
+def _sorted_rows(places: Floats) -> Floats:
+    """The rows that rank two items or more, sorted and counting from 1, with NaN at the end."""
+    places = np.where(np.isinf(places) | ((places == 0) & zero_is_unranked(places)), np.nan, places)
+    rows = np.sort(places[np.isfinite(places).sum(axis=1) > 1], axis=1)
+    return rows + bool((rows[:, 0] == 0).all())
+
+
+def _are_ranks(rows: Floats) -> bool:
+    """Whether nearly every row counts up from 1, with ties written 1 1 3, 1 1 2 or 1.5 1.5 3."""
+    if not len(rows):
+        return False
+    if len(rows) > 2 and np.nanmax(rows) < min(3, rows.shape[1]) and not np.isnan(rows).any():
+        return False  # Yes and no, coded 1 and 2.
+    position = np.arange(1, rows.shape[1] + 1)
+    starts = np.diff(rows, axis=1, prepend=-np.inf) != 0
+    ends = np.diff(rows, axis=1, append=np.inf) != 0
+    lowest = np.maximum.accumulate(np.where(starts, position, 0), axis=1)
+    highest = np.minimum.accumulate(np.where(ends, position, np.inf)[:, ::-1], axis=1)[:, ::-1]
+    styles = (lowest, np.cumsum(starts, axis=1), (lowest + highest) / 2)
+    sound = np.any([((rows == style) | np.isnan(rows)).all(axis=1) for style in styles], axis=0)
+    varied = np.nanmax(rows, axis=1) > rows[:, 0]
+    return bool(sound.mean() >= SOUND and varied.mean() >= 0.5)
+
+
+def _tied_share(rows: Floats) -> float:
+    return float((np.diff(rows, axis=1) == 0).any(axis=1).mean())
+
+
+def may_be_item(column: Column) -> bool:
+    is_id = len(column.header) > 1 and column.words and set(column.words) <= JUDGE | ID
+    return bool(column.header) and not is_id and column.header != "#"
+
+
+def is_usually_item(column: Column) -> bool:
+    return may_be_item(column) and not (
+        len(column.header) > 1 and column.words and set(column.words) <= _USUALLY_NOT_ITEMS
+    )
+
+
+def rank_blocks(table: Table, columns: Sequence[Column]) -> list[list[Column]]:
+    """Find the sets of columns whose rows are rankings: by question, or else side by side."""
+    ranks = {
+        column: values
+        for column in filter(may_be_item, columns)
+        if (values := _rank_values(table.sample, column, len(columns))) is not None
+    }
+
+    def rows_of(block: Sequence[Column]) -> Floats:
+        return _sorted_rows(np.column_stack([ranks[column] for column in block]))
+
+    def is_block(block: Sequence[Column]) -> bool:
+        return len(block) > 1 and _are_ranks(rows_of(block))
+
+    def is_strict(block: Sequence[Column]) -> bool:
+        return is_block(block) and _tied_share(rows_of(block)) <= 0.02
+
+    runs = [list(run) for fits, run in groupby(columns, ranks.__contains__) if fits]
+    blocks = list(filter(is_strict, runs))
+    settled = {column for block in blocks for column in block}
+    questions: dict[str, list[Column]] = {}
+    for column in ranks:
+        if column not in settled and (question := _question(column)):
+            questions.setdefault(question, []).append(column)
+    blocks += filter(is_block, questions.values())
+    settled = {column for block in blocks for column in block}
+    for run in (run for run in runs if settled.isdisjoint(run)):
+        block = next(filter(is_block, _windows(run)), None)
+        # A neighbour that holds 1s and 2s passes for an item that is tied in every row.
+        if block and _tied_share(rows := rows_of(block)) > 0.9 and len(rows) > 2:
+            block = next(filter(is_strict, _windows(block)), block)
+        if block and not is_strict(block):
+            block = next(filter(is_block, [list(filter(is_usually_item, block))]), block)
+        blocks += [block] if block else []
+    return blocks
+
+
+def _rank_values(sample: Table, column: Column, n_columns: int) -> Floats | None:
+    try:
+        values, is_text = read_ranks(sample, sample[column.name])
+    except PreferenceDataError:  # Numbers such as 1,250 are no ranks, whatever the comma means.
+        return None
+    given = np.where(np.isfinite(values), values, 0)
+    odd = is_text | (given < 0) | (given > n_columns) | (given % 0.5 != 0)
+    return values if odd.mean() <= 1 - SOUND else None
+
+
+def _windows(run: list[Column]) -> Iterator[list[Column]]:
+    """The run, and then the run without some columns at its ends, longest first."""
+    for dropped in range(min(_MOST_TRIMMED if len(run) < 200 else 3, max(1, len(run) - 2))):
+        for start in range(dropped + 1) if dropped < 7 else (0, dropped):
+            yield run[start : len(run) - dropped + start]
+
+
+def _question(column: Column) -> str:
+    """What a column's title shares with the others of its survey question."""
+    if column.caption and column.header.endswith(f" - {column.caption}"):
+        return column.header.removesuffix(column.caption)
+    if column.words[-1:] in (("rank",), ("ranking",)):
+        return "rank"
+    match = re.match(r"(?s).*(?:\s-\s|\[)|(?i:rank(?:ing)?[\W_])|[^_]*_", column.header)
+    return match[0].casefold() if match else ""
+
+
+def item_names(columns: Sequence[Column]) -> tuple[str, ...]:
+    """Take off what the titles share: `Rank these [tea]` and `rank_tea` are both `tea`."""
+    captioned = len({column.caption for column in columns}) == len(columns)
+    titles = [column.caption if captioned else column.name for column in columns]
+    shared = os.path.commonprefix([title.lower() for title in titles])  # noqa: RUF071
+    prefix = _BREAK.match(titles[0][: len(shared)])
+    cut = prefix.end() if prefix and _is_question(prefix[0]) else 0
+    names = [title[cut:] for title in titles]
+    closing = [r"[\])]$"] if titles[0][:cut].rstrip().endswith(("[", "(")) else []
+    for suffix in (*closing, r"(?i)[\s_.-]\(?rank(?:ing)?\)?$"):
+        if all(re.search(suffix, name) for name in names):
+            names = [re.sub(suffix, "", name) for name in names]
+    names = [trimmed(name) for name in names]
+    return tuple(names if all(names) and len(set(names)) == len(names) else titles)
+
+
+def _is_question(prefix: str) -> bool:
+    """`Star Wars: ` is part of the names, where `rank_` and `Which is best? - ` are not."""
+    words = split_words(prefix)
+    is_label = not (RANK | {"rating", "score", "label", "class", "y"}).isdisjoint(words)
+    return is_label or prefix.rstrip().endswith(("[", "-", "–"))

@@ -1,0 +1,43 @@
+import inspect
+import json
+from dataclasses import fields
+
+import click
+import pytest
+
+from preflearn import read_comparisons, read_label_table
+from preflearn.cli.inputs import either_flags, label_flags, vote_flags
+from preflearn.files.read_options import ReadOptions
+
+
+def flag_names(flags):
+    return {param.name for param in click.command()(flags(lambda: None)).params}
+
+
+@pytest.mark.parametrize(
+    ("reader", "flags"), [(read_comparisons, vote_flags), (read_label_table, label_flags)]
+)
+def test_each_option_is_a_flag_of_the_same_name(reader, flags):
+    assert flag_names(flags) == set(inspect.signature(reader).parameters) - {"source"}
+    assert flag_names(either_flags) == {field.name for field in fields(ReadOptions)}
+
+
+def test_standard_input_with_flags(cli):
+    text = "a,b,label\nx,y,1\nx,y,1\nx,y,0\n"
+    result = cli("rank", "-", "--outcome-codes", "0=first,1=second", "--format", "json", input=text)
+    assert json.loads(result.stdout)["items"][0]["item"] == "y"
+    assert "Note: Read 3 votes: a, b, label" in result.stderr
+
+
+def test_an_error_gives_file_line_cause_and_mend(cli, tmp_path):
+    (path := tmp_path / "votes.csv").write_text("left,right,winner\nA,B,A\nA,B,Z\n")
+    message = cli("rank", path, code=2).stderr
+    assert f'{path}, line 3: winner "Z" is neither "A" nor "B". Fix the cell' in message
+
+
+def test_our_own_csv_reads_back_as_items(cli, tmp_path):
+    names = ["<script>", "[bold]x", "=1+1", "$x$", "\x1b[31mred", "-5 off"]
+    votes = {"winner": names, "loser": names[1:] + names[:1]}
+    (path := tmp_path / "votes.json").write_text(json.dumps(votes))
+    cli("rank", path, "-o", tmp_path / "board.csv")
+    assert sorted(read_comparisons(votes, items=tmp_path / "board.csv").items) == sorted(names)

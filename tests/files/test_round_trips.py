@@ -1,0 +1,143 @@
+"""Any votes, written in any layout and form, read back the same."""
+
+import csv
+import gzip
+import io
+import json
+from itertools import permutations
+
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reading import read, tally
+
+from preflearn import Comparisons
+from preflearn.files.words import name_key
+from preflearn.text import to_cell
+
+ODD_NAMES = ["NA", "None", "007", "7", "=1+1", "<script>", "a, b", 'say "hi"', "x;y", "два", "#1"]
+odd_names = st.sampled_from([*ODD_NAMES, "two\nlines", "'tis", "1.5", "Café", "-", "TRUE"])
+plain_names = st.text("abcdefghé", min_size=4, max_size=7).map("item {}".format)
+
+
+@st.composite
+def pair_votes(draw, names):
+    items = draw(st.lists(names, min_size=3, max_size=5, unique_by=name_key))
+    vote = st.tuples(st.sampled_from(list(permutations(items, 2))), st.sampled_from([1, 0, 0.5]))
+    return [(a, b, y) for (a, b), y in draw(st.lists(vote, min_size=1, max_size=12))]
+
+
+def matrix(votes):
+    items = sorted({name for vote in votes for name in vote[:2]})
+    wins = [(a, b) if y else (b, a) for a, b, y in votes]
+    return [["", *items], *([a, *(wins.count((a, b)) for b in items)] for a in items)]
+
+
+def pair_columns(votes):
+    pairs = sorted({vote[:2] for vote in votes})
+    rows = ([{1: 1, 0: -1}.get(y, "tie") if p == (a, b) else "" for p in pairs] for a, b, y in votes)
+    return [["judge", *(f"{a} vs {b}" for a, b in pairs)], *([k, *r] for k, r in enumerate(rows))]
+
+
+def by_row(header, cells):
+    return lambda votes: [header.split(), *(cells(*vote) for vote in votes)]
+
+
+PAIR_LAYOUTS = {
+    "winner-loser": by_row("winner loser tie", lambda a, b, y: [*((a, b) if y else (b, a)), y == 0.5]),
+    "sides": by_row("left right winner", lambda a, b, y: [a, b, {1: "left", 0: "right"}.get(y, "tie")]),
+    "names": by_row("first second winner", lambda a, b, y: [a, b, {1: a, 0: b}.get(y, "draw")]),
+    "shares": by_row("a b outcome", lambda a, b, y: [a, b, y]),
+    "one and two": by_row("p1 p2 choice", lambda a, b, y: [a, b, {1: 1, 0: 2}.get(y, "same")]),
+    "one-hot": by_row("a b win_a win_b tie", lambda a, b, y: [a, b, *(int(y == k) for k in (1, 0, 0.5))]),
+    "scores": by_row("home away home_score away_score", lambda a, b, y: [a, b, 4 * y, 2]),
+    "matrix": matrix,
+    "pair-columns": pair_columns,
+}
+
+
+def as_csv(rows, separator=",", encoding="utf-8", title=(), **dialect):
+    stream = io.StringIO()
+    cells = ([to_cell(c) if isinstance(c, str) else c for c in row] for row in [*title, *rows])
+    csv.writer(stream, delimiter=separator, **dialect).writerows(cells)
+    return stream.getvalue().encode(encoding)
+
+
+def as_text_columns(rows):
+    return {name: [str(row[k]) for row in rows[1:]] for k, name in enumerate(rows[0])}
+
+
+def as_parquet(rows):
+    pl.DataFrame(as_text_columns(rows)).write_parquet(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def as_xlsx(rows):
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"strings_to_formulas": False, "in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for index, row in enumerate(rows):
+            sheet.write_row(index, 0, row)
+    return stream.getvalue()
+
+
+def records(rows):
+    return [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+
+
+FORMS = [
+    as_csv,
+    lambda rows: as_csv(rows, ";", "utf-8-sig", title=[["Our study"], []]),
+    lambda rows: as_csv(rows, "\t", "utf-16", lineterminator="\n"),
+    lambda rows: gzip.compress(as_csv(rows, quoting=csv.QUOTE_ALL, lineterminator="\r")),
+    lambda rows: json.dumps(records(rows), indent=1).encode(),
+    lambda rows: "\n".join(map(json.dumps, records(rows))).encode(),
+    as_parquet,
+    as_xlsx,
+    lambda rows: pd.DataFrame(rows[1:], columns=rows[0]),
+]
+
+
+@pytest.mark.parametrize("layout", PAIR_LAYOUTS)
+@settings(max_examples=30)
+@given(data=st.data(), form=st.sampled_from(FORMS))
+def test_votes(layout, data, form):
+    in_header = layout == "pair-columns"
+    votes = data.draw(pair_votes(plain_names if in_header else plain_names | odd_names))
+    if layout == "matrix":
+        votes = [(a, b, round(y)) for a, b, y in votes]
+    found = read(form(PAIR_LAYOUTS[layout](votes)))
+    assert tally(found) == tally(Comparisons(*zip(*votes, strict=True)))
+
+
+def long_form(orders):
+    entries = ([f"j{j}", n, k] for j, order in enumerate(orders) for k, n in enumerate(order, 1))
+    return [["judge", "item", "rank"], *entries]
+
+
+def ranks(orders):
+    items = sorted(orders[0])
+    return [items, *([order.index(name) + 1 for name in items] for order in orders)]
+
+
+RANKING_LAYOUTS = {
+    "cell": lambda orders: [["id", "answer"], *([k, ">".join(o)] for k, o in enumerate(orders))],
+    "forms": lambda orders: [["Your ranking"], *([";".join(o) + ";"] for o in orders)],
+    "ranks": ranks,
+    "orders": lambda orders: [[f"place {k + 1}" for k in range(len(orders[0]))], *orders],
+    "long": long_form,
+}
+
+
+@pytest.mark.parametrize("layout", RANKING_LAYOUTS)
+@settings(max_examples=30)
+@given(data=st.data(), form=st.sampled_from(FORMS))
+def test_rankings(layout, data, form):
+    names = plain_names | odd_names if layout in ("orders", "long") else plain_names
+    items = data.draw(st.lists(names, min_size=3, max_size=5, unique_by=name_key))
+    orders = data.draw(st.lists(st.permutations(items), min_size=2, max_size=6))
+    found = read(form(RANKING_LAYOUTS[layout](orders)))
+    assert tally(found) == tally(Comparisons.from_rankings(orders))
