@@ -30,7 +30,9 @@ EXPECTED = {
 FRAME = pl.DataFrame(COLUMNS)
 CSV = FRAME.write_csv()
 HEADER, *ROWS = CSV.splitlines(keepends=True)
-EUROPEAN = "left;right;winner;weight\nCafé;7;left;1,5\n7;Milk, iced;tie;2\nMilk, iced;Café;right;{}\n"
+EUROPEAN = (
+    "left;right;winner;weight\nCafé;7;left;1,5\n7;Milk, iced;tie;2\nMilk, iced;Café;right;{}\n"
+)
 
 
 def workbook(**sheets):

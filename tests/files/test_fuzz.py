@@ -56,7 +56,11 @@ def mutated(data, rng):
     for _ in range(rng.randint(0, 3)):
         start = rng.randrange(len(data) + 1)
         end = start + rng.choice([0, 0, 1, 1, 3, 10, len(data)])
-        data = data[:start] + rng.choice([b"", data[start:end] * 2, *rng.sample(PIECES, 3)]) + data[end:]
+        data = (
+            data[:start]
+            + rng.choice([b"", data[start:end] * 2, *rng.sample(PIECES, 3)])
+            + data[end:]
+        )
     return data
 
 
@@ -86,7 +90,9 @@ def binary_forms():
 
 
 @pytest.mark.filterwarnings("ignore::preflearn.PreferenceWarning")
-@pytest.mark.parametrize(("seed", "rounds"), [(0, 30), pytest.param(1, 400, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("seed", "rounds"), [(0, 30), pytest.param(1, 400, marks=pytest.mark.slow)]
+)
 def test_only_our_own_error_comes_out(seed, rounds):
     rng = random.Random(seed)
     samples = [*map(str.encode, TEXTS), *binary_forms()] * rounds

@@ -26,7 +26,9 @@ def test_the_key_is_found_by_its_values():
         "shelf,id,product / 3,1.0,milk / 1,2.0,tea / 2,3.0,cola",
         '{"id": 1, "name": "milk", "shelf": 3} / {"id": 2, "name": "tea", "shelf": 1} / '
         '{"id": 3, "name": "cola", "shelf": 2}',
-        pd.DataFrame({"shelf": [3, 1, 2], "name": ["milk", "tea", "cola"]}, index=[1, 2, 3]).rename_axis("id"),
+        pd.DataFrame(
+            {"shelf": [3, 1, 2], "name": ["milk", "tea", "cola"]}, index=[1, 2, 3]
+        ).rename_axis("id"),
     ],
     ids=range(5),
 )
@@ -60,7 +62,12 @@ def test_options_pick_the_key_and_the_features():
 
 
 @pytest.mark.parametrize(
-    "items", ["tea / milk / cola / juice", "name / tea / milk / cola / juice", ["tea", "milk", "cola", "juice"]]
+    "items",
+    [
+        "tea / milk / cola / juice",
+        "name / tea / milk / cola / juice",
+        ["tea", "milk", "cola", "juice"],
+    ],
 )
 def test_a_plain_list_adds_items_never_compared(items):
     votes = read(VOTES, items)
@@ -87,7 +94,8 @@ def test_refusals_name_the_cause_and_the_mend(votes, items, parts):
 
 def test_items_on_their_own_with_columns_set_aside():
     found = read_items(
-        as_file("price,Drink,Text,image / 1,tea,Green, / 2,milk,Whole,m.png"), aside=("text", "image")
+        as_file("price,Drink,Text,image / 1,tea,Green, / 2,milk,Whole,m.png"),
+        aside=("text", "image"),
     )
     assert found.table.items.tolist() == ["tea", "milk"]
     assert found.aside == {"text": ["Green", "Whole"], "image": [None, "m.png"]}

@@ -45,7 +45,10 @@ def ranks_of(Y):
             {"layout": "ratings", "columns": "score_*"},
         ),
         (XARFF + "40.5,Ulm,tea>milk>cola\n5, 'Bonn', 'cola>tea>milk'\n?,Ulm,milk>tea>cola", {}),
-        (XARFF + "{0 40.5,2 tea>milk>cola}\n{0 5,1 Bonn,2 cola>tea>milk}\n{0 ?,2 milk>tea>cola}", {}),
+        (
+            XARFF + "{0 40.5,2 tea>milk>cola}\n{0 5,1 Bonn,2 cola>tea>milk}\n{0 ?,2 milk>tea>cola}",
+            {},
+        ),
     ],
     ids=range(8),
 )
@@ -84,11 +87,17 @@ def test_long_form_with_a_table_of_rows(options):
     pairs = "patient,winner,loser,count / q,a,b,2 / p,b,c,1 / q,c,a,1"
     X, Y = read(pairs, "age,patient / 30,p / 40,q / 50,r", **options)
     assert X.to_dict(as_series=False) == {"age": [30, 40, 50]}
-    assert sorted(zip(*Y.to_pairs(), strict=True)) == [(0, "b", "c", 1), (1, "a", "b", 2), (1, "c", "a", 1)]
+    assert sorted(zip(*Y.to_pairs(), strict=True)) == [
+        (0, "b", "c", 1),
+        (1, "a", "b", 2),
+        (1, "c", "a", 1),
+    ]
 
 
 def test_splitters_keep_rows_together():
-    X, Y = read("x,rank_a,rank_b / " + " / ".join(f"{k % 2},{1 + k % 2},{2 - k % 2}" for k in range(9)))
+    X, Y = read(
+        "x,rank_a,rank_b / " + " / ".join(f"{k % 2},{1 + k % 2},{2 - k % 2}" for k in range(9))
+    )
     _, X_test, _, Y_test = train_test_split(X, Y, random_state=0)
     assert np.array_equal(X_test["x"] + 1, np.asarray(Y_test)[:, 0])
 

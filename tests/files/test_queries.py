@@ -27,7 +27,10 @@ def query(content, items=None):
 
 def test_rows_are_read_in_the_models_terms():
     (batch,) = rows("ID,Size,rank_a,Price / 007,1.0,1,3 / 008,big,2,")
-    assert batch.features.native().to_dict(as_series=False) == {"price": [3, None], "size": ["1", "Big"]}
+    assert batch.features.native().to_dict(as_series=False) == {
+        "price": [3, None],
+        "size": ["1", "Big"],
+    }
     assert batch.keys == {"ID": ["007", "008"]}
     with pytest.raises(PreferenceDataError, match='fitted with "size"'):
         rows("price / 1")
@@ -62,7 +65,9 @@ def test_items(content, items, prices):
 
 @pytest.mark.parametrize("header", ["left,right", "first,second", "winner,loser", "this,that"])
 def test_pairs_keep_every_row(header):
-    found = query(f"judge,{header} / j,Tea,milk / k,milk,cola" + " / j,tea,milk" * 9 + " / j,tea,tea")
+    found = query(
+        f"judge,{header} / j,Tea,milk / k,milk,cola" + " / j,tea,milk" * 9 + " / j,tea,tea"
+    )
     assert isinstance(found, NewPairs)
     assert found.pairs.first[:2].tolist() == ["tea", "milk"]
     assert (len(found.pairs), found.pairs.judge[1]) == (12, "k")
@@ -70,7 +75,10 @@ def test_pairs_keep_every_row(header):
 
 def test_pairs_take_new_features_from_a_table_of_items():
     pairs = query("a,b / cola,milk", "name,price / cola,3").pairs
-    assert pairs.features["price"].gather([*pairs.first_index, *pairs.second_index]).to_list() == [3, 2]
+    assert pairs.features["price"].gather([*pairs.first_index, *pairs.second_index]).to_list() == [
+        3,
+        2,
+    ]
     with pytest.raises(PreferenceDataError, match='line 3: "juice" is neither'):
         query("a,b / cola,milk / tea,juice", "name,price / cola,3")
 

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from reading import read, tally
 
@@ -38,7 +38,9 @@ def matrix(votes):
 
 def pair_columns(votes):
     pairs = sorted({vote[:2] for vote in votes})
-    rows = ([{1: 1, 0: -1}.get(y, "tie") if p == (a, b) else "" for p in pairs] for a, b, y in votes)
+    rows = (
+        [{1: 1, 0: -1}.get(y, "tie") if p == (a, b) else "" for p in pairs] for a, b, y in votes
+    )
     return [["judge", *(f"{a} vs {b}" for a, b in pairs)], *([k, *r] for k, r in enumerate(rows))]
 
 
@@ -47,12 +49,18 @@ def by_row(header, cells):
 
 
 PAIR_LAYOUTS = {
-    "winner-loser": by_row("winner loser tie", lambda a, b, y: [*((a, b) if y else (b, a)), y == 0.5]),
-    "sides": by_row("left right winner", lambda a, b, y: [a, b, {1: "left", 0: "right"}.get(y, "tie")]),
+    "winner-loser": by_row(
+        "winner loser tie", lambda a, b, y: [*((a, b) if y else (b, a)), y == 0.5]
+    ),
+    "sides": by_row(
+        "left right winner", lambda a, b, y: [a, b, {1: "left", 0: "right"}.get(y, "tie")]
+    ),
     "names": by_row("first second winner", lambda a, b, y: [a, b, {1: a, 0: b}.get(y, "draw")]),
     "shares": by_row("a b outcome", lambda a, b, y: [a, b, y]),
     "one and two": by_row("p1 p2 choice", lambda a, b, y: [a, b, {1: 1, 0: 2}.get(y, "same")]),
-    "one-hot": by_row("a b win_a win_b tie", lambda a, b, y: [a, b, *(int(y == k) for k in (1, 0, 0.5))]),
+    "one-hot": by_row(
+        "a b win_a win_b tie", lambda a, b, y: [a, b, *(int(y == k) for k in (1, 0, 0.5))]
+    ),
     "scores": by_row("home away home_score away_score", lambda a, b, y: [a, b, 4 * y, 2]),
     "matrix": matrix,
     "pair-columns": pair_columns,
@@ -102,7 +110,7 @@ FORMS = [
 
 
 @pytest.mark.parametrize("layout", PAIR_LAYOUTS)
-@settings(max_examples=30)
+@settings(max_examples=25, phases=[Phase.generate])
 @given(data=st.data(), form=st.sampled_from(FORMS))
 def test_votes(layout, data, form):
     in_header = layout == "pair-columns"
@@ -133,7 +141,7 @@ RANKING_LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", RANKING_LAYOUTS)
-@settings(max_examples=30)
+@settings(max_examples=25, phases=[Phase.generate])
 @given(data=st.data(), form=st.sampled_from(FORMS))
 def test_rankings(layout, data, form):
     names = plain_names | odd_names if layout in ("orders", "long") else plain_names

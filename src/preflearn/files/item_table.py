@@ -1,7 +1,7 @@
 """A table of items: its key column, the names to show, and the features."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -95,14 +95,20 @@ def side_table(source: Any, options: ReadOptions, voted: Collection[str] = ()) -
         if not any(isinstance(entry, Mapping) for entry in source):
             names = pl.Series([str(n) for n in as_distinct_names(source, "items")], dtype=pl.String)
             return Table.of("items", ["item"], [names], np.arange(len(names)), "entry")
-    table = read_table(source, options)
-    only = table.columns[0]
-    if len(table.columns) == 1 and name_key(only.header) in set(map(name_key, voted)):
-        names = pl.concat([pl.Series([only.header]), only.series.cast(pl.String)])
-        return Table.of(table.source, ["item"], [names], np.append(1, table.lines), table.unit)
+    table = as_plain_list(read_table(source, options), voted)
     if not len(table):
         raise table.error("there are no rows under the header.")
     return table
+
+
+def as_plain_list(table: Table, known: Iterable[object]) -> Table:
+    """A single column whose header is a known name has no header."""
+    only, *others = table.columns
+    if others or name_key(only.header) not in (name_key(str(name)) for name in known):
+        return table
+    names = pl.concat([pl.Series([only.header]), only.series.cast(pl.String)])
+    listing = Table.of(table.source, ["item"], [names], np.append(1, table.lines), table.unit)
+    return replace(listing, notes=table.notes)
 
 
 def find_key(

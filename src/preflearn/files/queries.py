@@ -1,6 +1,6 @@
 """What a fitted model is asked about: new rows, items or pairs, read a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Protocol
@@ -22,6 +22,7 @@ from preflearn.files.feature_columns import (
 )
 from preflearn.files.forms.batches import read_batches
 from preflearn.files.item_table import (
+    as_plain_list,
     check_keys,
     find_key,
     locate_names,
@@ -94,7 +95,7 @@ def read_items_or_pairs(
     Names take the spelling of the `known` items. New items in pairs take their features from
     `options.items`.
     """
-    first, tables = _batches(source, options)
+    first, tables = _batches(source, options, known.items)
     sides = _pair_columns(first, known, options)
     if sides is None:
         return _item_batches(first, tables, known, options)
@@ -107,8 +108,10 @@ def read_items_or_pairs(
     return (_pairs(table, sides, roles, known, extra, options) for table in tables)
 
 
-def _batches(source: Any, options: ReadOptions) -> tuple[Table, Iterator[Table]]:
-    tables = read_batches(source, options)
+def _batches(
+    source: Any, options: ReadOptions, known: Iterable[object] = ()
+) -> tuple[Table, Iterator[Table]]:
+    tables = (as_plain_list(table, known) for table in read_batches(source, options))
     first = next(tables)
     if not len(first):
         raise first.error("there are no rows under the header.")

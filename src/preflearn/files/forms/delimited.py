@@ -21,6 +21,7 @@ _SEPARATORS = ("\t", ";", ",", "|")
 #: Stands for the separator of a file with one column. Text never holds it.
 _NONE = "\0"
 _DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])')
+_R_HEADER = re.compile(r'"[^"\n]*" "')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _TOP_BYTES = 2**20
 
@@ -45,6 +46,8 @@ def without_declaration(data: bytes) -> tuple[bytes, str | None]:
 def sniff(data: bytes, separator: str | None = None) -> Dialect:
     """Choose the separator that cuts the header and the first rows into equally many cells."""
     text = data[:_TOP_BYTES].decode(errors="ignore")
+    if separator is None and _R_HEADER.match(text):
+        separator = " "
     if separator is None:
         fits = {mark: _regularity(_top_rows(text, mark)) for mark in _SEPARATORS if mark in text}
         best = max(fits, key=fits.__getitem__, default=_NONE)
@@ -65,7 +68,7 @@ def _top_rows(text: str, separator: str) -> list[Row]:
 
 def _regularity(rows: list[Row]) -> tuple[float, int]:
     """The share of rows that fit under a header, and its width."""
-    rows = [row for row in rows if row]
+    rows = [row for row in rows if row and row != [""]]
     split = [index for index, row in enumerate(rows) if len(row) > 1]
     if not split:
         return 0, 0

@@ -90,7 +90,9 @@ def _n_filled(row: Row) -> int:
 
 def recurs(row: Row, below: list[Row]) -> bool:
     """Whether a row's cells stand again lower down, as data does and a header does not."""
-    below = [other for other in below if other != row]
+    if below[:1] == [row]:
+        return True
+    below = [other for other in below if other != row]  # Joined files repeat their header.
     anywhere = {cell for other in below for cell in other}
     if row[0] and all(cell in anywhere for cell in row if cell):
         return True

@@ -96,14 +96,17 @@ def find_rankings(table: Table, options: ReadOptions) -> Layout | None:
     kind = options.layout
     if isinstance(table, Relation) and table.ranking and options.columns is None:
         return RankingCellLayout(table.ranking, ">", table.labels)
-    layout: Layout | None = None
+    across = cell = None
+    if kind in ("auto", "ranks", "orders", "ratings"):
+        across = find_rank_columns(table, options, _free_columns(table, options))
     if kind in ("auto", "ranking"):
-        layout = find_ranking_cell(table, options)
-    if layout is None and kind in ("auto", "ranks", "orders", "ratings"):
-        layout = find_rank_columns(table, options, _free_columns(table, options))
-    if layout is None and kind in ("auto", "long"):
-        layout = find_long(table, options)
-    return layout
+        cell = find_ranking_cell(table, options, taken=across.used if across else ())
+    if across and cell:
+        raise table.error(
+            f"there are rankings in {quoted(cell.column)}, and in {shown(across.used)}. Pick one "
+            "with --columns."
+        )
+    return across or cell or (find_long(table, options) if kind in ("auto", "long") else None)
 
 
 def _free_columns(table: Table, options: ReadOptions) -> Sequence[Column]:

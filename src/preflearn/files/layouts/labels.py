@@ -168,7 +168,7 @@ def try_labels(
         layout = find_rankings(table, replace(options, judge=None, weight=None, group=None))
         if layout is not None and not isinstance(layout, LongLayout):
             return RankedLabels(layout)
-    if kind in ("auto", "class"):
+    if kind == "class" or (kind == "auto" and (chosen or not winner_twins(table))):
         return _class(table, chosen, kind != "auto")
     return None
 
@@ -196,7 +196,7 @@ def _class(table: Table, chosen: list[Column] | None, insist: bool) -> ClassLabe
     if not found and len(table.columns) > 1:
         # The only column of text, at the end of a table of numbers.
         texts = [c.name for c in table.sample.columns if c.numeric_share < 0.5]
-        found = [last] if texts == [last.name] and not last.cells.is_distinct() else []
+        found = [last] if texts == [last.name] and not last.cells.folded.is_distinct() else []
     if found and not insist and table.sample[found[0].name].numeric_share == 1:
         values = table.parse(found[0])[0]
         if (values != np.round(values)).any() or len(np.unique(values)) > max(20, len(table) / 10):

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -13,12 +13,15 @@ import numpy as np
 from preflearn.files.layouts.found import Rankings, shown
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
-from preflearn.files.words import RANK, is_missing, name_key, trimmed, word_set
+from preflearn.files.words import is_missing, name_key, trimmed, word_set
 from preflearn.text import listed
 
 Order = list[list[str]]
 
-_HEADERS = RANK | word_set("rankings preference preferences prefs ballot")
+_HEADERS = word_set(
+    "rank ranks ranked ranking rankings order ordering preference preferences ballot"
+)
+_ANY_MARK = re.compile("[>≻;|,]")
 _LIST = "["
 _MARKS = (" > ", ">", "≻", ";", "|", ",")
 _FLAT_LIST = re.compile(r"\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]")
@@ -96,7 +99,7 @@ def _parse_list(text: str) -> Order | None:
     return [[trimmed(str(name)) for name in place] for place in order]
 
 
-def mark_of(texts: Sequence[str]) -> str | None:
+def _mark_of(texts: Sequence[str]) -> str | None:
     """What separates the places in at least half of these cells."""
     texts = [text for text in texts if not is_missing(text)]
     if texts and 2 * sum(text[0] == "[" and text[-1] == "]" for text in texts) > len(texts):
@@ -119,21 +122,23 @@ def _is_unspaced(texts: Sequence[str]) -> bool:
     )
 
 
-def find_ranking_cell(table: Table, options: ReadOptions) -> RankingCellLayout | None:
-    insist = options.layout == "ranking"
+def find_ranking_cell(
+    table: Table, options: ReadOptions, taken: Collection[str]
+) -> RankingCellLayout | None:
     chosen = None if options.columns is None else table.select(options.columns, "--columns")
     if chosen is not None and len(chosen) != 1:
         return None
+    insist = options.layout == "ranking" and (chosen is not None or len(table.columns) == 1)
     found = []
-    for column in chosen or table.columns[:200]:
-        column = table.sample[column.name]
-        mark = mark_of(column.cells.tolist())
-        if mark is None and (insist or _HEADERS & set(column.words)) and column.numeric_share < 1:
-            mark = mark_of(
-                [text for text in column.cells.texts if ">" in text or "=" in text] + [">"] * insist
-            )
-        if mark is not None and (chosen or insist or _holds_rankings(column, mark)):
-            found.append(RankingCellLayout(column.name, mark))
+    for name in [c.name for c in chosen or table.columns[:200] if c.name not in taken]:
+        column = table.sample[name]
+        mark = _mark_of(column.cells.tolist())
+        if mark is None and (insist or _is_headed(column)):
+            # Many ballots may rank one item only, or tie them all.
+            mark = _mark_of([text for text in column.cells.texts if _ANY_MARK.search(text)])
+            mark = mark or (">" if any("=" in text for text in column.cells.texts) else None)
+        if mark is not None and (insist or _holds_rankings(column, mark)):
+            found.append(RankingCellLayout(name, mark))
     if len(found) > 1:
         raise table.error(
             f"there are rankings in {listed(layout.column for layout in found)}. Pick one with "
@@ -142,15 +147,21 @@ def find_ranking_cell(table: Table, options: ReadOptions) -> RankingCellLayout |
     return found[0] if found else None
 
 
+def _is_headed(column: Column) -> bool:
+    return not _HEADERS.isdisjoint(column.words)
+
+
 def _holds_rankings(column: Column, mark: str) -> bool:
     """Tell rankings from prose, from numbers, and from the ticks of "select all that apply"."""
     orders = [_parse(text, mark) for text in column.cells.texts if not is_missing(text)]
     lists = [[name_key(name) for place in order for name in place] for order in orders if order]
     if 2 * len(lists) <= len(orders) or column.numeric_share > 0.9:
         return False
-    if _HEADERS & set(column.words):
-        return True
     names = {name for ranking in lists for name in ranking}
+    if len(lists) > 2 and len(names) == sum(map(len, lists)):
+        return False
+    if _is_headed(column):
+        return True
     if len(lists) > 2 and len(names) > 0.75 * sum(map(len, lists)):
         return False
     if mark in _MARKS[:3]:

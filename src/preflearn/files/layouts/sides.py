@@ -133,12 +133,11 @@ def item_twins(table: Table, options: ReadOptions) -> list[Twins]:
     """The columns that could be the two items, by the options or by their headers."""
     if given := given_twins(table, options):
         return [given]
-    return [
-        twins
-        for twins in find_twins(table.columns)
-        if not (twins.measures and is_tally(table.sample[twins.first]))
-        and not (twins.doubt and _mirror_each_other(table.sample, twins))
-    ]
+    sample = table.sample
+    found = [t for t in find_twins(table.columns) if not (t.doubt and _are_flags(sample, t))]
+    named = [t for t in found if not (t.measures and is_tally(sample[t.first]))]
+    # `p1` and `p2` are probabilities beside other items, and alone they are players.
+    return named or [twins for twins in found if twins.stem == ("p",)]
 
 
 def is_tally(column: Column) -> bool:
@@ -147,7 +146,7 @@ def is_tally(column: Column) -> bool:
     return not column.numeric_share < 0.5 or set(column.cells.folded.texts) <= marks
 
 
-def _mirror_each_other(sample: Table, twins: Twins) -> bool:
+def _are_flags(sample: Table, twins: Twins) -> bool:
     """Whether both columns hold nothing but yes and no."""
     values = {text for name in twins.names for text in sample[name].cells.folded.texts}
     return values <= {"", "0", "1", "true", "false", "yes", "no"}

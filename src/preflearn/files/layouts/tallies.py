@@ -7,7 +7,16 @@ import numpy as np
 
 from preflearn.arrays import Floats
 from preflearn.files.layouts.found import Pairs, answered_pairs, shown
-from preflearn.files.layouts.sides import TIES, WINS, Sides, Twins, find_twins, is_tally, one_of, side_of
+from preflearn.files.layouts.sides import (
+    TIES,
+    WINS,
+    Sides,
+    Twins,
+    find_twins,
+    is_tally,
+    one_of,
+    side_of,
+)
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ITEM, SCORE, TRUE, name_key, word_set
