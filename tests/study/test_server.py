@@ -20,7 +20,7 @@ def request(port, method, path, body=None):
         return response.status, response.read()
 
 
-def call(port, name, **fields):
+def call(port, name, /, **fields):
     """Send a call until it is acknowledged, as the page does."""
     for _ in range(1200):
         try:
@@ -54,14 +54,15 @@ def test_twenty_judges_answer_while_the_server_is_killed_and_restarted(make, ser
         return sorted(zip(votes.judge, votes.first, votes.second, votes.outcome, strict=True))
 
     with ThreadPoolExecutor(20) as pool:
-        judges = pool.map(judge, range(20))
+        judges = [pool.submit(judge, number) for number in range(20)]
         for _ in range(3):
-            assert all(progress.acquire(timeout=120) for _ in range(60))
+            for _ in range(60):
+                assert progress.acquire(timeout=60), [j.exception() for j in judges if j.done()]
             server.kill()
             assert len(acknowledged) < 300
             assert set(acknowledged) <= set(stored())
             server = serve(study, port=port)
-        list(judges)
+        assert [finished.exception() for finished in judges] == [None] * 20
     assert len(acknowledged) == 300
     assert stored() == sorted(acknowledged)
 

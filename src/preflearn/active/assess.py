@@ -113,8 +113,8 @@ def _share_in_order(belief: Belief, among: Ints, rng: np.random.Generator) -> fl
         # The standard error of this sample's mean is under 0.0006.
         first = rng.integers(size, size=_MOST_PAIRS)
         second = (first + rng.integers(1, size, size=_MOST_PAIRS)) % size
-    first, second = among[first], among[second]
-    gap, variance = belief.mean[first] - belief.mean[second], belief.gap_variance(first, second)
+    a, b = among[first], among[second]
+    gap, variance = belief.mean[a] - belief.mean[b], belief.gap_variance(a, b)
     # Items that the model holds to be the same have no wrong order.
     same = variance <= 1e-12 * variance.max()
     return float(np.where(same, 1, ndtr(np.abs(gap) / np.sqrt(np.where(same, 1, variance)))).mean())

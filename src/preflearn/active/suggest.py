@@ -63,7 +63,7 @@ def suggest(
     opinion = Opinion.of(model)
     barred, among = _read_exclusions(exclude, model._table)
     # With the number of votes in the seed, one random_state gives new coin flips in each round.
-    seed = as_generator(random_state, default=0).integers(2**63)
+    seed = int(as_generator(random_state, default=0).integers(2**63))
     rng = np.random.default_rng([seed, int(min(opinion.n_votes, 2**62))])
     candidates = Candidates.of(opinion.belief, goal, opinion.noise, among, rng, n + len(barred) + 1)
 

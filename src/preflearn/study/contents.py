@@ -149,8 +149,10 @@ def read_votes(db: Connection, columns: dict[str, bool]) -> Comparisons:
     judges, judge_index = factorize(judge, "judge") if rows else (None, None)
     groups, group_index = _each_alone(group)
     built = Rows(
-        *(np.array(side, dtype=np.intp) for side in (first, second)),
-        *(np.array(numbers, dtype=np.float64) for numbers in (outcome, weight)),
+        np.array(first, dtype=np.intp),
+        np.array(second, dtype=np.intp),
+        np.array(outcome, dtype=np.float64),
+        np.array(weight, dtype=np.float64),
         np.array(ordered, dtype=bool),
         judge_index,
         group_index,

@@ -6,6 +6,7 @@ from sqlite3 import Connection
 import numpy as np
 
 from preflearn.active.candidates import take_sides
+from preflearn.arrays import Bools
 from preflearn.study import ledger
 from preflearn.study.planner import Plan
 
@@ -29,7 +30,7 @@ def next_question(db: Connection, plan: Plan, judge: str, seed: int) -> ledger.E
     unknown[[item for item, times in skips.items() if times >= _SKIPS_TO_REST]] = True
 
     # With few items the wishes cannot all be met, so they are given up in turn.
-    wishes = (
+    wishes: tuple[tuple[list[ledger.Pair], Bools | None], ...] = (
         (asked[-rest:] + pending, unknown),
         (asked[-rest:], unknown),
         (asked[-1:], None),
