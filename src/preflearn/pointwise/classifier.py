@@ -1,0 +1,273 @@
+"""Classification with a Gaussian process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from preflearn.arrays import Floats, Ints
+from preflearn.data.comparisons import check_weights
+from preflearn.data.encoding import FeatureEncoder
+from preflearn.diagnostics import Diagnostics
+from preflearn.errors import PreferenceDataError
+from preflearn.inference.beliefs import Inputs
+from preflearn.inference.encoded import distinct_points, encode_points
+from preflearn.inference.gp import fit_gp
+from preflearn.inference.gp_options import GPOptions
+from preflearn.inference.ivm import fit_ivm
+from preflearn.inference.likelihoods import Robust, binary_likelihood
+from preflearn.inference.posterior import LatentGP
+from preflearn.inference.sampled import diagnostics_of, sampler_notes
+from preflearn.inference.sites import Sites
+from preflearn.options import RandomState, as_generator, check_choice
+from preflearn.parallel import map_tasks
+from preflearn.pointwise.base import TERMS, PointwiseGP, as_data_error, as_table, as_target
+from preflearn.pointwise.coupling import couple
+from preflearn.progress import Progress, reporting, silent
+
+_BLOCK = 1024
+
+
+class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
+    """Classify rows, with probabilities that average over the uncertainty in the function.
+
+    More than two classes are learned one against one, and the pairs' probabilities are coupled.
+    Features may be numeric, categorical or missing.
+
+    Parameters
+    ----------
+    kernel : "auto", "rbf", "matern", "powexp", "linear", or a scikit-learn kernel
+        `"auto"` is `"rbf"` plus `"linear"`. Each name also has a constant term. A kernel object is
+        used as given, on the encoded features.
+    ard : bool
+        Whether a named kernel has a length scale for each input column, or one for all.
+    likelihood : "probit", "logistic", "step" or "robust"
+        A latent value `f` gives the second class with chance `Phi(f)` or `expit(f)`; or whenever
+        it is positive; or whenever it is positive but for a share of errors, which is learned.
+    inference : "auto", "laplace", "ep" or "mcmc"
+        `"auto"` is expectation propagation, since Laplace's probabilities lie too near to 0.5 when
+        the classes barely overlap.
+    prior_mean : function, optional
+        For two classes: takes features as they were given, and gives each row's expected `f`.
+    n_inducing : "auto", int or None
+        The size of the sparse approximation. `None` is exact. `"auto"` goes sparse beyond a few
+        thousand rows, with a note.
+    sparse : "fitc" or "ivm"
+        That approximation: all rows seen through learned inducing inputs, or only the most
+        informative rows.
+    graph : None, "knn" or (n, n) matrix
+        Edges between rows that should be classed alike. Rows of `sample_weight` 0 then take part
+        as unlabelled ones.
+    optimize : bool
+        Whether to learn the kernel's hyperparameters, the error rate and the inducing inputs.
+    standardize : bool
+        Whether to centre and scale the features.
+    sample_hyperparameters : bool
+        For `inference="mcmc"`: whether to average over the kernel's hyperparameters too.
+    n_draws, n_chains : int
+        For `inference="mcmc"`: the draws to keep in all, and the chains that share them.
+    random_state : int, generator or None
+    n_jobs : int, optional
+        How many pairs of classes, or chains, run at once.
+    verbose : bool
+
+    Attributes
+    ----------
+    classes_ : (c,) array
+    kernel_, error_rate_
+        The learned kernel, over the encoded features, and the robust likelihood's share of errors.
+        With more than two classes each is a list, by pair: (0, 1), (0, 2), ..., (1, 2), ...
+    relevance_ : (d,) floats
+        Each input column's share in the learned functions. The shares sum to 1.
+    log_evidence_ : float
+        Summed over the pairs of classes. For the IVM, it is that of the rows it kept.
+    converged_ : bool
+    diagnostics_ : Diagnostics
+        For `inference="mcmc"`: `r_hat`, `ess` and `converged`, of the worst pair of classes.
+    notes_ : tuple of str
+        The approximations that were chosen.
+
+    Examples
+    --------
+    >>> model = GPClassifier().fit([[0.0], [1.0], [3.0], [4.0]], ["no", "no", "yes", "yes"])
+    >>> model.predict([[0.5], [3.5]]).tolist()
+    ['no', 'yes']
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "auto",
+        ard: bool = True,
+        likelihood: str = "probit",
+        inference: str = "auto",
+        prior_mean: Callable[[Any], Any] | None = None,
+        n_inducing: int | str | None = "auto",
+        sparse: str = "fitc",
+        graph: Any = None,
+        optimize: bool = True,
+        standardize: bool = True,
+        sample_hyperparameters: bool = False,
+        n_draws: int = 4000,
+        n_chains: int = 4,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.ard = ard
+        self.likelihood = likelihood
+        self.inference = inference
+        self.prior_mean = prior_mean
+        self.n_inducing = n_inducing
+        self.sparse = sparse
+        self.graph = graph
+        self.optimize = optimize
+        self.standardize = standardize
+        self.sample_hyperparameters = sample_hyperparameters
+        self.n_draws = n_draws
+        self.n_chains = n_chains
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from n rows and their classes. `sample_weight` is how often each row counts."""
+        options = GPOptions.of(self)
+        if options.inference == "auto":
+            options = replace(options, inference="ep")
+        check_choice("sparse", self.sparse, ("fitc", "ivm"))
+        table = as_table(X)
+        target, weight = as_target(y, len(table)), check_weights(sample_weight, len(table))
+        if not weight.any():
+            raise PreferenceDataError("Every sample weight is zero, so there is nothing to learn.")
+        if options.graph is None:
+            table, target, weight = table.take(weight > 0), target[weight > 0], weight[weight > 0]
+        classes, codes = self._find_classes(target, weight)
+        counts = weight if options.graph is None else None
+        encoder = FeatureEncoder.fit(table, standardize=self.standardize, weight=counts)
+        inputs = encode_points(table, encoder, self.prior_mean)
+        rows = _Rows(inputs, codes, weight, encoder.source)
+
+        pairs = list(combinations(range(len(classes)), 2))
+        seeds = as_generator(self.random_state, default=0).integers(2**63, size=len(pairs))
+        tasks = [(*pair, int(seed)) for pair, seed in zip(pairs, seeds, strict=True)]
+        with reporting(self.verbose) as progress:
+            if len(tasks) == 1:
+                gps = [_fit_pair(tasks[0], rows, options, self.sparse, progress)]
+            else:
+                shared = (rows, replace(options, n_jobs=1), self.sparse)
+                gps = map_tasks(_fit_pair, tasks, *shared, n_jobs=self.n_jobs, progress=progress)
+        self.classes_, self.encoder_, self._gps = classes, encoder, gps
+        self.log_evidence_ = sum(gp.log_evidence for gp in gps)
+        self.converged_ = all(gp.converged for gp in gps)
+        self.notes_ = tuple(dict.fromkeys(n for gp in gps for n in gp.notes + sampler_notes(gp)))
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Give the `(n, c)` probabilities of the classes in `classes_`."""
+        inputs = self._points(X)
+        chances = np.empty((len(inputs), len(self._gps)))
+        for start in range(0, len(inputs), _BLOCK):
+            block = inputs.take(np.arange(start, min(start + _BLOCK, len(inputs))))
+            for pair, gp in enumerate(self._gps):
+                found = gp.at(block).expected_outcome(gp.likelihood, np.arange(len(block)))
+                chances[start : start + _BLOCK, pair] = found
+        return couple(chances, len(self.classes_))
+
+    def predict(self, X: Any) -> Any:
+        """Give each row's most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def sample_proba(self, X: Any) -> Floats:
+        """Give `(n_draws, n, c)` joint draws of the probabilities of the classes.
+
+        They are the sampler's draws, or else draws from the Gaussian approximation.
+        """
+        inputs, rng = self._points(X), as_generator(self.random_state, default=0)
+        n_draws, certain = GPOptions.of(self).n_draws, np.zeros(len(inputs))
+        by_pair = [
+            gp.likelihood.predict(gp.at(inputs).draw(n_draws, rng), certain).ravel()
+            for gp in self._gps
+        ]
+        return couple(np.column_stack(by_pair), len(self.classes_)).reshape(
+            n_draws, len(inputs), -1
+        )
+
+    @property
+    def kernel_(self) -> Any:
+        return _one_or_all([gp.kernel for gp in self._fitted()])
+
+    @property
+    def error_rate_(self) -> Any:
+        likelihoods = [gp.likelihood for gp in self._fitted()]
+        if rates := [each.error_rate for each in likelihoods if isinstance(each, Robust)]:
+            return _one_or_all(rates)
+        raise AttributeError("Only likelihood='robust' has an error_rate_.")
+
+    @property
+    def relevance_(self) -> Floats:
+        shares = [gp.relevance(self.encoder_.source, self.n_features_in_) for gp in self._fitted()]
+        return np.asarray(np.mean(shares, axis=0))
+
+    @property
+    def diagnostics_(self) -> Diagnostics:
+        return min(map(diagnostics_of, self._fitted()), key=lambda d: (d.converged, d.ess))
+
+    def _fitted(self) -> list[LatentGP]:
+        check_is_fitted(self)
+        return self._gps
+
+    def _find_classes(self, target: Any, weight: Floats) -> tuple[Any, Ints]:
+        """Give the classes of the rows that count, and each row's class, or -1 if it does not."""
+        with as_data_error():
+            check_classification_targets(target[weight > 0])
+        codes = np.full(len(target), -1)
+        classes, codes[weight > 0] = np.unique(target[weight > 0], return_inverse=True)
+        if len(classes) < 2:
+            raise PreferenceDataError("A classifier needs two classes, but y has only one class.")
+        if len(classes) > 2 and self.prior_mean is not None:
+            raise PreferenceDataError(f"prior_mean needs two classes, but y has {len(classes)}.")
+        return classes, codes
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    inputs: Inputs
+    codes: Ints
+    weight: Floats
+    groups: Ints
+
+
+def _fit_pair(
+    task: tuple[int, int, int],
+    rows: _Rows,
+    options: GPOptions,
+    sparse: str,
+    progress: Progress = silent,
+) -> LatentGP:
+    """Fit one class against an earlier one. Along a graph, the other rows stay, unlabelled."""
+    earlier, later, seed = task
+    weight = rows.weight * np.isin(rows.codes, [earlier, later])
+    inputs, share = rows.inputs, (rows.codes == later).astype(np.float64)
+    if options.graph is None:
+        kept = np.flatnonzero(weight)
+        inputs, share, weight = inputs.take(kept), share[kept], weight[kept]
+        # A kernel object may give each row noise of its own, which equal rows must not share.
+        if isinstance(options.kernel, str):
+            inputs, position = distinct_points(inputs)
+            wins, weight = np.bincount(position, weight * share), np.bincount(position, weight)
+            share = wins / weight
+    sites = Sites.of_points(share, weight, binary_likelihood(options.likelihood, pairs=False))
+    fit, rng = fit_ivm if sparse == "ivm" else fit_gp, np.random.default_rng(seed)
+    return fit(inputs, sites, options, terms=TERMS, groups=rows.groups, rng=rng, progress=progress)
+
+
+def _one_or_all(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values
