@@ -53,7 +53,7 @@ def sharded(pieces: Sequence[Any], client: Any = None) -> Iterator[Shards]:
 
 def backend_client() -> Any:
     """Give the client of joblib's Dask backend, or `None` if another backend is active."""
-    if "distributed" not in sys.modules:
+    if sys.modules.get("distributed") is None:
         return None
     from joblib.parallel import get_active_backend
 
@@ -62,7 +62,7 @@ def backend_client() -> Any:
 
 def any_client() -> Any:
     """Give the client of joblib's Dask backend, or else Dask's default client, or else `None`."""
-    if "distributed" not in sys.modules:
+    if sys.modules.get("distributed") is None:
         return None
     from distributed import default_client
 

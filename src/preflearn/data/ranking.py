@@ -193,8 +193,7 @@ def _simulate_ranks(draws: Floats, rank: Ints, level: float) -> tuple[Ints, Ints
     n_draws, n_items = draws.shape
     places = np.arange(1, n_items + 1, dtype=np.int32)
     ranks = np.empty((n_draws, n_items), dtype=np.int32)
-    for drawn, row in zip(draws, ranks, strict=True):
-        row[np.argsort(-drawn)] = places
+    np.put_along_axis(ranks, np.argsort(draws, axis=1), places[::-1], axis=1)
     ranks = np.sort(np.ascontiguousarray(ranks.T), axis=1)
     tail = int(n_draws * (1 - level) / 2)
     best, worst = np.minimum(ranks[:, tail], rank), np.maximum(ranks[:, -1 - tail], rank)

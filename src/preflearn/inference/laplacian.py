@@ -34,24 +34,27 @@ class Laplacian:
 
     def neighbours(self, vectors: Floats) -> Floats:
         """Give each item the sum of its opponents' values, weighed by the pairs' precisions."""
-        upper, lower = self._halves
-        return np.asarray(upper @ vectors + lower @ vectors)
+        return np.asarray(self.upper @ vectors + self._lower @ vectors)
 
     def times(self, vectors: Floats) -> Floats:
         return np.asarray((self.diagonal * vectors.T).T - self.neighbours(vectors))
 
     def dense(self) -> Floats:
-        upper = self._halves[0].toarray()
+        upper = self.upper.toarray()
         matrix: Floats = -(upper + upper.T)
         np.fill_diagonal(matrix, self.diagonal)
         return matrix
 
     @cached_property
-    def _halves(self) -> tuple[Any, Any]:
+    def upper(self) -> Any:
+        """The precisions as a sparse matrix, with an entry above the diagonal for each pair."""
         size, (first, second) = self.design.size, self.design.columns
         starts = np.searchsorted(first, np.arange(size + 1, dtype=first.dtype)).astype(first.dtype)
-        upper = sparse.csr_array((self.precision, second, starts), shape=(size, size))
-        return upper, upper.T
+        return sparse.csr_array((self.precision, second, starts), shape=(size, size))
+
+    @cached_property
+    def _lower(self) -> Any:
+        return self.upper.T
 
 
 @dataclass(frozen=True, eq=False)

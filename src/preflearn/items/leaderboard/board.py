@@ -10,6 +10,7 @@ from preflearn.arrays import Floats
 from preflearn.data.items import ItemTable
 from preflearn.data.parts import OpenParts
 from preflearn.errors import PreferenceDataError
+from preflearn.inference.ep import Messages
 from preflearn.inference.likelihoods import Likelihood, Probit
 from preflearn.inference.score_belief import ScoreBelief
 from preflearn.items.leaderboard import notes as say
@@ -45,13 +46,17 @@ class Options:
 @stored("leaderboard")
 @dataclass(frozen=True, eq=False)
 class Board:
-    """A fit, and the votes that a later one builds on. `doubts` are the notes that also warn."""
+    """A fit, and the votes that a later one builds on.
+
+    `site_shift` completes EP's messages, and is empty under Laplace. `doubts` are notes that warn.
+    """
 
     options: Options
     tallies: Tallies
     clustered: ClusteredVotes | None
     n_comparisons: Floats
     belief: ScoreBelief
+    site_shift: Floats
     prior_scale: float | None
     order_effect: float
     order_effect_std: float
@@ -113,11 +118,13 @@ def fit_board(
     ep = scale is not None and typical < THIN
     if ep and not options.order_effect:
         problem = replace(problem, tallies=votes.unordered())
-    start = None if previous is None or not ep else previous.latent(problem.model, len(table))
     if isinstance(scale, str):
-        fit = fit_scores_and_scale(problem, start, ep=ep)
+        fit = fit_scores_and_scale(problem, None, ep=ep)
+    elif ep and scale and previous is not None and 4 * len(added) <= len(previous.tallies):
+        start = previous.latent(problem.model, len(table))
+        fit = problem.moments(scale**-2, start, _carried_over(previous, problem, start))
     else:
-        fit = fit_scores(problem, scale, start, ep=ep)
+        fit = fit_scores(problem, scale, None, ep=ep)
 
     notes = say.coverage_notes(tallies, counts, table.shown_names)
     notes += [] if clustered is None else say.dependence_notes(clustered)
@@ -248,6 +255,7 @@ def summarise(
         clustered=None,
         n_comparisons=counts,
         belief=belief,
+        site_shift=np.empty(0) if fit.messages is None else fit.messages.shift,
         prior_scale=_scale_used(options, ridge),
         order_effect=order,
         order_effect_std=order_std,
@@ -257,6 +265,22 @@ def summarise(
         notes=tuple(notes),
         doubts=tuple(doubts),
     )
+
+
+def _carried_over(previous: Board, problem: Problem, latent: Floats) -> Messages:
+    """Start EP from its last messages, and from Laplace's for the pairs that are new."""
+    votes, old = problem.tallies, previous.belief
+    messages = Messages.at(problem.model.sites(votes, latent), latent)
+    if len(previous.site_shift):
+        size, sides = votes.design.size, (votes.side, previous.tallies.side)
+        keys = [
+            3 * np.ravel_multi_index(design.columns, (size, size))
+            + (side if problem.model.order_effect else 0)
+            for design, side in zip((votes.design, old.design), sides, strict=True)
+        ]
+        kept = np.searchsorted(keys[0], keys[1])
+        messages.precision[kept], messages.shift[kept] = old.precision, previous.site_shift
+    return messages
 
 
 def _scale_used(options: Options, ridge: float) -> float | None:

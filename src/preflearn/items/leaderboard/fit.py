@@ -22,6 +22,8 @@ from preflearn.progress import Progress, silent
 EFFECT_PRECISION = 0.01
 _MOST_ROUNDS = 40
 _SCALE_TOLERANCE = 1e-3
+#: As a share of each gap's standard error.
+_EP_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +62,13 @@ class Problem:
     progress: Progress = silent
     everything: Observations[Curvature] | None = None
 
-    def mode(self, ridge: float, start: Floats | None) -> Fit:
-        """Give Laplace's approximation."""
+    def mode(self, ridge: float, start: Floats | None, *, rough: bool = False) -> Fit:
+        """Give Laplace's approximation. A `rough` one only shows the way to another."""
         votes = TalliedVotes(self.model, self.tallies)
         prior = IndependentPrior(self.tallies.design.size, ridge, self.effect_precision)
         observed: Observations[Curvature] = self.everything or votes
         tolerance = 1e-12 if self.everything is None else in_parts.TOLERANCE
+        tolerance = 0.01 * prior.n_items if rough else tolerance
         found = laplace(prior, observed, start=start, tolerance=tolerance, progress=self.progress)
         local = found.curvature
         if not isinstance(local, VoteCurvature):
@@ -85,7 +88,7 @@ class Problem:
         for _ in range(_MOST_ROUNDS):
             sites, effects = self.model.sites(self.tallies, latent), latent[design.size :]
             messages = messages or Messages.at(sites, latent)
-            found = expectation_propagation(prior, sites, start=messages, progress=self.progress)
+            found = expectation_propagation(prior, sites, start=messages, tolerance=_EP_TOLERANCE, progress=self.progress)
             messages, latent = found.messages, np.concatenate([found.mean, effects])
             gap = design.times(latent)
             slope = messages.shift - messages.precision * gap
@@ -118,9 +121,7 @@ class Problem:
 def fit_scores(problem: Problem, scale: float | None, start: Floats | None, *, ep: bool) -> Fit:
     """Fit at a given prior scale. `None` is a flat prior."""
     ridge = 0.0 if scale is None else scale**-2
-    if ep and start is not None:
-        return problem.moments(ridge, start)
-    fit = problem.mode(ridge, start)
+    fit = problem.mode(ridge, start, rough=ep)
     return problem.moments(ridge, fit.latent) if ep else fit
 
 
@@ -128,7 +129,7 @@ def fit_scores_and_scale(
     problem: Problem, start: Floats | None, *, ep: bool, guess: float = 1.0
 ) -> Fit:
     """Fit at the prior scale s of most evidence, where log s has a standard normal prior."""
-    fit = fit_scores(problem, guess, start, ep=ep)
+    fit = fit_scores(problem, guess, start, ep=True) if ep else problem.mode(guess**-2, start, rough=True)
     size = fit.scores.size
 
     def step() -> float:
@@ -155,13 +156,15 @@ def _climb(move: Callable[[float], float], step: float) -> None:
     """From 0, find where `move` asks for no more step: by secants, kept within a bracket."""
     low, high, here, stride = -math.inf, math.inf, 0.0, step
     for _ in range(_MOST_ROUNDS):
-        if abs(stride) < _SCALE_TOLERANCE and (here != 0 or abs(step) < _SCALE_TOLERANCE / 100):
-            return
-        low, high = (here, high) if step > 0 else (low, here)
         there = here + max(-1.0, min(stride, 1.0))
         if not low < there < high:
             there = (low + high) / 2
         following = move(there)
-        fall = (step - following) / (there - here)
+        if abs(following) < _SCALE_TOLERANCE / 10 or high - low < _SCALE_TOLERANCE:
+            return
+        low, high = (there, high) if following > 0 else (low, there)
+        fall = (step - following) / (there - here) if there != here else 1.0
         stride = following / fall if fall > 0 else math.copysign(2 * (there - here), following)
+        if abs(stride) < _SCALE_TOLERANCE and fall < 2:
+            return
         here, step = there, following

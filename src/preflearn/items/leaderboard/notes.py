@@ -143,8 +143,8 @@ def _graph(start: Ints, end: Ints, size: int) -> Any:
 
 def _islands(tallies: Tallies, compared: Any) -> list[Ints]:
     """Give the items of each island, largest first."""
-    first, second = tallies.design.columns
-    label = connected_components(_graph(first, second, len(compared)), directed=False)[1]
+    graph = Laplacian(tallies.design, tallies.weight).upper
+    label = connected_components(graph, connection="weak")[1]
     members = np.flatnonzero(compared)
     members = members[np.argsort(label[members], kind="stable")]
     islands = np.split(members, np.flatnonzero(np.diff(label[members])) + 1)

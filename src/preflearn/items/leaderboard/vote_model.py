@@ -17,6 +17,9 @@ from preflearn.inference.likelihoods import Derivatives, Likelihood, Tilted
 from preflearn.inference.sites import Sites
 from preflearn.items.leaderboard.tallies import Tallies
 
+#: Pairs are evaluated this many at a time, so that the temporary arrays stay in the cache.
+_BLOCK = 2**13
+
 
 @dataclass(frozen=True, eq=False)
 class VoteCurvature:
@@ -58,8 +61,14 @@ class VoteModel:
         return gaps
 
     def derivatives(self, tallies: Tallies, latent: Floats) -> Derivatives:
-        gaps = self.gaps(tallies, latent)
-        return self.likelihood(latent).derivatives(gaps, tallies.outcome, tallies.weight)
+        gaps, likelihood = self.gaps(tallies, latent), self.likelihood(latent)
+        terms = np.empty((4, len(gaps)))
+        for start in range(0, len(gaps), _BLOCK):
+            at = slice(start, start + _BLOCK)
+            local = likelihood.derivatives(gaps[at], tallies.outcome[at], tallies.weight[at])
+            for row, term in zip(terms, vars(local).values(), strict=True):
+                row[at] = term
+        return Derivatives(*terms)
 
     def expand(self, tallies: Tallies, latent: Floats) -> Expansion[VoteCurvature]:
         """Sum the log likelihood and its derivatives. The curvature needs merged tallies."""
@@ -79,7 +88,7 @@ class VoteModel:
             border[:, -1] = design.transposed_times(cross)
             corner[0, -1] = corner[-1, 0] = side @ cross
             corner[-1, -1] = weight @ (tie * (win + loss))
-        curvature = VoteCurvature(Laplacian(design, local.precision), border, corner)
+        curvature = VoteCurvature(Laplacian(design, local.precision.copy()), border, corner)
         return Expansion(height, np.concatenate(gradient), curvature)
 
     def sites(self, tallies: Tallies, latent: Floats) -> Sites:
