@@ -11,8 +11,8 @@ import numpy as np
 from benchmarks.harness import print_table
 from preflearn import BradleyTerry, Comparisons
 
-#: Each line pools about this many intervals, so its coverage is good to about 0.5%.
-N_INTERVALS = 3000
+#: Each line pools about this many intervals, so its coverage is good to about 0.6%.
+N_INTERVALS = 2400
 SPREADS = (0.5, 1.0, 2.0)
 
 Design = Callable[[np.ndarray, np.random.Generator], Comparisons]
@@ -78,7 +78,7 @@ def rows() -> Iterator[list[object]]:
         ("votes", votes, 30, 100, {}),
         ("votes, probit", partial(votes, **probit), 30, 100, probit),
         ("rankings of 5", partial(rankings, length=5), 30, 100, {}),
-        ("rankings of 10", partial(rankings, length=10), 10, 100, {}),
+        ("rankings of 10", partial(rankings, length=10), 20, 100, {}),
         ("rankings of 20", partial(rankings, length=20), 40, 100, {}),
         ("5 groups, probit", partial(votes, n_groups=5), 20, 200, probit),
         ("30 groups, probit", partial(votes, n_groups=30), 20, 200, probit),

@@ -42,7 +42,9 @@ def write(folder: Path) -> None:
         for number in range(N_PARTS):
             first = rng.integers(size, size=PART_ROWS)
             second = (first + rng.integers(1, size, PART_ROWS)) % size
-            noise = rng.normal(0, 2**0.5, PART_ROWS) if model == "gp" else rng.logistic(size=PART_ROWS)
+            noise = (
+                rng.normal(0, 2**0.5, PART_ROWS) if model == "gp" else rng.logistic(size=PART_ROWS)
+            )
             won = (utility[first] - utility[second] + noise > 0).astype(int)
             winner = pl.Series(["right", "left"]).gather(won)
             columns = {"left": names.gather(first), "right": names.gather(second), "winner": winner}

@@ -12,9 +12,9 @@ import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from parts import simulated_votes, write_parts
 from sklearn.naive_bayes import GaussianNB
 
-from parts import simulated_votes, write_parts
 from preflearn import (
     BradleyTerry,
     PairwiseRanker,
@@ -146,7 +146,7 @@ def test_shared_data_reaches_each_worker_once(cluster):
 
 def test_a_damaged_part_is_named(cluster, pattern, tmp_path):
     (tmp_path / "part-02.parquet").write_bytes(b"PAR1\0")
-    with working_on(cluster), pytest.raises(PreferenceDataError, match="part-02.*damaged"):
+    with working_on(cluster), pytest.raises(PreferenceDataError, match=r"part-02.*damaged"):
         BradleyTerry().fit(scan_comparisons(pattern))
 
 

@@ -12,6 +12,8 @@ import preflearn
 from preflearn import BradleyTerry, Comparisons, PreferenceDataError, PreferenceWarning
 from preflearn.datasets import make_comparisons
 
+pytestmark = pytest.mark.filterwarnings("error::preflearn.PreferenceWarning")
+
 OPTIONS = [
     {},
     {"likelihood": "probit"},

@@ -111,13 +111,11 @@ def fit_board(
             clustered = earlier if clustered is None else earlier.followed_by(clustered)
     tallies = tallies.merged()
     scale = options.prior_scale if previous is None else previous.prior_scale
-    discount = 1.0 if clustered is None else clustered.discount(tallies)
-    votes = tallies.scaled(discount)
-    problem, doubts = pose(options, table, votes, counts, progress)
-    typical = discount * float(np.median(counts[counts > 0])) if len(votes) else math.inf
+    problem, doubts = pose(options, table, tallies, counts, progress)
+    typical = float(np.median(counts[counts > 0])) if len(tallies) else math.inf
     ep = scale is not None and typical < THIN
     if ep and not options.order_effect:
-        problem = replace(problem, tallies=votes.unordered())
+        problem = replace(problem, tallies=tallies.unordered())
     if isinstance(scale, str):
         fit = fit_scores_and_scale(problem, None, ep=ep)
     elif ep and scale and previous is not None and 4 * len(added) <= len(previous.tallies):
@@ -131,14 +129,12 @@ def fit_board(
     if ep:
         notes.append("Items have few votes, so the fit is by expectation propagation (EP).")
     if not options.order_effect:
-        local = problem.model.derivatives(votes, fit.latent)
-        notes += say.order_bias_note(votes, local, fit.scores)
+        local = problem.model.derivatives(tallies, fit.latent)
+        notes += say.order_bias_note(tallies, local, fit.scores)
     board = summarise(options, problem, fit, tallies, counts, notes, doubts)
     if clustered is None:
         return board
-    # What the discount took from the votes counts as coin flips, so evidences stay comparable.
-    evidence = board.log_evidence - (1 - discount) * float(tallies.weight.sum()) * math.log(2)
-    board = replace(board, clustered=clustered, log_evidence=evidence)
+    board = replace(board, clustered=clustered)
     widening = board._robust_errors(board.belief, None).std / np.sqrt(board.belief.variance())
     return replace(board, belief=replace(board.belief, widening=widening))
 

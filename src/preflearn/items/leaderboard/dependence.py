@@ -1,8 +1,8 @@
 """Standard errors for votes that come in clusters: the pairs of a ranking, or a `group`.
 
-The pairs of one ranking are discounted by their expected design effect. Then a sandwich estimate
-measures each item's actual one. Alone it is noisy, and zero for an unbeaten item, so it is pulled
-toward that of all items and never allowed to undercut independent votes.
+A sandwich estimate measures each item's design effect: its variance over that of independent votes.
+Alone that is noisy, and zero for an unbeaten item. So it is pulled toward the effect of all items,
+and that toward what rankings of these lengths should have, and it is never less than 1.
 """
 
 from dataclasses import dataclass, replace
@@ -85,11 +85,6 @@ class ClusteredVotes:
             self.excess + later.excess,
         )
 
-    def discount(self, tallies: Tallies) -> float:
-        """Give what each vote counts for, among all those in `tallies`."""
-        total = float(tallies.weight.sum())
-        return total / (total + self.excess) if self.excess else 1.0
-
 
 @dataclass(frozen=True, eq=False)
 class RobustErrors:
@@ -119,9 +114,8 @@ def robust_errors(
     origin: int | None = None,
 ) -> RobustErrors:
     """Give the errors of the scores less their average, or less the score of `origin`."""
-    size, discount = len(belief.mean), clustered.discount(tallies)
-    votes = clustered.votes.scaled(discount)
-    votes = replace(votes, design=replace(votes.design, size=size))
+    size = len(belief.mean)
+    votes = replace(clustered.votes, design=replace(clustered.votes.design, size=size))
     local = model.derivatives(votes, latent)
     first, second = votes.design.columns
     cells = np.tile(clustered.cluster, 2), np.concatenate([first, second])
@@ -140,7 +134,7 @@ def robust_errors(
     def curvature(of: Tallies) -> Laplacian:
         return Laplacian(of.design, model.derivatives(of, latent).precision)
 
-    whole, within = curvature(tallies.scaled(discount)), curvature(votes.merged())
+    whole, within = curvature(tallies), curvature(votes.merged())
     variance = belief.variance() if origin is None else belief.variance_from(origin)
     if belief.exact:
         influence = belief.covariance
@@ -167,7 +161,8 @@ def robust_errors(
     data_share = from_data / np.maximum(variance, 1e-300)
     freedom = np.maximum(n_clusters - data_share, 0)
     squares = n_clusters * np.maximum(ratio, 0)
-    pooled = (squares.sum() + _TRUST_EXPECTED) / (freedom.sum() + _TRUST_EXPECTED)
+    expected = 1 + clustered.excess / max(float(tallies.weight.sum()), 1e-300)
+    pooled = (squares.sum() + _TRUST_EXPECTED * expected) / (freedom.sum() + _TRUST_EXPECTED)
     n_groups = len(clustered.group_names)
     trust = _TRUST_GROUPS if n_groups else _TRUST_RANKINGS
     effect = (squares + trust * pooled) / (freedom + trust)
@@ -179,5 +174,4 @@ def robust_errors(
         # Satterthwaite: only the data's part of the variance was estimated.
         estimated = np.maximum(effect * from_data / np.maximum(robust, 1e-300), 1e-3)
         freedom = np.minimum(freedom + trust, n_groups - 1) / estimated**2
-    least = from_prior + (1.0 if n_groups else discount) * from_data
-    return RobustErrors(robust, least, freedom)
+    return RobustErrors(robust, variance, freedom)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -88,7 +88,9 @@ class Problem:
         for _ in range(_MOST_ROUNDS):
             sites, effects = self.model.sites(self.tallies, latent), latent[design.size :]
             messages = messages or Messages.at(sites, latent)
-            found = expectation_propagation(prior, sites, start=messages, tolerance=_EP_TOLERANCE, progress=self.progress)
+            found = expectation_propagation(
+                prior, sites, start=messages, tolerance=_EP_TOLERANCE, progress=self.progress
+            )
             messages, latent = found.messages, np.concatenate([found.mean, effects])
             gap = design.times(latent)
             slope = messages.shift - messages.precision * gap
@@ -109,10 +111,14 @@ class Problem:
             fit = Fit(latent, scores, border, corner, log_joint, found.converged, messages)
             pull = np.array(gradient) - self.effect_precision * effects
             step = fit.effect_spread()[0] @ pull
-            if step @ pull < 1e-6:
+            if step @ pull < 1e-5:
                 return fit
-            latent = np.concatenate([found.mean, effects + np.clip(step, -1, 1)])
-        return Fit(fit.latent, scores, border, corner, log_joint, False, messages)
+            step = np.clip(step, -1, 1)
+            latent = np.concatenate([found.mean, effects + step])
+            if self.model.order_effect:  # Each site moves with the offset of its gap.
+                shift = messages.shift - messages.precision * self.tallies.side * step[0]
+                messages = Messages(messages.precision, shift)
+        return replace(fit, converged=False)
 
     def _corner(self, local: VoteCurvature) -> Floats:
         return local.corner + np.diag(self.effect_precision)
@@ -129,7 +135,11 @@ def fit_scores_and_scale(
     problem: Problem, start: Floats | None, *, ep: bool, guess: float = 1.0
 ) -> Fit:
     """Fit at the prior scale s of most evidence, where log s has a standard normal prior."""
-    fit = fit_scores(problem, guess, start, ep=True) if ep else problem.mode(guess**-2, start, rough=True)
+    fit = (
+        fit_scores(problem, guess, start, ep=True)
+        if ep
+        else problem.mode(guess**-2, start, rough=True)
+    )
     size = fit.scores.size
 
     def step() -> float:

@@ -58,10 +58,6 @@ class Tallies:
         """Merge the sides of each pair too."""
         return replace(self, side=np.zeros_like(self.side)).merged() if self.side.any() else self
 
-    def scaled(self, factor: float) -> Self:
-        """Let each vote count for `factor` votes."""
-        return replace(self, weight=factor * self.weight, tie_weight=factor * self.tie_weight)
-
     def followed_by(self, later: "Tallies") -> Self:
         """Join votes about the same items, or about those and more."""
         columns = map(np.concatenate, zip(self.design.columns, later.design.columns, strict=True))
