@@ -8,7 +8,7 @@ const KEYS = {
   arrowdown: "tie", t: "tie", "=": "tie", s: "skip", u: "undo", backspace: "undo",
 };
 // Long enough to see which card was chosen, and for a double tap not to answer the next question.
-const LEAST_PAUSE = 250;
+const LEAST_PAUSE = 300;
 const LONGEST_WAIT_FOR_IMAGES = 8000;
 
 const query = new URLSearchParams(location.search);
@@ -125,6 +125,7 @@ function show(reply, images) {
     button.querySelector("img").replaceWith(images[index]);
     button.querySelector(".name").textContent = card.name ?? "";
     button.querySelector(".text").textContent = card.text ?? "";
+    button.querySelector(".text").scrollTop = 0;
   });
   scrollTo(0, 0);
 }
@@ -164,4 +165,5 @@ document.addEventListener("keydown", (event) => {
   element(id)?.click();
 });
 
-act("question");
+if (recall()) act("question");
+else welcome();
