@@ -4,7 +4,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from preflearn import ConstraintRanker, PairwiseRanker
+from preflearn import ConstraintRanker, GPLabelRanker, PairwiseRanker
 
 ON_SPARSE = dict.fromkeys(
     ["check_estimator_sparse_array", "check_estimator_sparse_matrix"],
@@ -34,6 +34,8 @@ CASES = [
     case("constraint", ConstraintRanker(C=1.0), ON_SPARSE, quick=True),
     case("constraint-auto", ConstraintRanker(), ON_SPARSE),
     case("constraint-rbf", ConstraintRanker(kernel="rbf", C=1.0, gamma=0.1), ON_SPARSE),
+    case("gp", GPLabelRanker(optimize=False), {}, quick=True),
+    case("gp-optimized", GPLabelRanker(), {}),
 ]
 MUST_RUN = {
     "check_dtype_object",

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import preflearn
 from preflearn import (
     ConstraintRanker,
+    GPLabelRanker,
     LabelPreferences,
     PairwiseRanker,
     PreferenceDataError,
@@ -22,7 +23,7 @@ from preflearn.datasets import make_expected_utility, randomize_preferences
 from preflearn.labels.aggregation import AGGREGATIONS
 
 LINEAR = {"pairwise": PairwiseRanker("logistic", C=10.0), "constraint": ConstraintRanker(C=1.0)}
-RANKERS = {**LINEAR}
+RANKERS = {**LINEAR, "gp": GPLabelRanker()}
 X, Y = make_expected_utility(60, 4, 3, random_state=3)
 
 

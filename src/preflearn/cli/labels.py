@@ -10,6 +10,7 @@ from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import NumberOrWord, jobs_flag, output_flags, save_flag, seed_flag
 from preflearn.cli.inputs import label_flags, read_labels
 from preflearn.cli.label_evaluation import LABEL_MODELS, compare_rankers, make_label_model
+from preflearn.cli.models import gp_flags
 from preflearn.cli.output import note
 
 
@@ -44,17 +45,8 @@ from preflearn.cli.output import note
     type=NumberOrWord(float, "auto"),
     help="auto, logistic, constraint: the cost of a misranked pair.",
 )
-@click.option(
-    "--kernel",
-    type=click.Choice(["auto", "rbf", "matern", "powexp", "linear"]),
-    help="gp, and constraint with linear or rbf: how features make scores alike.",
-)
 @click.option("--gamma", type=NumberOrWord(float, "auto"), help="constraint: the kernel's width.")
-@click.option(
-    "--n-inducing",
-    type=NumberOrWord(int, "auto", "none"),
-    help="gp, constraint: the size of the kernel's approximation. 'none' is exact.",
-)
+@gp_flags
 @seed_flag
 @jobs_flag
 @scheduler_flag
@@ -74,6 +66,8 @@ def command(
 
     TABLE has a row for each example, with its features and its preferences among the labels. The
     saved model is fitted on all rows. Apply it with `preflearn predict`.
+
+    The constraint model also takes --kernel (linear or rbf) and --n-inducing.
     """
     X, Y = read_labels(source, options)
     ranker = make_label_model(model_name, options, seed=seed, jobs=jobs)
