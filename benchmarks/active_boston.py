@@ -1,11 +1,12 @@
 """Chosen against random questions on Boston housing, with and without the graph.
 
-python -m benchmarks.active_boston [--trials 20]
+python -m benchmarks.active_boston [--trials 20] [--cache FOLDER]
 """
 
 import argparse
 
 import numpy as np
+from joblib import Memory
 from matplotlib.figure import Figure
 
 import preflearn
@@ -13,7 +14,6 @@ from benchmarks.harness import DATA, IMAGES, print_table
 
 #: The model is fitted anew, and its error measured, at these numbers of answers.
 CHECKPOINTS = (10, 30, 50, 100, 150, 200, 300, 400)
-BATCH = 5
 ARMS = {
     "Random": (False, None),
     "Random, with the graph": (False, "knn"),
@@ -36,7 +36,8 @@ def trial(features, target, seed, chosen, graph):
     model, pairs, errors = preflearn.PreferenceGP(graph=graph), at_random[: CHECKPOINTS[0]], []
     for count in CHECKPOINTS:
         while chosen and len(pairs) < count:
-            batch = preflearn.suggest(model, n=BATCH, exclude=pairs, random_state=seed)
+            size = 5 if count <= 200 else 20
+            batch = preflearn.suggest(model, n=size, exclude=pairs, random_state=seed)
             pairs += batch
             if len(pairs) < count:
                 model.partial_fit(answers(batch))
@@ -65,13 +66,15 @@ def plot(errors):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20)
-    seeds = range(parser.parse_args().trials)
+    parser.add_argument("--cache", help="A folder of finished runs, to resume from.")
+    given = parser.parse_args()
+    seeds, run = range(given.trials), Memory(given.cache, verbose=0).cache(trial)
     path = DATA / "benchmarks" / "instance" / "boston-housing.csv"
     table, errors = np.loadtxt(path, delimiter=",", skiprows=1), {}
 
     def rows():
         for name, arm in ARMS.items():
-            found = np.array([trial(table[:, :-1], table[:, -1], seed, *arm) for seed in seeds])
+            found = np.array([run(table[:, :-1], table[:, -1], seed, *arm) for seed in seeds])
             errors[name] = found
             yield name, *(f"{at.mean():.2f} ± {at.std(ddof=1):.2f}" for at in found.T)
 

@@ -1,20 +1,24 @@
 """What chosen questions save, for items without features: on the ranking, and on the best item.
 
-python -m benchmarks.active_savings ranking [--items 64 500] [--noise 1 3 10] [--seeds 20]
-python -m benchmarks.active_savings best [--items 64] [--noise 1 3] [--seeds 20]
+python -m benchmarks.active_savings ranking [--items 64 500] [--noise 1 3 10] [--most 12]
+python -m benchmarks.active_savings best [--items 64] [--noise 1 3]
+
+Both take [--seeds 20] [--cache FOLDER].
 """
 
 import argparse
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
+from joblib import Memory
 from scipy.stats import kendalltau
 
 import preflearn
 from benchmarks.harness import print_table
 
 SPREAD = 3.0
-BUDGET = 10
+#: Answers an item: for the tau to be matched, and at which the regret is measured.
+BUDGET, REGRET_BUDGETS = 10, (2, 3, 5)
 
 
 class World:
@@ -56,37 +60,44 @@ def random_scores(world, per_item):
     return preflearn.BradleyTerry().fit(world.comparisons()).predict_utility()
 
 
-def ranking_row(n_items, noise, seeds):
-    def tau(worlds, scores):
-        return np.mean([kendalltau(w.utility, s)[0] for w, s in zip(worlds, scores, strict=True)])
-
-    worlds = [World(n_items, noise, seed) for seed in seeds]
-    aim = tau(worlds, [random_scores(world, BUDGET) for world in worlds])
-    worlds = [World(n_items, noise, seed) for seed in seeds]
-    batch = next(n_items // k for k in range(4, 0, -1) if n_items % k == 0)
-    runs, curve = [chosen_scores(world, "ranking", batch) for world in worlds], [0.0]
-    while curve[-1] < aim and len(curve) <= 2 * BUDGET:
-        curve.append(tau(worlds, [next(run) for run in runs]))
-    if curve[-1] < aim:
-        return n_items, noise, f"{aim:.3f}", f"over {2 * BUDGET}", "none"
-    needed = len(curve) - 2 + (aim - curve[-2]) / (curve[-1] - curve[-2])
-    return n_items, noise, f"{aim:.3f}", f"{needed:.1f}", f"{1 - needed / BUDGET:.0%}"
+def taus(n_items, noise, most, seed):
+    """Give the tau of random pairs at the budget, and of chosen ones at 1 to `most` an item."""
+    world = World(n_items, noise, seed)
+    batch = next(n_items // parts for parts in (4, 3, 2, 1) if n_items % parts == 0)
+    scores = [
+        random_scores(World(n_items, noise, seed), BUDGET),
+        *islice(chosen_scores(world, "ranking", batch), most),
+    ]
+    return [kendalltau(world.utility, score).statistic for score in scores]
 
 
-def regret_rows(n_items, noise, seeds, budgets):
-    def regrets(goal, seed):
-        world = World(n_items, noise, seed)
-        if goal is None:
-            scores = [random_scores(world, per_item) for per_item in budgets]
-        else:
-            run = chosen_scores(world, goal, 8 if n_items % 8 == 0 else 1)
-            every = [next(run) for _ in range(budgets[-1])]
-            scores = [every[per_item - 1] for per_item in budgets]
-        return [world.utility.max() - world.utility[score.argmax()] for score in scores]
+def regrets(n_items, noise, goal, seed):
+    """Give how far the top-ranked item's utility is below the best. No goal is random pairs."""
+    world = World(n_items, noise, seed)
+    if goal is None:
+        scores = [random_scores(world, per_item) for per_item in REGRET_BUDGETS]
+    else:
+        run = chosen_scores(world, goal, 8 if n_items % 8 == 0 else 1)
+        every = list(islice(run, REGRET_BUDGETS[-1]))
+        scores = [every[per_item - 1] for per_item in REGRET_BUDGETS]
+    return [world.utility.max() - world.utility[score.argmax()] for score in scores]
 
-    for goal in (None, "ranking", "best"):
-        found = np.array([regrets(goal, seed) for seed in seeds])
-        cells = (f"{at.mean():.2f} ± {at.std(ddof=1) / len(at) ** 0.5:.2f}" for at in found.T)
+
+def ranking_rows(given, memory):
+    for n_items, noise in product(given.items or [64, 500], given.noise or [1.0, 3.0, 10.0]):
+        runs = [memory.cache(taus)(n_items, noise, given.most, s) for s in range(given.seeds)]
+        aim, *curve = np.mean(runs, axis=0)
+        needed = np.interp(aim, np.maximum.accumulate([0, *curve]), range(given.most + 1))
+        found = (f"{needed:.1f}", f"{1 - needed / BUDGET:.0%}")
+        yield n_items, noise, f"{aim:.3f}", *(found if max(curve) >= aim else ("more", ""))
+
+
+def regret_rows(given, memory):
+    goals = (None, "ranking", "best")
+    for n_items, noise, goal in product(given.items or [64], given.noise or [1.0, 3.0], goals):
+        runs = [memory.cache(regrets)(n_items, noise, goal, seed) for seed in range(given.seeds)]
+        errors = np.std(runs, axis=0, ddof=1) / np.sqrt(given.seeds)
+        cells = map("{:.2f} ± {:.2f}".format, np.mean(runs, axis=0), errors)
         yield n_items, noise, f'`goal="{goal}"`' if goal else "random", *cells
 
 
@@ -95,17 +106,17 @@ def main():
     parser.add_argument("goal", choices=["ranking", "best"])
     parser.add_argument("--items", type=int, nargs="+")
     parser.add_argument("--noise", type=float, nargs="+")
+    parser.add_argument("--most", type=int, default=12, help="The most chosen answers an item.")
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--cache", help="A folder of finished runs, to resume from.")
     given = parser.parse_args()
-    seeds, budgets = range(given.seeds), (2, 3, 5)
+    memory = Memory(given.cache, verbose=0)
     if given.goal == "ranking":
-        cases = product(given.items or [64, 500], given.noise or [1, 3, 10])
         header = ["Items", "Noise", f"Tau of random at {BUDGET}", "Chosen need", "Saving"]
-        print_table(header, (ranking_row(*case, seeds) for case in cases))
+        print_table(header, ranking_rows(given, memory))
     else:
-        cases = product(given.items or [64], given.noise or [1, 3])
-        header = ["Items", "Noise", "Questions", *(f"{count} an item" for count in budgets)]
-        print_table(header, (row for case in cases for row in regret_rows(*case, seeds, budgets)))
+        header = ["Items", "Noise", "Questions", *(f"{count} an item" for count in REGRET_BUDGETS)]
+        print_table(header, regret_rows(given, memory))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """How often `assess` calls a result settled, when it is consulted after every answer.
 
-python -m benchmarks.active_stopping [--runs 40]
+python -m benchmarks.active_stopping [--runs 40] [--cache FOLDER]
 """
 
 import argparse
 
 import numpy as np
+from joblib import Memory
 
 import preflearn
 from benchmarks.harness import print_table
@@ -45,8 +46,9 @@ def run(judge, n_items, goal, seed):
     return None
 
 
-def row(judge, n_items, goal, n_runs):
-    stops = [stop for seed in range(n_runs) if (stop := run(judge, n_items, goal, seed))]
+def row(judge, n_items, goal, n_runs, memory):
+    cached = memory.cache(run)
+    stops = [stop for seed in range(n_runs) if (stop := cached(judge, n_items, goal, seed))]
     answers = f"{np.median([count for count, _ in stops]):.0f}" if stops else ""
     right = f"{np.mean([share for _, share in stops]):.1%}" if stops and judge != "coin" else ""
     return judge, n_items, goal, f"{len(stops)} of {n_runs}", answers, right
@@ -55,9 +57,11 @@ def row(judge, n_items, goal, n_runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=40)
-    n_runs = parser.parse_args().runs
+    parser.add_argument("--cache", help="A folder of finished runs, to resume from.")
+    given = parser.parse_args()
+    memory = Memory(given.cache, verbose=0)
     header = ["Judge", "Items", "Goal", "Settled", "Median answers", "Right when settled"]
-    print_table(header, (row(*case, n_runs) for case in CASES))
+    print_table(header, (row(*case, given.runs, memory) for case in CASES))
 
 
 if __name__ == "__main__":
