@@ -7,9 +7,10 @@ import click
 
 import preflearn
 from preflearn.cli.cluster import on_cluster
-from preflearn.cli.flags import NumberOrWord, output_flags, save_flag
+from preflearn.cli.flags import NumberOrWord, output_flags, report_flag, save_flag
 from preflearn.cli.inputs import read_votes, vote_flags
 from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
+from preflearn.cli.reporting import write_report
 from preflearn.cli.sampling import diagnostics_of, sampler_flags
 
 
@@ -28,6 +29,7 @@ from preflearn.cli.sampling import diagnostics_of, sampler_flags
 )
 @output_flags
 @save_flag
+@report_flag
 @vote_flags
 @sampler_flags
 def command(
@@ -36,6 +38,7 @@ def command(
     format: str | None,
     output: Path | None,
     save: Path | None,
+    report: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -65,6 +68,10 @@ def command(
 
     ranking = model.ranking()
     note(*ranking.notes)
+    if report:
+        from preflearn.report.choice import aspects_report
+
+        write_report(report, aspects_report(model), model)
     if save:
         preflearn.save(model, save)
     holders = [model.items_[column > 0].tolist() for column in model.aspects_.T]

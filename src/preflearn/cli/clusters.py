@@ -7,9 +7,10 @@ import click
 
 import preflearn
 from preflearn.cli.cluster import on_cluster
-from preflearn.cli.flags import NumberOrWord, given, output_flags, save_flag
+from preflearn.cli.flags import NumberOrWord, given, output_flags, report_flag, save_flag
 from preflearn.cli.inputs import read_votes, vote_flags
 from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
+from preflearn.cli.reporting import write_report
 from preflearn.cli.sampling import diagnostics_of, sampler_flags
 
 
@@ -22,6 +23,7 @@ from preflearn.cli.sampling import diagnostics_of, sampler_flags
 )
 @output_flags
 @save_flag
+@report_flag
 @vote_flags
 @sampler_flags
 def command(
@@ -29,6 +31,7 @@ def command(
     format: str | None,
     output: Path | None,
     save: Path | None,
+    report: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -47,6 +50,10 @@ def command(
 
     overall = model.ranking()
     note(*overall.notes)
+    if report:
+        from preflearn.report.choice import clusters_report
+
+        write_report(report, clusters_report(model), model)
     if save:
         preflearn.save(model, save)
     columns = {"judge": model.judges_, "cluster": model.clusters_, "certainty": model.certainty_}

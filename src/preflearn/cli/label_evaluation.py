@@ -11,6 +11,7 @@ from preflearn.cli.flags import given
 from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
 from preflearn.errors import PreferenceDataError
 from preflearn.text import counted
+from preflearn.text_table import TextTable, number
 
 if TYPE_CHECKING:
     from preflearn.labels.evaluation import LabelQuality
@@ -49,9 +50,7 @@ class LabelEvaluation:
             columns["seconds"] = [float(median(result.seconds)) for result in self.results]
         return columns
 
-    def text_table(self, *, timed: bool) -> object:
-        from preflearn.text_table import TextTable, number
-
+    def text_table(self, *, timed: bool) -> TextTable:
         columns = self.columns(timed=timed)
         cells = {"model": columns["model"]}
         for measure, heading in _HEADINGS.items():

@@ -7,11 +7,19 @@ import click
 
 import preflearn
 from preflearn.cli.cluster import on_cluster, scheduler_flag
-from preflearn.cli.flags import NumberOrWord, jobs_flag, output_flags, save_flag, seed_flag
+from preflearn.cli.flags import (
+    NumberOrWord,
+    jobs_flag,
+    output_flags,
+    report_flag,
+    save_flag,
+    seed_flag,
+)
 from preflearn.cli.inputs import label_flags, read_labels
 from preflearn.cli.label_evaluation import LABEL_MODELS, compare_rankers, make_label_model
 from preflearn.cli.models import gp_flags
 from preflearn.cli.output import note
+from preflearn.cli.reporting import write_report
 
 
 @click.command()
@@ -32,6 +40,7 @@ from preflearn.cli.output import note
 )
 @output_flags
 @save_flag
+@report_flag
 @label_flags
 @click.option(
     "--aggregation",
@@ -57,6 +66,7 @@ def command(
     format: str | None,
     output: Path | None,
     save: Path | None,
+    report: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -76,6 +86,11 @@ def command(
         found = compare_rankers(
             {model_name: ranker}, X, Y, folds=folds, seed=seed, jobs=jobs, lenient=False
         )
+    if report:
+        from preflearn.report.labels import labels_report
+
+        table = found.text_table(timed=False)
+        write_report(report, labels_report(found.results, table, X, Y.n_labels, ranker), ranker)
     if save:
         preflearn.save(ranker.set_params(verbose=False), save)
     found.emit(format, output, timed=False, model=type(ranker).__name__)
