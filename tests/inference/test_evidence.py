@@ -26,6 +26,8 @@ def problem(kernel="auto", likelihood=None, n_pairs=60, n_inducing=None, n_outpu
     if n_pairs:
         first = rng.integers(size, size=n_pairs)
         second = (first + rng.integers(1, size, size=n_pairs)) % size
+        if n_outputs > 1:  # outputs are compared only within a point
+            second = first - first % n_outputs + (first + 1) % n_outputs
         won = (truth[first] > truth[second]) * 1.0
         sites = Sites.of_pairs(size, first, second, won, np.ones(n_pairs), likelihood)
     else:

@@ -129,13 +129,13 @@ class SparseEvidence(Evidence):
 
     def gradient(self) -> Floats:
         left, right = evidence_weights(self.found, self.sites), self.found.weights
-        loadings, (reduced, diagonal) = self._prior.loadings, self.found.system.reduction()
-        by_own = left * right - diagonal / 2
+        size, (reduced, diagonal) = self.inputs.n_outputs, self.found.system.reduction()
+        loadings = self._prior.loadings if size == 1 else self._prior.basis
+        by_variance = (left * right - diagonal / 2).reshape(-1, size).sum(axis=1)
         # With Q for d log Z / dK less its diagonal, this is 2 Q F; the diagonal is the kernel's.
-        sides = np.column_stack([left, right])
-        by_loadings = sides @ (sides.T @ loadings)[::-1] - reduced - 2 * by_own[:, None] * loadings
-        size = self.inputs.n_outputs
-        by_loadings, loadings = self.inputs.over_outputs(by_loadings), loadings[::size, ::size]
+        sides = np.hstack([left.reshape(-1, size), right.reshape(-1, size)])
+        by_loadings = sides @ np.roll(sides.T @ loadings, size, axis=0) - reduced
+        by_loadings -= 2 * by_variance[:, None] * loadings
 
         # F F' = Kxz inv(Kzz) Kzx, and F = Kxz inv(L') for Kzz = L L'.
         def unwhitened(block: Floats) -> Floats:
@@ -143,7 +143,6 @@ class SparseEvidence(Evidence):
 
         by_cross = unwhitened(by_loadings)
         by_gram = -0.5 * unwhitened((loadings.T @ by_cross).T)
-        by_variance = by_own.reshape(-1, size).sum(axis=1)
         by_kernel = self._cross.contract(by_cross) + self._basis.gram.contract(by_gram)
         by_kernel += self.setting.kernel.contract_variance(self.inputs.features, by_variance)
         by_inducing = self._cross.contract_inputs(by_cross)

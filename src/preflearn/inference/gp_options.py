@@ -23,6 +23,8 @@ _MOST_EXACT, _MOST_FACTORISED = 5000, 2500
 _AUTO_INDUCING = 256
 #: With several outputs, the basis has `n_inducing * n_outputs` functions.
 _AUTO_BASIS, _FEWEST_INDUCING = 512, 16
+#: Their sparse system is so much the cheaper that it takes over sooner.
+_MOST_EXACT_OUTPUTS = 800
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +98,7 @@ class GPOptions:
         if isinstance(count, str):
             factorised = n_factorised if self.graph is None else size
             exact = size <= _MOST_EXACT and factorised <= _MOST_FACTORISED
+            exact &= inputs.n_outputs == 1 or size <= _MOST_EXACT_OUTPUTS
             usual = max(min(_AUTO_INDUCING, _AUTO_BASIS // inputs.n_outputs), _FEWEST_INDUCING)
             count = None if exact else usual
         if count is None or count >= len(inputs):  # with every point inducing, FITC is exact
@@ -103,7 +106,12 @@ class GPOptions:
             check_memory(8 * 8 * size**2, what, "Use n_inducing='auto', or a number such as 256.")
             return None
         what = f"A Gaussian process over {size:,} values with {count:,} inducing points"
-        check_memory(5 * 8 * size * count * inputs.n_outputs, what, "Use a smaller n_inducing.")
+        cells = size * count * inputs.n_outputs
+        if inputs.n_outputs > 1 and self.graph is None:
+            cells = (
+                len(inputs) * count + 2 * size * inputs.n_outputs + (count * inputs.n_outputs) ** 2
+            )
+        check_memory(5 * 8 * cells, what, "Use a smaller n_inducing.")
         return int(count)
 
     @property

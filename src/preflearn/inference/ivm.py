@@ -72,7 +72,7 @@ def fit_ivm(
 def choose_active(
     inputs: Inputs, sites: Sites, kernel: Covariance, count: int, progress: Progress = silent
 ) -> Ints:
-    """Give `count` rows in the order chosen, each taken in by one step of assumed density filtering.
+    """Give `count` rows in the order chosen, each taken in by assumed density filtering.
 
     Taking in row i multiplies its variance by `1 - variance_i bend_i`, and so lowers the entropy by
     half the log of that. The covariance is the kernel less `lost' lost`.

@@ -58,8 +58,9 @@ def recalibrated(process: Process, sites: Sites, progress: Progress) -> tuple[Pr
         latent, effects = mode.mean, mode.system.effects
         skew = sites.derivatives(latent).precision_slope * effects.site_variances()
         adjoint = mode.system.solve(sites.design.transposed_times(-0.5 * skew), 1e-3).weights
-        explained = scaled.own * effects.reduction_diagonal()
-        score = (scaled.own * mode.weights) @ (mode.weights + 2 * adjoint) - explained.sum()
+        own = np.repeat(scaled.own, len(latent) // len(scaled.own))
+        explained = own * effects.reduction_diagonal()
+        score = (own * mode.weights) @ (mode.weights + 2 * adjoint) - explained.sum()
         # The number added to the information stands for what the sample had shown.
         change = float(np.clip(1 + score / (explained @ explained + 20), 0.3, 3))
         factor *= change

@@ -12,7 +12,7 @@ from preflearn.inference.beliefs import GaussianBelief, Inputs
 from preflearn.inference.covariance import Covariance
 from preflearn.inference.exact_belief import ExactBelief
 from preflearn.inference.graph import Graph
-from preflearn.inference.sparse_belief import InducingBasis, SparseBelief
+from preflearn.inference.sparse_belief import InducingBasis, OutputsBelief, SparseBelief
 from preflearn.stored import stored
 
 
@@ -62,8 +62,11 @@ class Process:
             pushed = self.graph.curvature.times(moved.covariance_times(spread[:, None])[:inside, 0])
             spread[:inside] -= system.solve(pushed, 1e-16).weights
             anchor, weights = moved, self.graph.rescaling * spread
-        if isinstance(anchor, SparseBelief):
-            whitened = (weights @ anchor.loadings).reshape(-1, outputs)
+        if isinstance(anchor, SparseBelief | OutputsBelief):
+            if isinstance(anchor, SparseBelief):
+                whitened = (weights @ anchor.loadings).reshape(-1, outputs)
+            else:
+                whitened = anchor.basis.T @ weights.reshape(-1, outputs)
             coefficients = linalg.solve_lower(self._basis.factor, whitened, transposed=True)
             return self._basis.inducing, coefficients
         return self.inputs.features[rows], weights.reshape(-1, outputs)
@@ -71,7 +74,9 @@ class Process:
     def _plain(self, inputs: Inputs) -> GaussianBelief:
         if self.inducing is None:
             return ExactBelief.before_data(self.kernel, inputs)
-        return self._basis.belief(inputs)
+        belief = self._basis.belief(inputs)
+        # A graph joins different points, which the several outputs' own system cannot follow.
+        return belief.general if self.graph and isinstance(belief, OutputsBelief) else belief
 
     @cached_property
     def _basis(self) -> InducingBasis:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from preflearn.inference.beliefs import GaussianBelief, Inputs, positions
 from preflearn.inference.covariance import Covariance, Gram
 from preflearn.inference.dense import DensePrior
 from preflearn.inference.low_rank import LowRankPrior, LowRankSystem
+from preflearn.inference.outputs import OutputsPrior, OutputsSystem
+from preflearn.memory import check_memory
 
 #: Added to the inducing points' variances, and the least own variance, as a share of the variance.
 JITTER = 1e-8
@@ -34,7 +36,7 @@ class InducingBasis:
         jitter = JITTER * (np.diagonal(self.gram.matrix).mean() or 1.0)
         return linalg.cholesky(linalg.add_to_diagonal(self.gram.matrix.copy(), jitter))
 
-    def belief(self, inputs: Inputs, cross: Floats | None = None) -> "SparseBelief":
+    def belief(self, inputs: Inputs, cross: Floats | None = None) -> "SparseBelief | OutputsBelief":
         """Give the prior belief. `cross` is the kernel between the two sets, if already at hand."""
         loadings = np.empty((len(inputs), len(self.inducing)))
         own = np.empty(len(inputs))
@@ -48,8 +50,9 @@ class InducingBasis:
             shared = self.kernel.shared_variance(features)
             missed = np.maximum(shared - np.einsum("ij,ij->i", part, part), JITTER * shared)
             own[rows] = np.maximum(missed + self.kernel.own_variance(features), JITTER**2)
-        spread = inputs.for_each_output
-        return SparseBelief(inputs.identity, inputs.prior_mean, spread(loadings), spread(own))
+        if inputs.n_outputs > 1:
+            return OutputsBelief(inputs, inputs.prior_mean, loadings, own)
+        return SparseBelief(inputs.identity, inputs.prior_mean, loadings, own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +143,55 @@ class SparseBelief(GaussianBelief):
         members = np.flatnonzero(self.slot >= 0)
         slots = self.slot[members]
         return members, DensePrior(np.zeros(len(slots)), self.coupled[np.ix_(slots, slots)])
+
+
+@dataclass(frozen=True, eq=False)
+class OutputsBelief(GaussianBelief):
+    """The prior of several outputs, which is written out as a `SparseBelief` only if need be."""
+
+    inputs: Inputs
+    mean: Floats
+    basis: Floats
+    own: Floats
+
+    @cached_property
+    def general(self) -> SparseBelief:
+        size, spread = self.basis.size * self.inputs.n_outputs**2, self.inputs.for_each_output
+        what = f"The joint distribution of {len(self.mean):,} values"
+        check_memory(24 * size, what, "Use fewer rows, or a smaller n_inducing.")
+        return SparseBelief(self.inputs.identity, self.mean, spread(self.basis), spread(self.own))
+
+    def prior(self) -> OutputsPrior:
+        return OutputsPrior(self.mean, self.basis, self.own)
+
+    def conditioned(self, anchor: Self, system: OutputsSystem, weights: Floats) -> Any:
+        if (self.inputs.identity >= 0).any():
+            whole = anchor.general.prior().condition(system.curvature)
+            return self.general.conditioned(anchor.general, whole, weights)
+        learned = self.basis @ (anchor.basis.T @ weights.reshape(len(anchor.basis), -1))
+        loadings = linalg.solve_lower(system.factor, self.general.loadings.T).T
+        return replace(self.general, mean=self.mean + learned.ravel(), loadings=loadings)
+
+    def rescaled(self, factor: float, n_latents: int) -> Any:
+        return self.general.rescaled(factor, n_latents)
+
+    def covariance_with(self, other: Self) -> Floats:
+        return self.general.covariance_with(other.general)
+
+    def marginal_variance(self) -> Floats:
+        return self.general.marginal_variance()
+
+    def gap_variance(self, first: Ints, second: Ints) -> Floats:
+        return self.general.gap_variance(first, second)
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        return self.general.covariance_times(vectors)
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        return self.general.draw(n_draws, rng)
+
+    def covariance_with_average(self, fitted: Self) -> Floats:
+        return self.general.covariance_with_average(fitted.general)
 
 
 def first_inducing_inputs(features: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -27,6 +27,8 @@ from preflearn.progress import reporting
 
 #: Pair probabilities come from joint beliefs over about this many latent values at a time.
 _JOINT = 512
+#: Rows have effects of their own unless more than this share of the preferences are repeats.
+_MOST_REPEATED = 0.25
 
 
 class GPLabelRanker(LabelRanker):
@@ -50,7 +52,7 @@ class GPLabelRanker(LabelRanker):
         Takes n rows of features as they were given, and gives their `(n, c)` expected utilities.
     n_inducing : "auto", int or None
         The number of inducing points of the low-rank prior. `None` is exact. `"auto"` goes
-        low-rank when rows times labels is in the thousands, with a note.
+        low-rank when rows times labels exceeds 800, with a note.
     graph : None, "knn" or (n, n) matrix
         Edges between rows that should rank alike. Rows without preferences then take part too.
     optimize : bool
@@ -197,7 +199,9 @@ class GPLabelRanker(LabelRanker):
         sites = Sites.of_pairs(
             len(points) * size, *ends, np.ones(len(row)), count * weight[row], likelihood
         )
-        terms, groups = Terms(own=True, bias=True), self.encoder_.source
+        # Equal rows are one point. Its own effect would soak up what they all agree on.
+        once = sites.weight[sites.weight > 1].sum() <= _MOST_REPEATED * sites.weight.sum()
+        terms, groups = Terms(own=bool(once), bias=True), self.encoder_.source
         rng = as_generator(self.random_state, default=0)
         with reporting(self.verbose) as progress:
             gp = fit_gp(
@@ -205,6 +209,11 @@ class GPLabelRanker(LabelRanker):
             )
         self._gp, self.log_evidence_, self.converged_ = gp, gp.log_evidence, gp.converged
         self.notes_ = gp.notes + sampler_notes(gp)
+        if not once and size > 2:
+            self.notes_ += (
+                "Many rows have equal features, so they are pooled and their pairs taken as "
+                "independent votes. Standard errors may be too small.",
+            )
 
     def _points(self, X: Floats) -> Inputs:
         encoder = self.encoder_

@@ -1,0 +1,175 @@
+"""Cross-validation of item models: accuracy, log loss and calibration on held-out votes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from preflearn.arrays import Floats, Ints
+from preflearn.data.comparisons import Comparisons
+from preflearn.errors import PreferenceDataError
+from preflearn.metrics import pair_error, pair_log_loss
+from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold
+from preflearn.parallel import map_tasks
+from preflearn.progress import Progress, silent
+
+_N_BINS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The rows to train and to test on. Weights, where given, replace those rows' own."""
+
+    train: Ints
+    test: Ints
+    train_weight: Floats | None = None
+    test_weight: Floats | None = None
+
+    def split(self, votes: Comparisons) -> tuple[Comparisons, Comparisons]:
+        def part(rows: Ints, weight: Floats | None) -> Comparisons:
+            taken = votes[rows]
+            return (
+                taken if weight is None else taken._with_rows(replace(taken._rows, weight=weight))
+            )
+
+        return part(self.train, self.train_weight), part(self.test, self.test_weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """For each band of confidence: the favourite's mean predicted chance, its share, the votes."""
+
+    predicted: Floats
+    observed: Floats
+    weight: Floats
+
+    @property
+    def error(self) -> float:
+        """The mean distance between predicted and observed."""
+        return float(np.average(np.abs(self.predicted - self.observed), weights=self.weight))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One model's predictions: for each tested comparison, the first item's chance and share."""
+
+    model: str
+    chance: Floats
+    outcome: Floats
+    weight: Floats
+    fold: Ints
+
+    @property
+    def accuracy(self) -> float:
+        """On the votes that are not ties. NaN if there are none."""
+        if not self.weight[self.outcome != 0.5].any():
+            return np.nan
+        return 1 - pair_error(self.outcome, self.chance, sample_weight=self.weight)
+
+    @property
+    def log_loss(self) -> float:
+        return pair_log_loss(self.outcome, self.chance, sample_weight=self.weight)
+
+    def std(self, measure: str) -> float:
+        """Give the standard deviation of `"accuracy"` or `"log_loss"` over the folds."""
+        columns = (self.chance, self.outcome, self.weight, self.fold)
+        folds = (
+            HeldOut(self.model, *(column[self.fold == fold] for column in columns))  # type: ignore[arg-type]
+            for fold in np.unique(self.fold)
+        )
+        values = np.array([getattr(fold, measure) for fold in folds])
+        values = values[~np.isnan(values)]
+        return float(values.std(ddof=1)) if len(values) > 1 else np.nan
+
+    def calibration(self, n_bins: int = _N_BINS) -> Calibration:
+        """Group the votes into equal bands from 0.5 to 1, and leave out the empty bands.
+
+        Each vote is seen from its favourite's side, so it does not matter which item stands first.
+        """
+        lead = np.round(self.chance - 0.5, 12)
+        share = 0.5 + np.sign(lead) * (self.outcome - 0.5)
+        band = np.minimum(2 * n_bins * np.abs(lead), n_bins - 1).astype(np.intp)
+        weight, predicted, observed = (
+            np.bincount(band, self.weight * values) for values in (1, 0.5 + np.abs(lead), share)
+        )
+        seen = weight > 0
+        return Calibration(
+            predicted[seen] / weight[seen], observed[seen] / weight[seen], weight[seen]
+        )
+
+
+def deal_votes(
+    votes: Comparisons, hold_out: str, n_folds: int, seed: int
+) -> tuple[list[Fold], tuple[str, ...]]:
+    """Hold out `"comparisons"`, `"items"` or `"judges"`. Give the folds, and notes on them."""
+    notes: tuple[str, ...] = ()
+    if hold_out == "comparisons" and _has_repeats(votes, n_folds):
+        folds = _deal_repeats(votes, n_folds, np.random.default_rng(seed))
+        notes = ("The repeats that a weight stands for were dealt to the folds one by one.",)
+    elif hold_out == "items":
+        try:
+            folds = _folds(ItemKFold(n_folds, random_state=seed), votes)
+            notes = ("Only comparisons between two held-out items are scored.",)
+        except PreferenceDataError:
+            folds = _folds(ItemKFold(n_folds, new="either", random_state=seed), votes)
+            notes = ("Too few held-out items met each other, so they meet known ones too.",)
+    else:
+        splitter = JudgeKFold if hold_out == "judges" else ComparisonKFold
+        folds = _folds(splitter(n_folds, random_state=seed), votes)
+    if not (folds := [fold for fold in folds if votes.weight[fold.test].any()]):
+        raise PreferenceDataError("Every held-out vote has the weight 0, so none can be scored.")
+    return folds, notes
+
+
+def cross_validate(
+    name: str,
+    model: Any,
+    votes: Comparisons,
+    folds: list[Fold],
+    *,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> HeldOut:
+    """Fit and predict each fold. With `model=None`, every prediction is 0.5."""
+    label = f"Cross-validating {name}"
+    found = map_tasks(_predict, folds, model, votes, n_jobs=n_jobs, progress=progress, label=label)
+    chance, outcome, weight = np.hstack(found)
+    fold = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
+    return HeldOut(name, chance, outcome, weight, fold)
+
+
+def _predict(fold: Fold, model: Any, votes: Comparisons) -> Floats:
+    train, test = fold.split(votes)
+    chance = np.full(len(test), 0.5)
+    if model is not None:
+        chance = clone(model).fit(train).predict_proba(test)[:, 1]
+    return np.array([chance, test.outcome, test.weight])
+
+
+def _folds(splitter: Any, votes: Comparisons) -> list[Fold]:
+    return [Fold(train, test) for train, test in splitter.split(votes)]
+
+
+def _has_repeats(votes: Comparisons, n_folds: int) -> bool:
+    weight = votes.weight
+    counts = (weight == weight.round()).all() and 1 < weight.max(initial=0) < 2**53
+    return bool(counts and weight.sum() >= n_folds and votes._rows.group is None)
+
+
+def _deal_repeats(votes: Comparisons, n_folds: int, rng: np.random.Generator) -> list[Fold]:
+    """Share out each row's or ranking's count.
+
+    Held out whole, all of A's wins over B would be tested on a fit that saw only its losses.
+    """
+    units = np.arange(len(votes)) if votes._rows.ranking is None else votes._rows.ranking
+    _, firsts, unit = np.unique(units, return_index=True, return_inverse=True)
+    counts = votes.weight[firsts].astype(np.int64)
+    folds = []
+    for dealt in rng.multinomial(counts, np.full(n_folds, 1 / n_folds)).T:
+        held = dealt[unit].astype(np.float64)
+        rest = votes.weight - held
+        folds.append(
+            Fold(np.flatnonzero(rest), np.flatnonzero(held), rest[rest > 0], held[held > 0])
+        )
+    return folds
