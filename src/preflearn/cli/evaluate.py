@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from preflearn.cli.cluster import on_cluster, scheduler_flag
-from preflearn.cli.flags import given, jobs_flag, output_flags, seed_flag
+from preflearn.cli.flags import given, jobs_flag, output_flags, report_flag, seed_flag
 from preflearn.cli.inputs import either_flags, read_either
 from preflearn.cli.label_evaluation import LABEL_MODELS, evaluate_labels
 from preflearn.cli.models import bradley_terry_flags, gp_flags, svm_flags
+from preflearn.cli.reporting import write_report
 from preflearn.cli.vote_evaluation import VOTE_MODELS, evaluate_votes
 from preflearn.errors import PreferenceDataError
 
@@ -38,6 +39,7 @@ from preflearn.errors import PreferenceDataError
     help="The number of folds of the cross-validation. The default is 5.",
 )
 @output_flags
+@report_flag
 @either_flags
 @bradley_terry_flags
 @gp_flags
@@ -52,6 +54,7 @@ def command(
     folds: int,
     format: str | None,
     output: Path | None,
+    report: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -72,10 +75,23 @@ def command(
                     f"--{option.replace('_', '-')} is for votes, but this file is a label table. "
                     "To try a label ranker's options, use preflearn labels."
                 )
-            evaluate_labels(*data, format=format, output=output, **run)
+            X, Y = data
+            rankers = evaluate_labels(X, Y, **run)
+            if report:
+                from preflearn.report.labels import labels_report
+
+                table = rankers.text_table(timed=True)
+                write_report(report, labels_report(rankers.results, table, X, Y.n_labels))
+            rankers.emit(format, output, timed=True)
         else:
             _check_models(models, VOTE_MODELS, "votes")
             found = evaluate_votes(data, options, hold_out=hold_out or "comparisons", **run)
+            if report:
+                from preflearn.report.votes import votes_report
+
+                write_report(
+                    report, votes_report(found.results, found.text_table(), found.hold_out)
+                )
             found.emit(format, output)
 
 

@@ -126,23 +126,13 @@ def compare_rankers(
 
 
 def evaluate_labels(
-    X: Any,
-    Y: Any,
-    *,
-    models: Sequence[str],
-    folds: int,
-    seed: int,
-    jobs: int,
-    format: str | None,
-    output: Path | None,
+    X: Any, Y: Any, *, models: Sequence[str], folds: int, seed: int, jobs: int
 ) -> LabelEvaluation:
-    """Print the named models side by side, or else all that can take the table."""
+    """Cross-validate the named models, or else all that can take the table."""
     rankers = {
         name: make_label_model(name, {}, seed=seed, jobs=1) for name in models or LABEL_MODELS
     }
-    found = compare_rankers(rankers, X, Y, folds=folds, seed=seed, jobs=jobs, lenient=not models)
-    found.emit(format, output, timed=True)
-    return found
+    return compare_rankers(rankers, X, Y, folds=folds, seed=seed, jobs=jobs, lenient=not models)
 
 
 def _ranker(name: str) -> Any:

@@ -12,6 +12,7 @@ from preflearn.cli.models import ITEM_MODELS
 from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
 from preflearn.errors import PreferenceDataError
 from preflearn.text import counted
+from preflearn.text_table import TextTable, number
 
 if TYPE_CHECKING:
     from preflearn.data.comparisons import Comparisons
@@ -37,9 +38,7 @@ class VoteEvaluation:
         columns["calibration_error"] = [result.calibration().error for result in self.results]
         return columns
 
-    def text_table(self) -> object:
-        from preflearn.text_table import TextTable, number
-
+    def text_table(self) -> TextTable:
         columns = self.columns()
         cells = {"model": columns["model"]}
         for measure in ("accuracy", "log_loss"):
