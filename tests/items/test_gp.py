@@ -117,7 +117,9 @@ def test_new_items_may_arrive(options):
     before = model.predict_utility(NEW[:2])
     arrivals = Comparisons(["a"], ["b"], weight=[20], items=["a", "b"], features=NEW[:2])
     model.partial_fit(arrivals[:0])
-    assert np.diff(model.predict_utility(items=["a", "b"])) == pytest.approx(np.diff(before), abs=1e-4)
+    assert np.diff(model.predict_utility(items=["a", "b"])) == pytest.approx(
+        np.diff(before), abs=1e-4
+    )
     model.partial_fit(arrivals)
     assert np.diff(model.predict_utility(items=["a", "b"])) < np.diff(before)
     assert len(model.ranking()) == 32
@@ -234,7 +236,11 @@ def test_the_graph_spreads_along_half_moons_and_to_new_items():
     ends = [np.flatnonzero(moon == which)[:3] for which in (1, 0)]
     errors = []
     for graph in (None, "knn"):
-        score = PreferenceGP(graph=graph).fit(Comparisons(*ends, features=features)).predict_utility(new)
+        score = (
+            PreferenceGP(graph=graph)
+            .fit(Comparisons(*ends, features=features))
+            .predict_utility(new)
+        )
         errors.append(np.mean(score[side == 1, None] < score[side == 0]))
     assert errors[1] < errors[0] / 2
 

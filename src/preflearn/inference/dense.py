@@ -1,7 +1,7 @@
 """The exact prior: a dense covariance, solved among the sites or the latent values.
 
-H is always singular for comparisons, and K is with duplicate items and no own effects. So H is never
-inverted, and K only where it has proved to be well conditioned.
+H is always singular for comparisons, and K is with duplicate items and no own effects. So H is
+never inverted, and K only where it has proved to be well conditioned.
 """
 
 from abc import ABC, abstractmethod

@@ -37,6 +37,8 @@ _MOST_STEPS = 60
 #: Inducing inputs never quite settle, and where they have many coordinates for each site, later
 #: steps fit noise. So they get four steps for each site to a coordinate, but at least this many.
 _FEWEST_INDUCING_STEPS = 15
+#: The prior standard deviation of those coordinates, in distances between neighbouring inputs.
+_LEASH = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +85,14 @@ class Evidence(ABC):
         """Differentiate `value` by the setting's `vector`."""
 
     @abstractmethod
-    def _kernel_information(self) -> Floats: ...
+    def kernel_information(self) -> Floats:
+        """Give the average information about the kernel's `theta`."""
 
     def information(self) -> Floats:
         # An observation or site tells a likelihood's parameter at most about this much.
         share = 0.5 if self.sites.likelihood.smooth else 0.02
         own = share * len(self.sites) * np.eye(len(self.sites.likelihood.theta))
-        values, vectors = np.linalg.eigh(self._kernel_information())
+        values, vectors = np.linalg.eigh(self.kernel_information())
         return np.asarray(block_diag((vectors * np.maximum(values, 0)) @ vectors.T, own))
 
 
@@ -109,7 +112,7 @@ class ExactEvidence(Evidence):
     def _reduction(self) -> Floats:
         return np.ascontiguousarray(self.found.system.reduction())
 
-    def _kernel_information(self) -> Floats:
+    def kernel_information(self) -> Floats:
         by_output = self.found.weights.reshape(len(self.inputs), -1).T
         moves = np.stack([self._gram.derivatives_times(weights) for weights in by_output], axis=1)
         moves = moves.reshape(len(self._reduction), -1)
@@ -150,7 +153,7 @@ class SparseEvidence(Evidence):
         by_likelihood = likelihood_gradient(self.found, self.sites)
         return np.concatenate([by_kernel, by_likelihood, by_inducing.ravel()])
 
-    def _kernel_information(self) -> Floats:
+    def kernel_information(self) -> Floats:
         if self.known_information is None:
             kernel, weights, step = self.setting.kernel, self.found.weights, 1e-4
             here = self._prior.times(weights).latent
@@ -195,7 +198,7 @@ def learn(
         start = Start.of(evidence.found)
         if isinstance(evidence, SparseEvidence):
             evidence.known_information = information
-            information = evidence._kernel_information()
+            information = evidence.kernel_information()
         return evidence
 
     steps, sparse = _MOST_STEPS, first.inducing is not None
@@ -206,7 +209,28 @@ def learn(
     for stage in stages:
         tolerance = _TOLERANCE * (1 if stage == method else 5)
         vector, best, settled = climb(
-            trial, vector, prior, tolerance=tolerance, most_steps=steps, progress=progress
+            trial,
+            vector,
+            prior,
+            stiffness=_stiffness(first.inducing),
+            rest=first.vector[len(prior.mean) :],
+            tolerance=tolerance,
+            most_steps=steps,
+            progress=progress,
         )
         start = Start.of(best.found)
     return first.at(vector), start, settled or sparse
+
+
+def _stiffness(inducing: Floats | None) -> float:
+    """Give the precision of the prior that holds each coordinate of the inducing inputs.
+
+    Left free, plentiful inputs bunch up so as to explain the noise, and intervals come out narrow.
+    """
+    if inducing is None or len(inducing) < 2:
+        return 0.0
+    from scipy.spatial.distance import cdist
+
+    squares = cdist(inducing, inducing, "sqeuclidean")
+    nearest = linalg.add_to_diagonal(squares, np.inf).min(axis=1)
+    return float(1 / (_LEASH**2 * nearest.mean()))

@@ -1,8 +1,6 @@
 """From features, observations and options to a fitted Gaussian process, for every GP model."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,14 +9,12 @@ from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.approximation import Start
 from preflearn.inference.beliefs import Inputs
 from preflearn.inference.built_in import Terms
-from preflearn.inference.contracts import Observations
 from preflearn.inference.covariance import Covariance
 from preflearn.inference.evidence import Hyperparameters, learn
 from preflearn.inference.gp_options import GPOptions
 from preflearn.inference.graph import Graph, make_graph
-from preflearn.inference.laplace import laplace
 from preflearn.inference.large_data import recalibrated, search_sample
-from preflearn.inference.likelihoods import Likelihood, Step
+from preflearn.inference.likelihoods import Step
 from preflearn.inference.posterior import LatentGP, observed_part
 from preflearn.inference.process import Process
 from preflearn.inference.sampled import check_samplable, sample
@@ -98,41 +94,6 @@ def finished(
         return sample(fitted, options, first_kernel, rng, progress)
     warn_if_unconverged(fitted)
     return fitted
-
-
-def with_mode_of(
-    fitted: LatentGP, everything: Callable[[Likelihood], Observations[Any]], progress: Progress
-) -> LatentGP:
-    """Move a sparse fit to the mode of more observations, of which its sites are a sample.
-
-    They are reached only through sums. The sites must see every point that they see. For the
-    covariance, the sample's precisions are scaled up until each point has its full share.
-    """
-    process, (rows, local) = fitted.process, fitted.observed
-    whole = len(rows) == len(fitted.inputs)
-    anchor = fitted.anchor if whole else process.at(process.points(np.arange(len(fitted.inputs))))
-    mode = laplace(
-        anchor.prior(),
-        everything(fitted.likelihood),
-        start=fitted.fitted_mean,
-        tolerance=1e-6,
-        progress=progress,
-    )
-    latents = fitted.inputs.latents(rows)
-    precision = local.derivatives(mode.mean[latents]).precision
-    for _ in range(10):
-        held = np.maximum(local.design.degrees(precision), 1e-100)
-        lacking = mode.curvature.diagonal[latents] / held
-        precision *= np.sqrt(np.prod([lacking[end] for end in local.design.columns], axis=0))
-    moved = replace(
-        fitted,
-        weights=mode.weights[latents],
-        precision=precision,
-        converged=fitted.converged and mode.converged,
-    )
-    vars(moved)["anchor"] = fitted.anchor
-    warn_if_unconverged(moved)
-    return moved.amended(log_evidence=mode.log_joint - 0.5 * moved.system.log_determinant())
 
 
 def warn_if_unconverged(fitted: LatentGP) -> None:

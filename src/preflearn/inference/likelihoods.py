@@ -43,7 +43,7 @@ class Tilted:
 
 
 class Likelihood(ABC):
-    """The contract. A likelihood with parameters also overrides `theta` and the four after it."""
+    """The contract. A likelihood with parameters also overrides `theta` and what follows."""
 
     #: Whether the log likelihood is smooth and concave, as Laplace needs. The others see only the
     #: sign of z, and so say nothing of the kernel's amplitude.
@@ -201,7 +201,7 @@ class Threshold(Likelihood):
 
     def tilted(self, mean: Floats, variance: Floats, outcome: Floats, weight: Floats) -> Tilted:
         spread = np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
-        x = mean / spread
+        x = np.clip(mean / spread, -1e3, 1e3)  # beyond that, the logarithms below cancel
         above, below = self._levels(outcome, weight)
         log_prob = np.logaddexp(above + log_ndtr(x), below + log_ndtr(-x))
         edge = -0.5 * x**2 - _LOG_ROOT_TWO_PI - log_prob

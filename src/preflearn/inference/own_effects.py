@@ -118,7 +118,7 @@ class PropagatedEffects:
 
 
 def _relax(matrix: Any, residual: Floats, energy: Floats) -> Floats:
-    """Solve for each column by conjugate gradients, until little of its `energy` is left to shed."""
+    """Solve for each column by conjugate gradients, until it can shed little more `energy`."""
     solution, direction = np.zeros_like(residual), residual.copy()
     remaining = _dots(residual, residual)
     for _ in range(_MOST_STEPS):

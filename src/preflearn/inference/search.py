@@ -39,24 +39,32 @@ def climb(
     start: Floats,
     prior: Hyperprior,
     *,
+    stiffness: float,
+    rest: Floats,
     tolerance: float,
     most_steps: int,
     progress: Progress,
 ) -> tuple[Floats, T, bool]:
     """Give the best point, the last trial, and whether less than `tolerance` was left to gain.
 
-    `prior` covers the first coordinates. Any others are free, and of one common scale.
+    `prior` covers the first coordinates. The others have independent normal priors about `rest`,
+    of the precision `stiffness`.
     """
     size = len(prior.mean)
-    extra = np.full(len(start) - size, np.inf)
+    extra = np.full(len(rest), np.inf)
     low, high = np.concatenate([prior.low, -extra]), np.concatenate([prior.high, extra])
 
+    def height_at(point: Floats, trial: T) -> float:
+        stretch = float(np.square(point[size:] - rest).sum())
+        return trial.value + prior.log_density(point[:size]) - stiffness * stretch / 2
+
     def slope_at(point: Floats, trial: T) -> Floats:
-        return trial.gradient() + np.pad(prior.gradient(point[:size]), (0, len(extra)))
+        pulls = prior.gradient(point[:size]), stiffness * (rest - point[size:])
+        return trial.gradient() + np.concatenate(pulls)
 
     point = np.clip(start, low, high)
     trial = evaluate(point)
-    height, slope = trial.value + prior.log_density(point[:size]), slope_at(point, trial)
+    height, slope = height_at(point, trial), slope_at(point, trial)
     history: list[tuple[Floats, Floats]] = []
     for step in range(most_steps):
         progress("Learning the kernel", step, None)
@@ -73,7 +81,7 @@ def climb(
         for _ in range(_MOST_TRIES):
             moved = np.clip(point + length * direction, low, high)
             attempt = evaluate(moved)
-            gain = attempt.value + prior.log_density(moved[:size]) - height
+            gain = height_at(moved, attempt) - height
             if gain > 0:
                 break
             # Go to the top of the parabola through what is known.
