@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
-from preflearn.inference import covariance, own_effects
+from preflearn.inference import approximation, covariance, own_effects
 from preflearn.inference.approximation import Start
 from preflearn.inference.beliefs import Inputs
 from preflearn.inference.built_in import Terms
@@ -16,6 +16,17 @@ from preflearn.kernels import PoweredExponential
 from preflearn.progress import silent
 
 GIVEN = ConstantKernel(2.0) * RBF([1.0, 2.0, 1.5]) + WhiteKernel(0.3)
+
+
+@pytest.fixture(autouse=True)
+def _converge_fully(monkeypatch):
+    """The gradient holds at a fixed point, and differences magnify any shortfall."""
+    run = approximation.expectation_propagation
+    monkeypatch.setattr(
+        approximation,
+        "expectation_propagation",
+        lambda *problem, **options: run(*problem, **options | {"tolerance": 1e-6}),
+    )
 
 
 def problem(kernel="auto", likelihood=None, n_pairs=60, n_inducing=None, n_outputs=1):
@@ -38,9 +49,9 @@ def problem(kernel="auto", likelihood=None, n_pairs=60, n_inducing=None, n_outpu
     return Hyperparameters(first_kernel, likelihood, inducing), inputs, sites
 
 
-def check_gradient(setting, inputs, sites, method, tolerance=1e-4):
+def check_gradient(setting, inputs, sites, method):
     here = evaluate(setting, inputs, sites, method, Start(), rough=False)
-    gradient, start = here.gradient(), Start()
+    gradient, start = here.gradient(), Start.of(here.found)
     for direction in np.random.default_rng(1).normal(size=(2, len(gradient))):
         up, down = (
             evaluate(
@@ -54,7 +65,7 @@ def check_gradient(setting, inputs, sites, method, tolerance=1e-4):
             for h in (1e-3, -1e-3)
         )
         difference = (up.value - down.value) / 2e-3
-        assert gradient @ direction == pytest.approx(difference, rel=tolerance, abs=tolerance)
+        assert gradient @ direction == pytest.approx(difference, rel=2e-4, abs=2e-4)
 
 
 @pytest.mark.parametrize("n_inducing", [None, 4])
@@ -62,7 +73,7 @@ def check_gradient(setting, inputs, sites, method, tolerance=1e-4):
     "kernel", ["auto", "rbf", "matern", "powexp", "linear", GIVEN, PoweredExponential()], ids=str
 )
 def test_every_kernel(kernel, n_inducing):
-    check_gradient(*problem(kernel, n_inducing=n_inducing), "laplace", 2e-3)
+    check_gradient(*problem(kernel, n_inducing=n_inducing), "laplace")
 
 
 @pytest.mark.parametrize("n_inducing", [None, 4])
@@ -73,7 +84,7 @@ def test_every_kernel(kernel, n_inducing):
     ids=str,
 )
 def test_every_method_and_design(method, likelihood, n_pairs, n_inducing):
-    check_gradient(*problem("auto", likelihood, n_pairs, n_inducing), method, 2e-3)
+    check_gradient(*problem("auto", likelihood, n_pairs, n_inducing), method)
 
 
 @pytest.mark.parametrize("n_inducing", [None, 4])

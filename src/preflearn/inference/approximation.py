@@ -39,7 +39,7 @@ def approximate(
 ) -> Approximation:
     """Run `"laplace"` or `"ep"`. A `rough` result is good enough to compare evidences."""
     if method == "laplace":
-        tolerance = 1e-3 if rough else 1e-8
+        tolerance = 1e-3 if rough else 1e-10
         return laplace(prior, sites, start=start.latent, tolerance=tolerance, progress=progress)
     messages = start.messages
     if messages is None and sites.likelihood.smooth:

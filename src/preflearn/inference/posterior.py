@@ -211,12 +211,12 @@ class LatentGP:
         """Carry EP's Gaussians over to merged pairs that include the present ones."""
         if self.method != "ep" or sites.design.second is None:
             return None
-        keys = [
+        now, before = [
             np.ravel_multi_index(each.design.columns, (sites.design.size,) * 2)
             for each in (sites, self.sites)
         ]
         precision, shift = np.zeros((2, len(sites)))
-        kept = np.searchsorted(*keys)
+        kept = np.searchsorted(now, before)
         precision[kept], shift[kept] = self.precision, self.shift
         return Messages(precision, shift)
 

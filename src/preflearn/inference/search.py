@@ -60,7 +60,7 @@ def climb(
 
     def slope_at(point: Floats, trial: T) -> Floats:
         pulls = prior.gradient(point[:size]), stiffness * (rest - point[size:])
-        return trial.gradient() + np.concatenate(pulls)
+        return np.asarray(trial.gradient() + np.concatenate(pulls))
 
     point = np.clip(start, low, high)
     trial = evaluate(point)
@@ -115,8 +115,8 @@ def _direction(
     if len(slope) > size:
         scale = 0.2 / (np.abs(slope[size:]).max() or 1.0)
         for move, change in pairs:
-            if (agreement := move[size:] @ change[size:]) > 0:
-                scale = agreement / (change[size:] @ change[size:])
+            if (agreement := float(move[size:] @ change[size:])) > 0:
+                scale = agreement / float(change[size:] @ change[size:])
         direction[size:] *= scale
 
     for (move, change), share in zip(pairs, reversed(shares), strict=True):
