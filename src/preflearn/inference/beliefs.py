@@ -97,7 +97,8 @@ class PointBelief(ABC):
     def variance(self) -> Floats:
         """Give the variances of the latent values less their average."""
         with_average = self.with_own_average()
-        return np.maximum(self.marginal_variance() - 2 * with_average + with_average.mean(), 0)
+        centred: Floats = self.marginal_variance() - 2 * with_average + with_average.mean()
+        return np.maximum(centred, 0)
 
     def with_own_average(self) -> Floats:
         size = len(self.mean)

@@ -94,7 +94,7 @@ class GivenCovariance:
 
     def contract_variance(self, rows: Floats, weights: Floats) -> Floats:
         slopes = [weights @ (up.diag(rows) - down.diag(rows)) for up, down in self.neighbours()]
-        return np.array(slopes) / (2 * _DIFFERENCE)
+        return np.asarray(np.array(slopes) / (2 * _DIFFERENCE))
 
     def to_sklearn(self) -> Any:
         return self.kernel
@@ -130,7 +130,8 @@ class _GivenGram:
 
     @cached_property
     def _analytic(self) -> Floats:
-        return np.moveaxis(self.covariance.kernel(self.rows, eval_gradient=True)[1], 2, 0)
+        slopes: Floats = self.covariance.kernel(self.rows, eval_gradient=True)[1]
+        return np.moveaxis(slopes, 2, 0)
 
     def _slopes(self) -> Iterator[Floats]:
         entries = self.matrix.size * len(self.covariance.theta)

@@ -143,7 +143,7 @@ class GaussianItemModel(ItemModel):
 
     def _utility_draws(self, query: ItemQuery, n_draws: int, rng: np.random.Generator) -> Floats:
         fitted, new = self._belief().draw(n_draws, rng), query.known < 0
-        draws = fitted[:, query.known] - fitted.mean(axis=1, keepdims=True)
+        draws: Floats = fitted[:, query.known] - fitted.mean(axis=1, keepdims=True)
         if new.any():
             own = rng.normal(0, np.sqrt(self._own_variance()), draws.shape)
             draws[:, new] = own[:, query.identity[new]]
