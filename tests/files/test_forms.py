@@ -15,6 +15,8 @@ from reading import noted, read, refusal, tally
 
 from preflearn import PreferenceDataError, read_comparisons
 from preflearn.files import limits
+from preflearn.files.cells import Cells
+from preflearn.files.words import name_key, name_keys
 
 COLUMNS = {
     "left": ["Café", "7", "Milk, iced"],
@@ -261,3 +263,11 @@ def test_a_file_over_the_size_limit_is_not_read(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as stream:
         stream.truncate(limits.MOST_BYTES + 1)
     assert "Split it into parts" in refusal(tmp_path / "huge.csv")
+
+
+def test_bulk_paths_agree_with_plain_ones():
+    texts = [f"Name {k % 700}" for k in range(3000)]
+    cells = Cells.of_series(pl.Series(texts))
+    assert (cells.texts, cells.tolist()) == (texts[:700], texts)
+    for odd in ("B", "7.0", "a  b", "a\tb", " a", "É", "a\0b", ""):
+        assert name_keys(["A b", odd]) == [name_key("A b"), name_key(odd)]

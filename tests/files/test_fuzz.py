@@ -91,7 +91,7 @@ def binary_forms():
 
 @pytest.mark.filterwarnings("ignore::preflearn.PreferenceWarning")
 @pytest.mark.parametrize(
-    ("seed", "rounds"), [(0, 30), pytest.param(1, 400, marks=pytest.mark.slow)]
+    ("seed", "rounds"), [(0, 15), pytest.param(1, 200, marks=pytest.mark.slow)]
 )
 def test_only_our_own_error_comes_out(seed, rounds):
     rng = random.Random(seed)

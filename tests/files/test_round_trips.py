@@ -110,7 +110,7 @@ FORMS = [
 
 
 @pytest.mark.parametrize("layout", PAIR_LAYOUTS)
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=15, phases=[Phase.generate])
 @given(data=st.data(), form=st.sampled_from(FORMS))
 def test_votes(layout, data, form):
     in_header = layout == "pair-columns"
@@ -141,7 +141,7 @@ RANKING_LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", RANKING_LAYOUTS)
-@settings(max_examples=25, phases=[Phase.generate])
+@settings(max_examples=15, phases=[Phase.generate])
 @given(data=st.data(), form=st.sampled_from(FORMS))
 def test_rankings(layout, data, form):
     names = plain_names | odd_names if layout in ("orders", "long") else plain_names

@@ -1,8 +1,10 @@
 """A column of text, kept as its distinct values, so that the work is done once for each."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from preflearn.arrays import Bools, Ints
-from preflearn.files.words import name_key, trimmed, whole
+from preflearn.files.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +24,9 @@ class Cells:
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> Self:
-        code_of: dict[str, int] = {}
-        codes = [code_of.setdefault(cell, len(code_of)) for cell in cells]
-        return cls(list(code_of), np.array(codes, dtype=np.intp))
+        code_of: dict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.intp)
+        return cls(list(code_of), codes)
 
     @classmethod
     def of_series(cls, series: pl.Series) -> "Cells":
@@ -41,14 +43,14 @@ class Cells:
             spelled = ("" if np.isnan(number) else whole(str(number)) for number in numbers)
             return cls.of(spelled).take(codes)
         series = series.cast(pl.String).fill_null("")
-        distinct = series.unique(maintain_order=True)
-        codes = series.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.intp)
-        return cls(distinct.to_list(), codes).respelled(trimmed)
+        distinct, codes = _factorize(series)
+        cells = cls(distinct.to_list(), codes)
+        return cells.respelled(trimmed) if distinct.str.contains(UNTRIMMED).any() else cells
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> Self:
         """Put columns end to end."""
-        merged = cls.of(text for part in parts for text in part.texts)
+        merged = cls.of(chain.from_iterable(part.texts for part in parts))
         starts = np.cumsum([0, *(len(part.texts) for part in parts)])
         codes = [merged.codes[at:][part.codes] for at, part in zip(starts, parts, strict=False)]
         return cls(merged.texts, np.concatenate(codes))
@@ -70,7 +72,9 @@ class Cells:
         return self.map(lambda text: bool(test(text)), bool)
 
     def respelled(self, respell: Callable[[str], str]) -> Self:
-        texts = [respell(text) for text in self.texts]
+        return self._with_texts(list(map(respell, self.texts)))
+
+    def _with_texts(self, texts: list[str]) -> Self:
         return self if texts == self.texts else self.of(texts).take(self.codes)
 
     def compact(self) -> Self:
@@ -96,12 +100,15 @@ class Cells:
     @cached_property
     def folded(self) -> "Cells":
         """The cells as `name_key` spells them."""
-        return self.respelled(name_key)
+        return self._with_texts(name_keys(self.texts))
 
     def equals(self, other: "Cells") -> Bools:
         """Whether each row holds the same text in both columns."""
+        if len(other.texts) < len(self.texts):
+            return other.equals(self)
         code_of = {text: code for code, text in enumerate(self.texts)}
-        same: Bools = self.codes == other.map(lambda text: code_of.get(text, -1), np.intp)
+        ours = np.fromiter(map(code_of.get, other.texts, repeat(-1)), np.intp)
+        same: Bools = self.codes == ours[other.codes]
         return same
 
     def is_distinct(self) -> bool:
@@ -109,12 +116,36 @@ class Cells:
         return bool(np.bincount(self.codes[~self.blank]).max(initial=0) <= 1)
 
 
+def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
+    """Give the distinct texts in the order of their first rows, and each row's code.
+
+    A table of slots in NumPy does this three to five times faster than Polars' categories.
+    """
+    hashes, rows = series.hash().to_numpy(), np.arange(len(series))
+    bits = len(series).bit_length() + 1
+    slot = (hashes >> np.uint64(64 - bits)).view(np.intp)
+    holder = np.empty(2**bits, dtype=np.intp)
+    holder[slot[::-1]] = rows[::-1]
+    first = holder[slot]
+    crowded = np.flatnonzero(hashes[first] != hashes)
+    _, at, inverse = np.unique(hashes[crowded], return_index=True, return_inverse=True)
+    first[crowded] = crowded[at][inverse]
+    kept = np.flatnonzero(first == rows)
+    rows[kept] = np.arange(len(kept))
+    distinct, codes = series.gather(kept), rows[first]
+    if not (distinct.gather(codes) == series).all():  # Two texts share all 64 bits.
+        cells = Cells.of(series.to_list())
+        return pl.Series(cells.texts), cells.codes
+    return distinct, codes
+
+
 def one_spelling(cells: Cells) -> tuple[Cells, list[list[str]]]:
     """Give each name its commonest spelling. Also list the spellings that were merged."""
     cells = without_point_zero(cells.compact())
-    keys = Cells.of(map(name_key, cells.texts))
-    if len(keys.texts) == len(cells.texts):
+    folded = name_keys(cells.texts)
+    if folded == cells.texts or len(set(folded)) == len(folded):
         return cells, []
+    keys = Cells.of(folded)
     spellings: list[list[str]] = [[] for _ in keys.texts]
     shouted = map(str.isupper, cells.texts)
     by_merit = sorted(zip((-cells.counts).tolist(), shouted, cells.texts, keys.codes, strict=True))
@@ -126,6 +157,8 @@ def one_spelling(cells: Cells) -> tuple[Cells, list[list[str]]]:
 
 def without_point_zero(cells: Cells) -> Cells:
     """Write ids such as `7.0` as `7`, unless they stand among versions such as `7.5`."""
+    if not POINT_ZERO.search("\0".join([*cells.texts, ""])):
+        return cells
     plain = cells.respelled(whole)
     if plain is cells or any("." in t and t.replace(".", "", 1).isdigit() for t in plain.texts):
         return cells

@@ -15,6 +15,7 @@ _GROUPED = {
 #: The minus sign, and the full-width forms of East Asian keyboards.
 _ASCII = {0x2212: "-"} | {0xFF00 + offset: chr(0x20 + offset) for offset in range(1, 95)}
 _TRUTH = {"true": 1.0, "false": 0.0}
+_WORDS = {*_TRUTH, "inf", "infinity"}
 _LONGEST = 400
 
 
@@ -22,8 +23,10 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
     """Give the number, NaN for a missing one, or `None` if the text is no number."""
     if is_missing(text):
         return math.nan
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or (text[0].isalpha() and text.lower() not in _WORDS):
         return None
+    if text.isascii() and text.isdigit():
+        return float(text)
     text = text.lower().translate(_ASCII)
     if text in _TRUTH:
         return _TRUTH[text]

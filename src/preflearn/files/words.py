@@ -37,6 +37,11 @@ _WORD = re.compile(r"[^\W\d_]+|\d+|#")
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 _ORDINAL = re.compile(r"([0-9]{1,6})(?:st|nd|rd|th)\b")
 _PADDING = " \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
+#: Finds every cell that `trimmed` could change.
+UNTRIMMED = f"^['{_PADDING}]|[{_PADDING}]$"
+#: Finds every name that `whole` could change, among names that each end in a zero byte.
+POINT_ZERO = re.compile("[.,]00?\0")
+_ODD_SPACE = ("  ", " \0", "\0 ", *"\t\n\v\f\r\x1c\x1d\x1e\x1f")
 _LONGEST_PHRASE = 500
 
 
@@ -62,6 +67,16 @@ def name_key(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKD", text)
     return whole(" ".join(text.casefold().split()))
+
+
+def name_keys(texts: list[str]) -> list[str]:
+    """`name_key` of each text, in one pass where only letter case is at stake."""
+    joined = "\0".join(["", *texts, ""])
+    plain = joined.isascii() and not any(space in joined for space in _ODD_SPACE)
+    if plain and joined.count("\0") == len(texts) + 1 and not POINT_ZERO.search(joined):
+        lowered = joined.lower()
+        return texts if lowered == joined else lowered.split("\0")[1:-1]
+    return list(map(name_key, texts))
 
 
 def is_missing(text: str) -> bool:

@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from preflearn.arrays import Ints
 from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
 from preflearn.files.forms.grid import TOP_ROWS, Grid, Row, recurs
@@ -91,7 +92,7 @@ def _is_spaced(rows: list[Row]) -> bool:
 def read_grid(source: str, data: bytes, dialect: Dialect, first_line: int = 1) -> Grid:
     """Cut UTF-8 text into cells."""
     width = max(dialect.widths, default=1) or 1
-    n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    n_lines = _count_line_ends(data) + (not data.endswith(b"\n"))
     limits.check_shape(source, n_lines if b'"' not in data else 1, width)
     spaced_quotes = b'"' in data and f'{dialect.separator} "'.encode() in data[:_TOP_BYTES]
     irregular = dialect.separator == " " or spaced_quotes or n_lines * width > limits.MOST_CELLS
@@ -100,20 +101,31 @@ def read_grid(source: str, data: bytes, dialect: Dialect, first_line: int = 1) -
             # Polars takes the width from the first line, which may be a short title.
             ruler = dialect.separator.join(map(str, range(width))).encode() + b"\n"
             frame = pl.read_csv(ruler + data, separator=dialect.separator, infer_schema=False)
-            spans = np.ones(frame.height, dtype=np.intp)
-            if frame.height != n_lines:
-                breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-                spans += frame.select(breaks).to_series().to_numpy()
-            if spans.sum() == n_lines:
-                lines = first_line + np.cumsum(spans) - spans
+            if (lines := _lines(frame, first_line, n_lines)) is not None:
                 return Grid(frame, lines, widths=np.array(dialect.widths))
-    numbered = list(numbered_rows(source, data.decode(), dialect.separator, first_line))
+    numbered = list(_numbered_rows(source, data.decode(), dialect.separator, first_line))
     rows = [row for _, row in numbered]
     lines = np.array([line for line, _ in numbered], dtype=np.intp)
     return Grid(frame_of_rows(source, rows), lines, widths=np.array(list(map(len, rows))))
 
 
-def numbered_rows(source: str, text: str, separator: str, first: int) -> Iterator[tuple[int, Row]]:
+def _lines(frame: pl.DataFrame, first: int, n_lines: int) -> Ints | None:
+    """The line on which each row starts, or `None` if the rows do not account for every line."""
+    if frame.height == n_lines:
+        return np.arange(first, first + n_lines)
+    breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    spans = 1 + frame.select(breaks).to_series().to_numpy().astype(np.intp)
+    return first + np.cumsum(spans) - spans if spans.sum() == n_lines else None
+
+
+def _count_line_ends(data: bytes) -> int:
+    octets, step = np.frombuffer(data, dtype=np.uint8), 2**18
+    return sum(
+        int(np.count_nonzero(octets[at : at + step] == 10)) for at in range(0, len(data), step)
+    )
+
+
+def _numbered_rows(source: str, text: str, separator: str, first: int) -> Iterator[tuple[int, Row]]:
     # A space may pad a closing quote, where `strict` would allow only the separator.
     if separator != " ":
         text = re.sub(f'" +(?=[{re.escape(separator)}\r\n])', '"', text) if '" ' in text else text

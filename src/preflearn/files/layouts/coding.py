@@ -77,15 +77,16 @@ class Coding:
 
     def shares(self, first: Cells, second: Cells, outcome: Cells) -> Floats:
         """Give the first item's share in each row."""
-        shares: Floats = outcome.map(self.share)
-        if self.kind == "names":
-            free = ~outcome.where(lambda text: not text or spelled(text) in self.given)
-            for side, share in ((second, 0.0), (first, 1.0)):
-                named = free & outcome.folded.equals(side.folded)
-                shares[named] = 1 - share if self.flipped else share
-            # Where both items fold to one name, the exact spelling decides.
-            if (alike := free & first.folded.equals(second.folded)).any():
-                shares[alike & outcome.equals(second)] = self.flipped
+        if self.kind != "names":
+            return outcome.map(self.share)
+        is_first, is_second = (outcome.folded.equals(side.folded) for side in (first, second))
+        if (alike := is_first & is_second).any():  # Both fold to one name: the spelling decides.
+            is_first[alike] = ~outcome.equals(second)[alike]
+        shares: Floats = (is_first != self.flipped).astype(float)
+        unnamed = ~(is_first | is_second) | outcome.blank
+        if self.given:
+            unnamed |= outcome.where(lambda text: spelled(text) in self.given)
+        shares[unnamed] = outcome.take(unnamed).compact().map(self.share)
         return shares
 
     def share(self, text: str) -> float:

@@ -64,7 +64,9 @@ def readings(table: Table, options: ReadOptions, candidates: Sequence[Twins]) ->
             answers = Answers.of(sample, twins, name)
             trusted = strengths[name] >= 3 or options.outcome_codes is not None
             tried = list(answers.codings(options, trusted=trusted))
-            coverages = [answers.coverage(coding) for coding in tried]
+            coverages: list[float] = []
+            while len(coverages) < len(tried) and 1 not in coverages:
+                coverages.append(answers.coverage(tried[len(coverages)]))
             best = int(np.argmax(coverages))
             coding, shares = tried[best], answers.shares(tried[best])
             if strengths[name] < 3 and not np.isin(shares, (0, 1)).any():

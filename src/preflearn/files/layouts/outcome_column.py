@@ -82,6 +82,12 @@ class Answers:
             return next((s for w in words if (s := side_of(w, self.twins)) is not None), None)
         return None
 
+    @cached_property
+    def _named(self) -> set[str]:
+        """The outcome's values that are also the names of items."""
+        values = set(self.outcome.folded.texts) - {""}
+        return values.intersection(self.first.folded.texts + self.second.folded.texts)
+
     def codings(self, options: ReadOptions, *, trusted: bool) -> Iterator[Coding]:
         """The codings worth trying. Bare numbers and yes or no count only if `trusted`."""
         loses = not LOSING.isdisjoint(split_words(self.header))
@@ -121,8 +127,12 @@ class Answers:
     def settle(self, options: ReadOptions) -> Coding:
         """Choose the coding that reads most cells, and stop if another is as likely."""
         tried = list(self.codings(options, trusted=True))
-        unread = [self._n_unread(coding) for coding in tried]
+        unread = [len(self.outcome)] * len(tried)
+        for at in sorted(range(len(tried)), key=lambda at: tried[at].kind != "names"):
+            unread[at] = self._n_unread(tried[at], min(unread))
         best, *rivals = (c for c, n in zip(tried, unread, strict=True) if n == min(unread))
+        if best.kind == "names" and not rivals:
+            return best
         if options.outcome_codes is not None:
             return best
         values = {spelled(text) for text in self.outcome.compact().texts}
@@ -140,10 +150,9 @@ class Answers:
 
     def _refuse_mostly_names(self, names: Coding, sides: Coding, values: set[str]) -> None:
         """Winners called `A` and `B`, with one slip among them, must not pass for sides."""
-        items = set(self.first.folded.texts + self.second.folded.texts)
         pointing = {value for value in values if sides.share(value) in (0, 1)}
         enough = 0.8 if any(map(is_number, pointing)) else 0.5
-        if pointing <= items and self.coverage(names) >= enough:
+        if pointing and pointing <= self._named and self.coverage(names) >= enough:
             at = (self.shares(names) == UNKNOWN).argmax()
             first, second = sorted(pointing, key=sides.share)[-1], min(pointing, key=sides.share)
             raise self.error(
@@ -153,11 +162,15 @@ class Answers:
                 at,
             )
 
-    def _n_unread(self, coding: Coding) -> int:
-        if coding.kind == "names":
+    def _n_unread(self, coding: Coding, most: int) -> int:
+        """Count the cells that a coding cannot read, giving up once they pass `most`."""
+        if coding.kind == "names" and self._named:
             return int((self.shares(coding) == UNKNOWN).sum())
-        unread = [coding.share(text) == UNKNOWN for text in self.outcome.texts]
-        return int(self.outcome.counts[np.array(unread, dtype=bool)].sum())
+        total = 0
+        for text, count in zip(self.outcome.texts, self.outcome.counts.tolist(), strict=True):
+            if coding.share(text) == UNKNOWN and (total := total + count) > most:
+                break
+        return total
 
     def _refuse_name_or_side(self, names: Coding, rival: Coding, is_likely: bool) -> None:
         by_name, by_side = self.shares(names), self.shares(rival)
@@ -194,7 +207,7 @@ class Answers:
             return shares
         if not points and numbers <= {"-1", "0", "1"}:
             return next(coding for coding in tried if "-1" in coding.second)
-        if self._n_unread(shares) == 0 or len(numbers) <= 9:
+        if self._n_unread(shares, 0) == 0 or len(numbers) <= 9:
             raise self._unclear_numbers(numbers)
         return None
 
@@ -240,14 +253,15 @@ class Answers:
 
     def _note_doubles(self, coding: Coding) -> None:
         """Tell of cells that are both an item's name and a word for a side or a tie."""
-        names = set(self.first.folded.texts + self.second.folded.texts) - {""}
+        if not self._named:
+            return
         by_word = replace(coding, kind="given") if coding.kind == "names" else coding
         doubles = self.outcome.where(
             lambda text: (
-                name_key(text) in names
+                by_word.share(text) >= 0
+                and name_key(text) in self._named
                 and not is_number(text)
                 and spelled(text) not in coding.given
-                and by_word.share(text) >= 0
             )
         )
         if doubles.any():
