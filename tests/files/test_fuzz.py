@@ -37,7 +37,8 @@ TEXTS = [
 ]
 PIECES = [
     *(bytes([byte]) for byte in b"\n\r\t\0\xff ,;:\"'[]{}>=#-.01"),
-    *b"\xef\xbb\xbf 1e999 nan inf 99999999999999999999 \\ud800 null winner rank x ,, \xc2\xb2".split(),
+    *b"\xef\xbb\xbf 1e999 nan inf 99999999999999999999".split(),
+    *b"\\ud800 null winner rank x ,, \xc2\xb2".split(),
 ]
 OPTIONS = [
     *({"layout": layout} for layout in LAYOUTS),

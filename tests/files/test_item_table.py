@@ -41,7 +41,8 @@ def test_ids_and_names_are_not_features(items):
 def test_numbers_categories_and_missing_values():
     votes = read(
         VOTES,
-        "name;price;share;hot;origin;added;size;empty / tea;1.200,5 €;10%;TRUE;Peru;2024-01-02;1; / "
+        "name;price;share;hot;origin;added;size;empty / "
+        "tea;1.200,5 €;10%;TRUE;Peru;2024-01-02;1; / "
         "milk;NA;2,5%;false;peru;2024-01-03;2; / cola;0,5;;TRUE;None;2024-01-04;3;",
         categorical="size",
     )

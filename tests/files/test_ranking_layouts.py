@@ -18,7 +18,7 @@ def ranks_under(header, row="{}"):
 
 QUALTRICS = (
     "StartDate,Status,Finished,Q1,Q2_1,Q2_2,Q2_3 / "
-    "Start Date,Response Type,Finished,Gender,Rank these. - tea,Rank these. - milk,Rank these. - cola"
+    "Start Date,Response Type,Finished,Gender,Rank. - tea,Rank. - milk,Rank. - cola"
 )
 IMPORT_IDS = ",".join(['"{""ImportId"":""x""}"'] * 7)
 
@@ -48,7 +48,8 @@ IMPORT_IDS = ",".join(['"{""ImportId"":""x""}"'] * 7)
         ranks_under(QUALTRICS, "2024-01-0{k},0,1,1,{}"),
         ranks_under(f"{QUALTRICS} / {IMPORT_IDS}", "2024-01-0{k},0,1,2,{}"),
         "first,second,third / tea,milk,cola / cola,tea,milk / milk,tea,cola",
-        "judge,3rd choice,2nd choice,1st choice / 1,cola,milk,tea / 2,milk,tea,cola / 3,cola,tea,milk",
+        "judge,3rd choice,2nd choice,1st choice / "
+        "1,cola,milk,tea / 2,milk,tea,cola / 3,cola,tea,milk",
         "rank1,rank2,rank3 / tea,milk,cola / cola,tea,milk / milk,tea,cola",
         "1,2,3 / tea,milk,cola / cola,tea,milk / milk,tea,cola",
         " / ".join(

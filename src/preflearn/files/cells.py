@@ -52,8 +52,11 @@ class Cells:
         """Put columns end to end."""
         merged = cls.of(chain.from_iterable(part.texts for part in parts))
         starts = np.cumsum([0, *(len(part.texts) for part in parts)])
-        codes = [merged.codes[at:][part.codes] for at, part in zip(starts, parts, strict=False)]
-        return cls(merged.texts, np.concatenate(codes))
+        codes, done = np.empty(sum(map(len, parts)), dtype=np.intp), 0
+        for start, part in zip(starts, parts, strict=False):
+            merged.codes[start:].take(part.codes, out=codes[done : done + len(part)], mode="clip")
+            done += len(part)
+        return cls(merged.texts, codes)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -119,7 +122,7 @@ class Cells:
 def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
     """Give the distinct texts in the order of their first rows, and each row's code.
 
-    A table of slots in NumPy does this three to five times faster than Polars' categories.
+    A table of slots in NumPy does this faster than Polars' own categories.
     """
     hashes, rows = series.hash().to_numpy(), np.arange(len(series))
     bits = len(series).bit_length() + 1
@@ -133,7 +136,7 @@ def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
     kept = np.flatnonzero(first == rows)
     rows[kept] = np.arange(len(kept))
     distinct, codes = series.gather(kept), rows[first]
-    if not (distinct.gather(codes) == series).all():  # Two texts share all 64 bits.
+    if not (distinct.gather(codes.astype(np.uint32)) == series).all():  # Two texts share all 64 bits.
         cells = Cells.of(series.to_list())
         return pl.Series(cells.texts), cells.codes
     return distinct, codes

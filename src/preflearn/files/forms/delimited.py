@@ -93,14 +93,17 @@ def read_grid(source: str, data: bytes, dialect: Dialect, first_line: int = 1) -
     """Cut UTF-8 text into cells."""
     width = max(dialect.widths, default=1) or 1
     n_lines = _count_line_ends(data) + (not data.endswith(b"\n"))
-    limits.check_shape(source, n_lines if b'"' not in data else 1, width)
-    spaced_quotes = b'"' in data and f'{dialect.separator} "'.encode() in data[:_TOP_BYTES]
+    quote = '"' if b'"' in data else None
+    limits.check_shape(source, 1 if quote else n_lines, width)
+    spaced_quotes = quote and f'{dialect.separator} "'.encode() in data[:_TOP_BYTES]
     irregular = dialect.separator == " " or spaced_quotes or n_lines * width > limits.MOST_CELLS
     if not irregular and not (b"\r" in data and _LONE_RETURN.search(data)):
         with suppress(*POLARS_ERRORS):
             # Polars takes the width from the first line, which may be a short title.
             ruler = dialect.separator.join(map(str, range(width))).encode() + b"\n"
-            frame = pl.read_csv(ruler + data, separator=dialect.separator, infer_schema=False)
+            frame = pl.read_csv(
+                ruler + data, separator=dialect.separator, quote_char=quote, infer_schema=False
+            )
             if (lines := _lines(frame, first_line, n_lines)) is not None:
                 return Grid(frame, lines, widths=np.array(dialect.widths))
     numbered = list(_numbered_rows(source, data.decode(), dialect.separator, first_line))

@@ -70,7 +70,7 @@ def to_table(source: str, grid: Grid, header_rows: int | None) -> Table:
 
 
 def _filled(series: pl.Series) -> pl.Series:
-    # Only a cell that sorts before "!" can be all spaces, and comparing is ten times quicker.
+    # Only a cell that sorts before "!" can be all spaces, and comparing beats matching.
     filled = (series >= "!").fill_null(False)
     unsure = (series < "!").arg_true()
     return (

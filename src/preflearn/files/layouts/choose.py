@@ -20,7 +20,6 @@ from preflearn.files.layouts.sides import (
     MOST_TRIED,
     Twins,
     alike_columns,
-    given_twins,
     item_twins,
     one_of,
 )

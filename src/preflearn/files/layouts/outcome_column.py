@@ -158,7 +158,7 @@ class Answers:
             raise self.error(
                 f"{self.header or 'the answer'} {quoted(self.outcome[at])} is neither "
                 f"{quoted(self.first[at])} nor {quoted(self.second[at])}. Fix the cell, or if the "
-                f"values are sides and not names, give --outcome-codes {first}=first,{second}=second.",
+                f"values are sides, give --outcome-codes {first}=first,{second}=second.",
                 at,
             )
 

@@ -136,7 +136,8 @@ def find_counts(table: Table, options: ReadOptions, items: Sequence[Twins]) -> C
             raise table.error("for counts, --columns takes the first item's wins, losses and ties.")
         twins = _given_order(table, options, one_of(table, items))
         return CountsLayout(twins, names[0], names[1], tuple(names[2:]))
-    numeric = [c for c in table.sample.columns[:200] if c.header and is_tally(c)]
+    words = WINS | TIES | _TOTAL | _WIN_LOSS[0].first | _WIN_LOSS[0].second
+    numeric = [c for c in table.sample.columns if words & set(c.words) and is_tally(c)]
     ties = [c for c in numeric if _is_tie_count(c, items)]
     if wins := _measure(table, items, WINS):
         twins = _items_for(table, items, wins)
