@@ -136,7 +136,9 @@ def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
     kept = np.flatnonzero(first == rows)
     rows[kept] = np.arange(len(kept))
     distinct, codes = series.gather(kept), rows[first]
-    if not (distinct.gather(codes.astype(np.uint32)) == series).all():  # Two texts share all 64 bits.
+    if not (
+        distinct.gather(codes.astype(np.uint32)) == series
+    ).all():  # Two texts share all 64 bits.
         cells = Cells.of(series.to_list())
         return pl.Series(cells.texts), cells.codes
     return distinct, codes
