@@ -15,7 +15,7 @@ MOST_ANSWERS = 100
 CASES = [
     ("coin", 2, "ranking"),
     ("coin", 6, "ranking"),
-    ("coin", 6, "best"),
+    ("coin, items with 2 features", 6, "ranking"),
     ("faultless", 6, "ranking"),
     ("faultless", 6, "best"),
     ("noisy", 6, "ranking"),
@@ -27,13 +27,16 @@ def run(judge, n_items, goal, seed):
     """Give the answers used and how much of the result is right, or `None` if it never settles."""
     rng = np.random.default_rng(seed)
     utility, rows = rng.normal(0, 3, n_items), []
-    signal, noise = {"coin": (0, 1), "faultless": (1, 0), "noisy": (1, np.sqrt(2))}[judge]
-    model = preflearn.BradleyTerry().fit(preflearn.Comparisons([], [], items=range(n_items)))
+    signal, noise = {"faultless": (1, 0), "noisy": (1, np.sqrt(2))}.get(judge, (0, 1))
+    features = rng.random((n_items, 2)) if "features" in judge else None
+    table = {"items": range(n_items), "features": features}
+    model = preflearn.BradleyTerry() if features is None else preflearn.PreferenceGP()
+    model.fit(preflearn.Comparisons([], [], **table))
     fitted_at = 0
     while len(rows) < MOST_ANSWERS:
         [(a, b)] = preflearn.suggest(model, goal=goal, random_state=seed)
         rows.append((a, b, signal * (utility[a] - utility[b]) + noise * rng.normal() > 0))
-        votes = preflearn.Comparisons(*zip(*rows, strict=True), items=range(n_items))
+        votes = preflearn.Comparisons(*zip(*rows, strict=True), **table)
         if len(rows) > 1.2 * fitted_at:
             model.fit(votes)
             fitted_at = len(rows)
@@ -50,7 +53,7 @@ def row(judge, n_items, goal, n_runs, memory):
     cached = memory.cache(run)
     stops = [stop for seed in range(n_runs) if (stop := cached(judge, n_items, goal, seed))]
     answers = f"{np.median([count for count, _ in stops]):.0f}" if stops else ""
-    right = f"{np.mean([share for _, share in stops]):.1%}" if stops and judge != "coin" else ""
+    right = f"{np.mean([share for _, share in stops]):.1%}" if stops and "coin" not in judge else ""
     return judge, n_items, goal, f"{len(stops)} of {n_runs}", answers, right
 
 

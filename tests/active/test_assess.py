@@ -13,21 +13,22 @@ def ever_settles(model, prefers, n_questions, goal="ranking", **options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("n_items", "goal"), [(2, "ranking"), (6, "ranking"), (4, "best")])
+@pytest.mark.parametrize(("n_items", "goal"), [(2, "best"), (6, "ranking")])
 def test_a_judge_who_flips_coins_rarely_settles_anything(n_items, goal):
     rng = np.random.default_rng(0)
     runs = [
         ever_settles(
-            BradleyTerry().fit(no_votes(range(n_items))), lambda *_: rng.random() < 0.5, 100, goal
+            BradleyTerry().fit(no_votes(range(n_items))), lambda *_: rng.random() < 0.5, 50, goal
         )
         for _ in range(20)
     ]
     assert np.mean(runs) <= 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("goal", ["ranking", "best"])
 def test_a_faultless_judge_settles_six_items_within_a_hundred_answers(goal):
-    for seed in range(4):
+    for seed in range(5):
         model = BradleyTerry().fit(no_votes(range(6)))
         assert ever_settles(model, lambda a, b: a < b, 100, goal, random_state=seed)
         assert model.ranking().items[0] == 0

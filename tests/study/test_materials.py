@@ -30,6 +30,17 @@ def test_a_list_names_the_line_of_a_double(make, tmp_path):
         make(path)
 
 
+def test_a_first_line_that_may_be_an_item_is_pointed_out(make, tmp_path):
+    (path := tmp_path / "list.csv").write_text("tea\ncoffee\ncocoa\n")
+    with pytest.warns(PreferenceWarning, match='"tea", as a header'):
+        make(path)
+
+
+def test_a_text_that_is_also_the_name_is_shown_once(make):
+    shown = cards(make([{"text": "Buy now"}, {"text": "Buy later"}]))
+    assert [(card.name, card.text) for card in shown] == [(None, "Buy now"), (None, "Buy later")]
+
+
 def test_a_table_brings_texts_images_and_features(make, tmp_path):
     image = picture(tmp_path / "pictures" / "a.png")
     (path := tmp_path / "items.csv").write_text(

@@ -1,7 +1,9 @@
+import gzip
 import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from judges import answer
@@ -20,6 +22,20 @@ def test_the_one_file_holds_everything(make, tmp_path):
     answer(study, "ann", 3)
     assert list(tmp_path.iterdir()) == [study.path]
     assert len(Study(shutil.move(study.path, tmp_path / "odd ?#% name")).comparisons()) == 3
+
+
+def test_a_file_of_version_one_opens_and_goes_on(tmp_path):
+    """The fixture stands for users' files, so it is never made anew."""
+    packed = Path(__file__).with_name("version-1.study.gz")
+    (path := tmp_path / "old.study").write_bytes(gzip.decompress(packed.read_bytes()))
+    study = Study(path)
+    votes, status = study.comparisons(), study.status()
+    assert votes.names.tolist() == ["Ash", "Elm", "Oak", "Yew"]
+    assert votes.features.rows() == [(2, "Peru"), (None, "Peru"), (4.5, "Laos"), (3, "Laos")]
+    assert votes.outcome.tolist() == [0.8, 1, 0, 0.5]
+    assert (status.goal, status.n_retired, status.n_imported, status.n_skips) == ("best", 1, 1, 1)
+    assert answer(study, "ann", 1)[0].id == 5
+    assert len(study.comparisons()) == 5
 
 
 def test_a_file_is_never_replaced_and_never_made_by_opening(make, tmp_path):

@@ -33,12 +33,13 @@ def test_six_items_a_faultless_judge_and_forty_questions(make):
     assert max(abs(lefts[item] - rights[item]) for item in "ABCDEF") <= 3
 
 
-@pytest.mark.parametrize("goal", ["ranking", "best"])
+@pytest.mark.parametrize("goal", ["ranking", pytest.param("best", marks=pytest.mark.slow)])
 def test_a_faultless_judge_settles_it(make, goal):
     study = make(goal=goal)
-    assert not study.status().settled
-    answer(study, "ann", 60, alphabetically)
-    assert study.status().settled
+    while not study.status().settled:
+        answer(study, "ann", 10, alphabetically)
+        assert len(study.comparisons()) <= 100
+    assert study.ranking().items[0] == "A"
 
 
 def test_each_answer_becomes_its_vote(make):

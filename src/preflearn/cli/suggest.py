@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
-from preflearn.cli.inputs import _is_study, _votes, pop_read_options, vote_flags
+from preflearn.cli.inputs import _is_parts, _is_study, _votes, pop_read_options, vote_flags
 from preflearn.cli.models import bradley_terry_flags, gp_flags, make_item_model
 from preflearn.cli.output import emit, note, notes_so_far, records
 from preflearn.files.read_options import ReadOptions
@@ -122,6 +122,8 @@ def _read(source: str | None, reading: ReadOptions) -> _Start:
         with study._store.reading() as db:
             retired = Revision.read(db).retired
         return _Start(_votes(source, reading), study._settings.goal, study._settings.model, retired)
+    if source is not None and _is_parts(source):
+        return _Start(_votes(source, reading))
     if source is not None:
         rows = read_table(source, reading)
         if len(rows) or reading.items is None:

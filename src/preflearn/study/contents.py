@@ -54,18 +54,19 @@ class Card:
 
     position: int
     key: str | int
-    name: str
+    name: str | None
     text: str | None
     has_image: bool
 
 
-def read_card(db: Connection, position: int) -> Card:
+def read_card(db: Connection, position: int, show_name: bool = True) -> Card:
     key, name, text, has_image = db.execute(
         """SELECT key, name, text, EXISTS (SELECT 1 FROM images WHERE item = id)
         FROM items WHERE id = ?""",
         (position,),
     ).fetchone()
-    return Card(position, key, str(key) if name is None else name, text, bool(has_image))
+    name = str(key) if name is None else name
+    return Card(position, key, name if show_name and name != text else None, text, bool(has_image))
 
 
 def read_stored_image(db: Connection, position: int) -> Image | None:

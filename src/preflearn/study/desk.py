@@ -28,7 +28,8 @@ def desk_of(study: Study, judge: str) -> Desk:
     question = study.ask(judge)
     with study._store.reading() as db:
         entry = None if question is None else ledger.find_question(db, question.id)
-        cards = () if entry is None else tuple(read_card(db, item) for item in entry.pair)
+        items = () if entry is None else entry.pair
+        cards = tuple(read_card(db, item, study._settings.show_names) for item in items)
         n_votes, last = ledger.count_votes(db, judge), ledger.last_answered(db, judge)
         revision = Revision.read(db)
     if (quota := study._settings.per_judge) is not None:

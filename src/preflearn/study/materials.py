@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from preflearn.arrays import Ints
+from preflearn.data.comparisons import Comparisons
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
 from preflearn.errors import PreferenceDataError, warn
@@ -146,15 +147,29 @@ def _from_list_file(path: Path, options: Any) -> Materials:
 
 
 def _from_table(source: Any, folder: Path, options: Any) -> Materials:
-    from preflearn.files.item_table import read_items
+    from preflearn.files.feature_columns import NAME, is_id
+    from preflearn.files.item_table import read_items, side_table
+    from preflearn.files.read_options import ReadOptions
+    from preflearn.files.words import ITEM
 
-    found = read_items(source, options, aside=("text", "image"))
+    table = side_table(source, (options or ReadOptions()).for_side_table())
+    [top, *others] = table.columns
+    if isinstance(source, Path) and not (
+        others or is_id(top) or {*top.words} <= {*ITEM, *NAME, "text"}
+    ):
+        warn(
+            f"Took the first line of {source}, {quoted(top.name)}, as a header. If it is an item, "
+            "put a line that says name above it."
+        )
+    found = read_items(table, options, aside=("text", "image"))
     blank = [None] * len(found.table)
     images = [None if cell is None else folder / cell for cell in found.aside.get("image", blank)]
     return Materials(found.table, list(found.aside.get("text", blank)), images, found.notes)
 
 
-def read_earlier_votes(source: Any, materials: Materials | None, options: Any = None) -> Any:
+def read_earlier_votes(
+    source: Any, materials: Materials | None, options: Any = None
+) -> Comparisons:
     """Read votes, matching their names to the items' as the readers do."""
     from preflearn.files.comparisons import comparisons_of
     from preflearn.files.item_table import ItemFile

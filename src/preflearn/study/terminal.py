@@ -36,7 +36,7 @@ def interview(study: Study, judge: str) -> None:
             f"\n{click.style(printable(settings.prompt), bold=True)}  {_progress(study, desk)}"
         )
         for key, card in zip("12", desk.cards, strict=True):
-            click.echo(_shown(key, card, settings.show_names))
+            click.echo(_shown(key, card))
         while (reply := _read(f"{keys}: ")) not in choices:
             click.echo("That is none of the keys.")
         if reply == "quit":
@@ -65,9 +65,9 @@ def _progress(study: Study, desk: Desk) -> str:
     return f"({desk.n_votes} answered{settled})"
 
 
-def _shown(key: str, card: Card, show_name: bool) -> str:
+def _shown(key: str, card: Card) -> str:
     width = max(shutil.get_terminal_size().columns - 6, 20)
-    lines = [printable(card.name)] if show_name else []
+    lines = [printable(card.name)] if card.name else []
     for line in (card.text or "").expandtabs(4).splitlines():
         lines += textwrap.wrap(printable(line), width) or [""]
     if card.has_image:

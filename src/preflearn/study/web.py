@@ -156,7 +156,7 @@ class _Site:
         # Browsers keep images, so the address must differ from one study to the next.
         image = f"images/{card.position}?study={self.settings.identity}"
         return {
-            "name": printable(card.name) if self.settings.show_names else None,
+            "name": card.name and printable(card.name),
             "text": card.text,
             "image": image if card.has_image else None,
         }
