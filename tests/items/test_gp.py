@@ -8,7 +8,7 @@ from scipy.special import log_ndtr, ndtr
 from shorthand import by_item, votes
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, WhiteKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, ExpSineSquared, WhiteKernel
 from sklearn.model_selection import cross_val_score
 
 import preflearn
@@ -302,6 +302,7 @@ def test_it_works_in_scikit_learns_cross_validation():
         ({"kernel": "cubic"}, "'powexp'"),
         ({"kernel": RBF([1.0, 1.0])}, "3 encoded features"),
         ({"likelihood": "step", "inference": "laplace"}, "inference='ep'"),
+        ({"kernel": ExpSineSquared()}, "not a covariance"),
         ({"n_inducing": 0}, "whole number"),
         ({"ard": "yes"}, "True or False"),
         ({"graph": "ring"}, "'knn'"),

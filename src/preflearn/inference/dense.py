@@ -184,7 +184,9 @@ class WhitenedSystem(LatentSystem):
     """B = I + L' H L for K = L L', of the size of K's rank."""
 
     def _matrix(self) -> Floats:
-        root = self.prior.root
+        root, variances = self.prior.root, np.diagonal(self.prior.covariance)
+        if (np.square(root).sum(axis=1) - variances > 1e-5 * variances.max(initial=0)).any():
+            raise np.linalg.LinAlgError("The covariance is not positive semidefinite.")
         return linalg.add_to_diagonal(root.T @ self.curvature.times(root), 1)
 
     @cached_property
