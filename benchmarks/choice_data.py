@@ -52,3 +52,13 @@ def planted_groups(
     second = (first + rng.integers(1, n_items, size=len(judge))) % n_items
     won = rng.random(len(judge)) < ndtr(utility[judge, first] - utility[judge, second])
     return Comparisons(first, second, won, judge=judge), group
+
+
+def planted_aspects(seed: int, *, n_votes: int = 200) -> tuple[Comparisons, np.ndarray]:
+    """Twelve items in three families, each with an aspect in common, and `n_votes` on each pair."""
+    rng = np.random.default_rng(seed)
+    family = rng.permutation(12) % 3
+    own = rng.permutation(np.geomspace(0.1, 1, 12))
+    lead = own[:, None] + rng.uniform(1, 2, 3)[family, None] * (family[:, None] != family)
+    wins = np.triu(rng.binomial(n_votes, lead / (lead + lead.T)), 1)
+    return Comparisons.from_counts(wins + np.tril(n_votes - wins.T, -1)), family

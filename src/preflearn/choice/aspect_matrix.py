@@ -24,7 +24,7 @@ def read_aspects(given: Any, table: ItemTable) -> tuple[Ints, Names | None]:
         raise PreferenceDataError(
             "aspects must be a matrix of zeros and ones: a row for each item, a column an aspect."
         ) from None
-    if rows is not None:
+    if rows is not None and matrix.size:
         matrix = matrix[_order(rows, table)]
     if matrix.ndim != 2 or len(matrix) != len(table) or not 0 < matrix.shape[1] <= MOST_ASPECTS:
         raise PreferenceDataError(

@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from preflearn.arrays import Floats
-from preflearn.diagnostics import Diagnostics
+from preflearn.diagnostics import LEAST_ESS, Diagnostics
 from preflearn.parallel import map_tasks
 from preflearn.progress import Progress
 
@@ -23,7 +23,8 @@ _DROPPED, _ADDED = 0.1, 0.4
 #: The budgets, in units of `Sampler.cost`: of one task, and of all the sweeps for one kept draw.
 _STRETCH_COST = 0.2
 _DRAW_COST = 0.08
-_MOST_SWEEPS_A_DRAW = 400
+#: The most sweeps for one kept draw; and the most if the draws are too few ever to pass as enough.
+_MOST_SWEEPS, _MOST_SWEEPS_IF_FEW = 400, 5
 
 
 class Sampler(Protocol[State, Recorded]):
@@ -84,7 +85,8 @@ def run_chains(
     """
     n_recorded = n_draws if n_recorded is None else n_recorded
     length, stride = math.ceil(n_draws / n_chains), n_draws // n_recorded
-    budget = length * min(_MOST_SWEEPS_A_DRAW, _DRAW_COST / sampler.cost)
+    most = _MOST_SWEEPS if n_draws >= LEAST_ESS else _MOST_SWEEPS_IF_FEW
+    budget = length * min(most, _DRAW_COST / sampler.cost)
     chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, progress)
     n_warm = max(sampler.n_warm_up, length // 2)
     chains.advance("Warming up", [(sweep / n_warm, False, False) for sweep in range(n_warm)])

@@ -26,6 +26,7 @@ _N_STEPS = {"offsets": 5, "centres": 2, "factors": 3}
 #: The rounds of `regroup` beyond the first, where the clusters overlap fully.
 _MORE_ROUNDS = 5
 _N_WATCHED = 12
+_SIZABLE = 0.05
 
 
 @dataclass(frozen=True)
@@ -145,15 +146,19 @@ class ClusterSampler:
         )
 
     def watch(self, state: ClusterState) -> Floats:
-        """The fit, the spread, the partition's shape, and some mean and some single utilities."""
+        """The fit, the spread, the partition's shape, and some mean and some single utilities.
+
+        The shape is the number of sizable clusters, and the effective number to the nearest half.
+        R-hat works on ranks, so it would otherwise hang on a few judges who come and go.
+        """
         tastes = state.tastes
         share = np.bincount(state.cluster) / self.n_judges
         items = state.factors[:: math.ceil(self.n_items / _N_WATCHED)]
         overall = [
             log_likelihood(self.answers, self._utilities(tastes, state.factors)),
             state.within * np.vdot(state.factors, state.factors),
-            len(share),
-            share @ share,
+            np.count_nonzero(share >= _SIZABLE),
+            round(2 / (share @ share)),
         ]
         some = tastes[:: math.ceil(self.n_judges / _N_WATCHED)] @ items[0]
         return np.concatenate([overall, items @ tastes.mean(axis=0), some])

@@ -1,0 +1,166 @@
+"""The cluster sampler's compiled moves in plain NumPy, drawing the same random numbers.
+
+They use the exact probit in place of its table, and work out each cluster's predictive density
+from its members in place of running sums.
+"""
+
+import math
+from unittest import mock
+
+import numpy as np
+from scipy.special import log_ndtr, logsumexp, softmax
+
+from preflearn.choice import cluster_sampler
+from preflearn.choice.answers import WALL, WALL_SLOPE
+
+
+def in_place_of_compiled():
+    moves = (add_products, leapfrog, log_likelihood, regroup, relocate, seat_table, split_or_merge)
+    return mock.patch.multiple(cluster_sampler, **{move.__name__: move for move in moves})
+
+
+def log_link(gap):
+    excess = np.maximum(np.abs(gap) - WALL, 0)
+    return log_ndtr(gap / math.sqrt(2)) - WALL_SLOPE / 2 * excess**2
+
+
+def slope(gap):
+    mills = np.exp(-(gap**2) / 4 - log_ndtr(gap / math.sqrt(2))) / math.sqrt(4 * math.pi)
+    return mills - WALL_SLOPE * np.sign(gap) * np.maximum(np.abs(gap) - WALL, 0)
+
+
+def add_products(total, left, row, right, column, offset):
+    total[:] = offset + (left[row] * right[column]).sum(axis=1)
+
+
+def log_likelihood(answers, utility):
+    return answers.weight @ log_link(utility[answers.winner] - utility[answers.loser])
+
+
+def leapfrog(answers, position, momentum, step, precision, row, fixed, column, offset, n_steps):
+    def gaps():
+        utility = offset + (position[row] * fixed[column]).sum(axis=1)
+        return utility[answers.winner] - utility[answers.loser]
+
+    def force():
+        total, pull = -precision * position, answers.weight * slope(gaps())
+        for sign, cell in ((1, answers.winner), (-1, answers.loser)):
+            np.add.at(total, row[cell], sign * pull[:, None] * fixed[column[cell]])
+        return total
+
+    before, push = log_link(gaps()), force()
+    for _ in range(n_steps):
+        momentum += step / 2 * push
+        position += step * momentum
+        push = force()
+        momentum += step / 2 * push
+    gain = answers.weight * (log_link(gaps()) - before)
+    return np.bincount(answers.cell_judge[answers.winner], gain, len(answers.start) - 1)
+
+
+def relocate(answers, own, factors, centres, sizes, cluster, concentration, centre_scale, rng):
+    for judge, home in enumerate(cluster):
+        sizes[home] -= 1
+        options = set(np.flatnonzero(sizes))
+        if sizes[home] and not sizes.all():
+            options.add(sizes.argmin())
+            centres[sizes.argmin()] = centre_scale * rng.standard_normal(centres.shape[1])
+        theirs = slice(answers.start[judge], answers.start[judge + 1])
+        winner, loser = answers.winner[theirs], answers.loser[theirs]
+        difference = factors[answers.cell_item[winner]] - factors[answers.cell_item[loser]]
+        score = {}
+        for k in [home, *sorted(options - {home})]:
+            fit = log_link(difference @ centres[k] + own[winner] - own[loser])
+            score[k] = math.log(sizes[k] or concentration) + answers.weight[theirs] @ fit
+            score[k] -= math.log(rng.standard_exponential())
+        cluster[judge] = max(score, key=score.get)
+        sizes[cluster[judge]] += 1
+
+
+def seat_table(n_judges, n_factors, within, between):
+    return within, between
+
+
+def centre_given(members, within, between):
+    variance = 1 / (1 / between + len(members) / within)
+    return variance * members.sum(axis=0) / within, variance
+
+
+def log_seat(taste, members, concentration, within, between):
+    mean, variance = centre_given(members, within, between)
+    density = -np.sum((taste - mean) ** 2) / (variance + within) / 2
+    density -= len(taste) / 2 * math.log(variance + within)
+    return math.log(len(members) or concentration) + density
+
+
+def split_or_merge(tastes, cluster, spare, seats, concentration, order, uniform):
+    one, other = cluster[order[:2]]
+    parts, apart, together, allocation = ([], []), 0.0, 0.0, 0.0
+    for turn, judge in enumerate(order):
+        if cluster[judge] in (one, other):
+            groups = (*parts, parts[0] + parts[1])
+            *odds, joined = (
+                log_seat(tastes[judge], tastes[g], concentration, *seats) for g in groups
+            )
+            if turn < 2:
+                side = turn
+            else:
+                side = int(
+                    uniform[turn] < softmax(odds)[1] if one == other else cluster[judge] == other
+                )
+                allocation += odds[side] - logsumexp(odds)
+            apart, together = apart + odds[side], together + joined
+            parts[side].append(judge)
+    cluster[parts[1]] = spare if one == other else one
+    return (apart - together - allocation) * (1 if one == other else -1)
+
+
+def regroup(tastes, factors, cluster, sizes, centres, seats, within, alpha, prior, n_rounds, rng):
+    n_judges, n_factors = tastes.shape
+    for _ in range(n_rounds):
+        for judge, taste in enumerate(tastes):
+            sizes[cluster[judge]] -= 1
+            cluster[judge] = -1
+            options = sorted({*np.flatnonzero(sizes), sizes.argmin()})
+            odds = np.array([log_seat(taste, tastes[cluster == k], alpha, *seats) for k in options])
+            total = np.cumsum(np.exp(odds - odds.max()))
+            cluster[judge] = options[np.searchsorted(total, rng.random() * total[-1])]
+            sizes[cluster[judge]] += 1
+        used = np.flatnonzero(sizes)
+        for k in used:
+            mean, variance = centre_given(tastes[cluster == k], *seats)
+            centres[k] = mean + math.sqrt(variance) * rng.standard_normal(n_factors)
+        rest, part = rng.standard_gamma(n_judges), rng.standard_gamma(alpha + 1)
+        shape, rate = prior[0] + len(used), prior[1] - math.log(part / (part + rest))
+        odds = (shape - 1) / (n_judges * rate)
+        alpha = rng.standard_gamma(shape if rng.random() < odds / (1 + odds) else shape - 1) / rate
+        change_basis(tastes, factors, centres, cluster, used, *seats, rng)
+    return alpha
+
+
+def change_basis(tastes, factors, centres, cluster, used, within, between, rng):
+    size = factors.shape[1]
+    surplus = len(factors) - 1 - len(tastes) - len(used)
+
+    def energy(matrix):
+        inverse = np.linalg.inv(matrix).T
+        spread = np.sum(((tastes - centres[cluster]) @ inverse) ** 2) / within
+        spread += np.sum((centres[used] @ inverse) ** 2) / between
+        return (size * np.sum((factors @ matrix) ** 2) + spread) / 2
+
+    for a, b in np.ndindex(size, size):
+        same, unit = np.eye(size), np.zeros((size, size))
+        unit[b, a] = 1
+        if a != b:
+            # The energy is a parabola in the shear, which three points determine.
+            below, here, above = (energy(same + shear * unit) for shear in (-1, 0, 1))
+            precision = below - 2 * here + above
+            amount = (below - above) / 2 / precision + rng.standard_normal() / math.sqrt(precision)
+        else:
+            log_stretch = rng.standard_normal() * math.sqrt(2 / (abs(surplus) + 4))
+            amount = math.expm1(log_stretch)
+            gain = energy(same) - energy(same + amount * unit) + surplus * log_stretch
+            amount *= math.log(rng.random()) < gain
+        factors[:] = factors @ (same + amount * unit)
+        for rows in (tastes, centres):
+            rows[:] = rows @ np.linalg.inv(same + amount * unit).T
