@@ -23,7 +23,7 @@ from preflearn.errors import PreferenceDataError
 Result = TypeVar("Result")
 
 #: A process without a cluster keeps this many bytes of pieces in memory, and the rest on disk.
-KEPT_BYTES = 2**29
+KEPT_BYTES = 2**27
 #: How long to wait for a cluster's first worker.
 WORKER_SECONDS = 10.0
 

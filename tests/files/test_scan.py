@@ -159,6 +159,14 @@ def test_a_bad_part_is_named(tmp_path, damage, cause):
         BradleyTerry().fit(scan_comparisons(pattern, items=ITEMS))
 
 
+def test_two_spellings_of_one_item_do_not_meet(tmp_path):
+    (tmp_path / "0.csv").write_text("winner,loser\ntea,TEA\ntea,7.0\n7,tea\n")
+    with pytest.warns(PreferenceWarning, match="1 row with two spellings"):
+        ranking = BradleyTerry().fit(scan_comparisons(tmp_path)).ranking()
+    assert ranking.items.tolist() == ["7", "tea"]
+    assert ranking.n_comparisons.tolist() == [2, 2]
+
+
 def test_a_part_that_vanishes_after_the_scan(tmp_path):
     scanned = scan_comparisons(write_parts(VOTES, tmp_path))
     (tmp_path / "part-03.parquet").unlink()

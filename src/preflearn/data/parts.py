@@ -96,7 +96,10 @@ class OpenParts:
         what = f"Holding all {self.n_rows:,} comparisons"
         check_memory(120 * self.n_rows, what, "Only ranking can work on them part by part.")
         whole = Part.joined(0, [part for part in self.parts.gather(_itself) if len(part)])
-        return Comparisons._build(self.table, _widened(whole.rows), whole.judges, whole.groups)
+        rows = _widened(whole.rows)
+        judges, judge = _in_usual_order(whole.judges, rows.judge)
+        groups, group = _in_usual_order(whole.groups, rows.group)
+        return Comparisons._build(self.table, replace(rows, judge=judge, group=group), judges, groups)
 
     def in_memory(self, *, needed_for: str | None = None) -> Comparisons | None:
         """Give comparisons with the same likelihood, or `None` if they would be too many.
@@ -185,11 +188,21 @@ def _renamed(names: list[Any], *columns: list[Any]) -> tuple[Names | None, list[
     """Point each part's columns, which use that part's names, into the names of all parts."""
     if all(own is None for own in names):
         return None, [[] for _ in columns]
-    every, position = factorize([name for own in names for name in own.tolist()], "a name")
-    places = np.split(_narrow(position), np.cumsum([len(own) for own in names])[:-1])
-    return every, [
+    texts = [list(map(str, own.tolist())) for own in names]
+    every = sorted(set().union(*texts))
+    position_of = {name: position for position, name in enumerate(every)}
+    kind = np.min_scalar_type(len(every))
+    places = [np.fromiter(map(position_of.__getitem__, own), kind, len(own)) for own in texts]
+    return np.array(every, dtype=object), [
         [place[codes] for place, codes in zip(places, column, strict=True)] for column in columns
     ]
+
+
+def _in_usual_order(names: Names | None, codes: Ints | None) -> tuple[Names | None, Ints | None]:
+    if names is None:
+        return None, None
+    ordered, position = factorize(names, "a name")
+    return ordered, position[codes]
 
 
 def _narrow(column: Any) -> Any:

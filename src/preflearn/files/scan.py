@@ -16,6 +16,7 @@ from preflearn.data.names import factorize
 from preflearn.data.parts import ComparisonParts, OpenParts
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.files import limits
+from preflearn.files.cells import Cells, without_point_zero
 from preflearn.files.forms.batches import read_batches
 from preflearn.files.item_table import ItemFile, read_items
 from preflearn.files.plan import Plan
@@ -24,9 +25,12 @@ from preflearn.files.scan_part import (
     QuietTable,
     Template,
     check_all_ranked,
+    count_self_comparisons,
     read_part,
+    read_unsorted,
     renumbered,
     report_of,
+    without_self_comparisons,
 )
 from preflearn.files.words import name_key
 from preflearn.progress import Progress
@@ -106,7 +110,7 @@ class ScannedComparisons(ComparisonParts):
         self._settling_notes = {note: note in quiet.doubts for note in quiet.notes}
         self._items: ItemFile | None = None
         if options.items is not None:
-            self._items = read_items(options.items, options, voted=plan.read(quiet).items.tolist())
+            self._items = read_items(options.items, options, voted=read_unsorted(quiet, plan).items.tolist())
 
     @property
     def features(self) -> Any:
@@ -141,12 +145,19 @@ class ScannedComparisons(ComparisonParts):
             n_names[path] = len(report.names)
             progress("Reading parts", len(n_names), len(parts))
         table, position_of, merged = spellings.resolve(self._items, plan.options.exact_names)
-        if len(table) < 2:
-            raise PreferenceDataError("A ranking needs at least two items.")
+        if not n_rows:
+            causes = " ".join(_by_kind(notes))
+            raise PreferenceDataError(f"No comparisons are left to read in any part. {causes}")
         if ranked and plan.options.unranked == "worst":
             for path, n_here in n_names.items():
                 check_all_ranked(path, n_here, len(set(position_of.values())))
         parts.transform(renumbered, position_of)
+        if len(set(position_of.values())) < len(position_of):
+            for path, n_same in zip(self.paths, parts.gather(count_self_comparisons), strict=True):
+                if n_same:
+                    rows = counted(n_same, "row")
+                    notes[path][f"Left out {rows} with two spellings of one item."] = True
+            parts.transform(without_self_comparisons)
 
         read = counted(round(weight, 6), "pair" if ranked else "vote")
         how = "; ".join([plan.layout.summary, *plan.roles.summary])
@@ -219,16 +230,17 @@ class _Spellings:
                 name = names[int(position.argmin())]
                 raise PreferenceDataError(f"{self.first_seen[name]}: {items.lacks(name)}")
             return items.table, dict(zip(names, position.tolist(), strict=True)), []
+        plain = dict(zip(names, without_point_zero(Cells.of(names)).tolist(), strict=True))
         alike: dict[str, list[str]] = {}
         for name in sorted(names, key=lambda name: (-self._counts[name], name)):
-            alike.setdefault(name if exact else name_key(name), []).append(name)
-        distinct, position = factorize([group[0] for group in alike.values()], "an item")
+            alike.setdefault(plain[name] if exact else name_key(name), []).append(name)
+        distinct, position = factorize([plain[group[0]] for group in alike.values()], "an item")
         places = zip(alike.values(), position.tolist(), strict=True)
         notes = [
-            f"Names that differ between parts only in case, spacing or Unicode form are one item, "
+            f"Names that differ only in case, spacing or Unicode form are one item, "
             f"such as {listed(group)}. --exact-names keeps them apart."
             for group in alike.values()
-            if len(group) > 1
+            if len({plain[name] for name in group}) > 1
         ]
         position_of = {name: place for group, place in places for name in group}
         return ItemTable(distinct.astype(object)), position_of, notes[:1]

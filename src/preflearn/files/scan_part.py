@@ -7,10 +7,13 @@ import numpy as np
 
 from preflearn.arrays import Ints
 from preflearn.data.comparisons import Comparisons
+from preflearn.data.items import ItemTable
 from preflearn.data.parts import Part
 from preflearn.errors import PreferenceDataError
+from preflearn.files.cells import Cells
 from preflearn.files.forms.batches import read_batches
 from preflearn.files.forms.detect import read_table
+from preflearn.files.layouts.found import Pairs
 from preflearn.files.layouts.long import LongLayout
 from preflearn.files.layouts.matrix import MatrixLayout
 from preflearn.files.plan import Plan
@@ -88,18 +91,17 @@ def read_part(numbered_path: tuple[int, str], template: Template) -> ReadPart:
     for table in _tables(path, plan):
         template.check(table.source, table.names)
         if len(table):
-            votes = plan.read(table)
-            notes |= {note: note in table.doubts for note in votes.notes[1:]}
-            batches.append(_as_part(votes, plan, f"{number + 1}.{len(batches) + 1}"))
+            votes = read_unsorted(table, plan)
+            notes |= {note: note in table.doubts for note in table.notes}
+            if len(votes):
+                batches.append(_as_part(votes, plan, f"{number + 1}.{len(batches) + 1}"))
     if not batches:
         nothing = np.zeros(0, dtype=np.intp)
-        return ReadPart(None, Report([], nothing, 0, 0.0, False, {"It has no rows.": False}))
-    whole = (
-        replace(batches[0], number=number) if len(batches) == 1 else Part.joined(number, batches)
-    )
+        return ReadPart(None, Report([], nothing, 0, 0.0, False, notes or {"It has no rows.": False}))
+    whole = Part.joined(number, batches)
     assert whole.items is not None
     rows, size = whole.rows, len(whole.items)
-    if plan.options.unranked == "worst":
+    if plan.options.unranked == "worst" and rows.ranking is not None:
         for batch in batches:
             check_all_ranked(path, len(np.union1d(batch.rows.first, batch.rows.second)), size)
     counts = np.zeros(size, dtype=np.intp)
@@ -109,6 +111,15 @@ def read_part(numbered_path: tuple[int, str], template: Template) -> ReadPart:
     names = [str(name) for name in whole.items.tolist()]
     report = Report(names, counts, len(whole), weight, rows.ranking is not None, notes)
     return ReadPart(whole.narrowed(), report)
+
+
+def read_unsorted(table: Table, plan: Plan) -> Comparisons:
+    """As `Plan.read`, but leave the names of pairs as they come, to be tidied once for all parts."""
+    pairs = plan.layout.read(table)
+    if not isinstance(pairs, Pairs):
+        return plan.read(table)
+    names = Cells.joined([pairs.first, pairs.second, Cells.of(pairs.items)]).compact()
+    return plan._pairs(table, pairs, ItemTable(np.array(names.texts, dtype=object)), names.codes)[0]
 
 
 def check_all_ranked(source: str, n_here: int, n_in_all: int) -> None:
@@ -132,6 +143,14 @@ def renumbered(read: ReadPart, position_of: Mapping[str, int]) -> Part:
     position = position.astype(np.min_scalar_type(int(position.max())))
     rows = replace(rows, first=position[rows.first], second=position[rows.second])
     return replace(read.part, rows=rows, items=None)
+
+
+def count_self_comparisons(part: Part) -> int:
+    return int(np.count_nonzero(part.rows.first == part.rows.second))
+
+
+def without_self_comparisons(part: Part) -> Part:
+    return replace(part, rows=part.rows.take(part.rows.first != part.rows.second))
 
 
 def _tables(path: str, plan: Plan) -> Iterator[QuietTable]:
