@@ -113,8 +113,8 @@ class _RemoteShards:
     """Every piece is a task that the scheduler remembers, so it remakes those of a lost worker."""
 
     def __init__(self, pieces: Sequence[Any], client: Any, cleanup: ExitStack) -> None:
-        self._pieces, self._client = [_pack(piece) for piece in pieces], client
-        self._placed = False
+        self._pieces: list[Any] = [_pack(piece) for piece in pieces]
+        self._client, self._placed = client, False
         cleanup.callback(self._release)
 
     def __len__(self) -> int:
@@ -148,7 +148,9 @@ class _RemoteShards:
             if self._placed:
                 return list(client.map(_run, self._pieces, call=call, key=name, pure=False))
             # Dask would start a few tasks all beside `call`. These are hints, which it may undo.
-            homes = [[worker] for worker, n in client.nthreads().items() for _ in range(n)]
+            homes: list[Any] = [
+                [worker] for worker, n in client.nthreads().items() for _ in range(n)
+            ]
             return [
                 client.submit(
                     _run_packed,

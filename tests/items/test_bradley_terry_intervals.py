@@ -145,7 +145,10 @@ def graph(shape, size, rng):
     return first[first != second], second[first != second]
 
 
-@pytest.mark.parametrize("shape", ["even", "thin", "skewed", "band", "islands", pytest.param("chain", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "shape",
+    ["even", "thin", "skewed", "band", "islands", pytest.param("chain", marks=pytest.mark.slow)],
+)
 def test_sampled_errors_are_within_five_percent(shape, monkeypatch):
     rng, size = np.random.default_rng(0), 400
     (first, second), utility = graph(shape, size, rng), rng.normal(size=size)

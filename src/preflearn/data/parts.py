@@ -99,7 +99,9 @@ class OpenParts:
         rows = _widened(whole.rows)
         judges, judge = _in_usual_order(whole.judges, rows.judge)
         groups, group = _in_usual_order(whole.groups, rows.group)
-        return Comparisons._build(self.table, replace(rows, judge=judge, group=group), judges, groups)
+        return Comparisons._build(
+            self.table, replace(rows, judge=judge, group=group), judges, groups
+        )
 
     def in_memory(self, *, needed_for: str | None = None) -> Comparisons | None:
         """Give comparisons with the same likelihood, or `None` if they would be too many.

@@ -110,7 +110,9 @@ class ScannedComparisons(ComparisonParts):
         self._settling_notes = {note: note in quiet.doubts for note in quiet.notes}
         self._items: ItemFile | None = None
         if options.items is not None:
-            self._items = read_items(options.items, options, voted=read_unsorted(quiet, plan).items.tolist())
+            self._items = read_items(
+                options.items, options, voted=read_unsorted(quiet, plan).items.tolist()
+            )
 
     @property
     def features(self) -> Any:

@@ -97,7 +97,9 @@ def read_part(numbered_path: tuple[int, str], template: Template) -> ReadPart:
                 batches.append(_as_part(votes, plan, f"{number + 1}.{len(batches) + 1}"))
     if not batches:
         nothing = np.zeros(0, dtype=np.intp)
-        return ReadPart(None, Report([], nothing, 0, 0.0, False, notes or {"It has no rows.": False}))
+        return ReadPart(
+            None, Report([], nothing, 0, 0.0, False, notes or {"It has no rows.": False})
+        )
     whole = Part.joined(number, batches)
     assert whole.items is not None
     rows, size = whole.rows, len(whole.items)
@@ -114,7 +116,7 @@ def read_part(numbered_path: tuple[int, str], template: Template) -> ReadPart:
 
 
 def read_unsorted(table: Table, plan: Plan) -> Comparisons:
-    """As `Plan.read`, but leave the names of pairs as they come, to be tidied once for all parts."""
+    """As `Plan.read`, but leave the names of pairs to be tidied once for all parts."""
     pairs = plan.layout.read(table)
     if not isinstance(pairs, Pairs):
         return plan.read(table)

@@ -1,5 +1,6 @@
 """From features, observations and options to a fitted Gaussian process, for every GP model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -33,10 +34,12 @@ def fit_gp(
     groups: Ints | None = None,
     rng: np.random.Generator,
     progress: Progress = silent,
+    condition: Callable[..., LatentGP] = LatentGP.fit,
 ) -> LatentGP:
     """Choose the prior, learn its hyperparameters and approximate the posterior.
 
     `groups` names the input column of each encoded feature. A fit that does not converge warns.
+    `condition` is the last step, for which data in parts have their own.
     """
     check_possible(sites)
     rows, local = observed_part(sites, inputs)
@@ -70,7 +73,7 @@ def fit_gp(
         if graph is not None:
             process, note = _choose_strength(process, graph, sites, options.method, start, progress)
             notes.append(note)
-        fitted = LatentGP.fit(process, sites, options.method, start, progress=progress)
+        fitted = condition(process, sites, options.method, start, progress=progress)
     except np.linalg.LinAlgError:
         raise PreferenceDataError(
             "The kernel's matrix is not a covariance to within rounding. Standardize the features, "

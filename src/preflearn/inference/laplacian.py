@@ -83,7 +83,7 @@ class ScorePrecision:
         """Multiply an `(n, k)` block by the covariance, by conjugate gradients on all columns."""
         diagonal = self.diagonal[:, None]
         residual = block - block.mean(axis=0)
-        solution, direction = np.zeros_like(residual), np.zeros_like(residual)
+        solution, direction = np.zeros(block.shape), np.zeros(block.shape)
         remaining, goal = np.ones(block.shape[1]), None
         for _ in range(_MOST_STEPS):
             guess = residual / diagonal

@@ -96,24 +96,12 @@ class Sigmoid(Likelihood):
     def _log_win(self, z: Floats) -> Floats:
         """Give log F."""
 
-    @abstractmethod
-    def _win(self, z: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Give the fields of `Derivatives` for one win."""
-
     def log_prob(self, z: Floats, outcome: Floats, weight: Floats) -> Floats:
         sign, more, fewer = _by_majority(outcome, weight)
         total = more * self._log_win(sign * z)
         if (split := np.flatnonzero(fewer)).size:
             total[..., split] += fewer[split] * self._log_win(-sign[split] * z[..., split])
         return total
-
-    def derivatives(self, z: Floats, outcome: Floats, weight: Floats) -> Derivatives:
-        sign, more, fewer = _by_majority(outcome, weight)
-        terms = [more * term for term in self._win(sign * z)]
-        if (split := np.flatnonzero(fewer)).size:
-            for order, term in enumerate(self._win(-sign[split] * z[split])):
-                terms[order][split] += (-1) ** order * fewer[split] * term
-        return Derivatives(terms[0], sign * terms[1], terms[2], sign * terms[3])
 
     def tilted(self, mean: Floats, variance: Floats, outcome: Floats, weight: Floats) -> Tilted:
         variance = np.maximum(variance, _LEAST_VARIANCE)
@@ -123,7 +111,7 @@ class Sigmoid(Likelihood):
 def _by_majority(outcome: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
     """Turn each site to face its commoner result, so that a unanimous one costs one evaluation."""
     fewer = weight * np.minimum(outcome, 1 - outcome)
-    return np.where(outcome < 0.5, -1.0, 1.0), weight - fewer, fewer
+    return np.copysign(1.0, outcome - 0.5), weight - fewer, fewer
 
 
 @stored("probit-likelihood")
@@ -136,7 +124,16 @@ class Probit(Sigmoid):
     def _log_win(self, z: Floats) -> Floats:
         return np.asarray(log_ndtr(z / self.scale))
 
+    def derivatives(self, z: Floats, outcome: Floats, weight: Floats) -> Derivatives:
+        sign, more, fewer = _by_majority(outcome, weight)
+        terms = [more * term for term in self._win(sign * z)]
+        if (split := np.flatnonzero(fewer)).size:
+            for order, term in enumerate(self._win(-sign[split] * z[split])):
+                terms[order][split] += (-1) ** order * fewer[split] * term
+        return Derivatives(terms[0], sign * terms[1], terms[2], sign * terms[3])
+
     def _win(self, z: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Give the fields of `Derivatives` for one win."""
         x = z / self.scale
         log_cdf, ratio, bend = _probit_terms(x)
         bend_slope = ratio - bend * (x + 2 * ratio)
@@ -158,7 +155,9 @@ class Probit(Sigmoid):
 
 def _probit_terms(x: Floats) -> tuple[Floats, Floats, Floats]:
     """Give log Phi, its slope (the inverse Mills ratio, by logs), and minus its second slope."""
-    log_cdf = log_ndtr(x)
+    log_cdf = np.log(ndtr(np.maximum(x, -20)))  # twice as fast as log_ndtr, which the tail needs
+    if (low := x < -20).any():
+        log_cdf[low] = log_ndtr(x[low])
     ratio = np.exp(-0.5 * x**2 - _LOG_ROOT_TWO_PI - log_cdf)
     bend = ratio * (x + ratio)
     if (far := x < -100).any():  # x + ratio cancels there, so take the asymptotic series
@@ -175,12 +174,18 @@ class Logistic(Sigmoid):
     def _log_win(self, z: Floats) -> Floats:
         return np.minimum(z, 0) - np.log1p(np.exp(-np.abs(z)))
 
-    def _win(self, z: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    def derivatives(self, z: Floats, outcome: Floats, weight: Floats) -> Derivatives:
+        # Wins and losses at once, measured from the likelier result so that nothing cancels.
         odds = np.exp(-np.abs(z))
         likelier = 1 / (1 + odds)
-        lose = np.where(z > 0, odds * likelier, likelier)
-        precision = odds * likelier**2
-        return np.minimum(z, 0) - np.log1p(odds), lose, precision, precision * (2 * lose - 1)
+        upset, excess = np.copysign(odds * likelier, z), outcome - ~np.signbit(z)
+        precision = weight * odds * likelier**2
+        return Derivatives(
+            weight * (excess * z - np.log1p(odds)),
+            weight * (excess + upset),
+            precision,
+            precision * (upset - np.copysign(likelier, z)),
+        )
 
     def predict(self, mean: Floats, variance: Floats) -> Floats:
         return logistic_normal_integral(mean, variance)

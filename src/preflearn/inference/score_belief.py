@@ -98,7 +98,9 @@ class ScoreBelief:
         if self.exact:
             return self.gap_variance(np.arange(size), np.full(size, origin))
         column = self.covariance_times(np.eye(size, 1, -origin))[:, 0]
-        variance = np.maximum(self.variance() + column[origin] - 2 * column, self.sketch.own)
+        variance: Floats = np.maximum(
+            self.variance() + column[origin] - 2 * column, self.sketch.own
+        )
         variance[origin] = 0
         return variance
 

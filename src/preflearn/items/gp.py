@@ -204,7 +204,7 @@ class PreferenceGP(GaussianItemModel):
             raise AttributeError("Only likelihood='robust' has an error_rate_.")
         return likelihood.error_rate
 
-    def _fit(self, votes: Comparisons) -> Self:
+    def _fit(self, votes: Comparisons, condition: Callable[..., LatentGP] = LatentGP.fit) -> Self:
         options, table = GPOptions.of(self), votes._table
         encoder = self._new_encoder(table.features)
         inputs = encode_items(table.features, len(table), encoder, self.prior_mean)
@@ -214,7 +214,14 @@ class PreferenceGP(GaussianItemModel):
         rng = as_generator(self.random_state, default=0)
         with reporting(self.verbose) as progress:
             gp = fit_gp(
-                inputs, sites, options, terms=Terms(), groups=groups, rng=rng, progress=progress
+                inputs,
+                sites,
+                options,
+                terms=Terms(),
+                groups=groups,
+                rng=rng,
+                progress=progress,
+                condition=condition,
             )
         self._encoder, self._asked = encoder, Asked.of(votes)
         self._keep(gp)

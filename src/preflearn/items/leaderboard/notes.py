@@ -89,7 +89,7 @@ def order_bias_note(tallies: Tallies, local: Derivatives, scores: ScorePrecision
         return []
     border = tallies.design.transposed_times(tallies.side * local.precision)
     information -= border @ scores.solve(border[:, None], 1e-4)[:, 0]
-    if abs(pull) < max(_MARKED_BIAS * information, _MARKED_Z * np.sqrt(max(information, 1.0))):
+    if abs(pull) < max(_MARKED_BIAS * information, _MARKED_Z * max(float(information), 1) ** 0.5):
         return []
     shown = np.abs(tallies.side) * tallies.weight
     share = 0.5 + (tallies.side * tallies.weight) @ (tallies.outcome - 0.5) / shown.sum()

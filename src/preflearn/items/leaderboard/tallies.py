@@ -46,8 +46,8 @@ class Tallies:
         weight = np.bincount(entry, self.weight, len(distinct)).astype(np.float64)
         share = np.where(turn > 0, self.outcome, 1 - self.outcome)
         points = np.bincount(entry, self.weight * share, len(distinct))
-        if not weight.all():
-            distinct, points, weight = (column[weight > 0] for column in (distinct, points, weight))
+        if not (used := weight > 0).all():
+            distinct, points, weight = distinct[used], points[used], weight[used]
         pair = distinct // 3
         low = pair // size
         side = (distinct - 3 * pair - 1).astype(np.int8)
