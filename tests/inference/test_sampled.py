@@ -93,6 +93,7 @@ def test_ep_is_within_a_hundredth_of_the_sampler_on_fifty_items():
     assert np.abs(drawn.predict_proba(every) - approximate.predict_proba(every)).mean() < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"n_inducing": 4}, {"graph": "knn"}, {"prior_mean": lambda X: 3 * X[:, 0]}]
 )
@@ -113,6 +114,7 @@ def test_new_and_uncompared_items_follow_ep_where_that_is_accurate(options):
     assert drawn.predict_proba(pairs) == pytest.approx(approximate.predict_proba(pairs), abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The sampler's")
 def test_a_mixture_over_kernels_agrees_with_its_draws_and_survives_saving(tmp_path):
     votes, new = make_comparisons(12, 8, 2, random_state=1), [[0.5, 0.5], [2.0, 0.0]]

@@ -48,6 +48,7 @@ def test_scores_solve_the_primal_problem(kernel):
     assert model.predict_utility() == pytest.approx(expected - expected.mean(), abs=5e-3)
 
 
+@pytest.mark.slow
 def test_tuned_probabilities_are_near_the_true_ones():
     model = RankSVM().fit(simulate(size=500)[0])
     fresh, chance = simulate(size=2000, seed=1)

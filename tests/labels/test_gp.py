@@ -71,6 +71,7 @@ def test_the_low_rank_evidence_has_the_gradient_of_finite_differences():
     assert at(setting.vector).gradient() == pytest.approx(slopes, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_inducing", [None, 40])
 def test_intervals_cover_the_true_utilities(n_inducing):
     covered = []
@@ -93,6 +94,7 @@ def test_a_large_table_goes_low_rank_and_says_so(tmp_path):
     assert loaded.predict_pairwise(X) == pytest.approx(ranker.predict_pairwise(X))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"n_inducing": 6}, {"n_inducing": 6, "graph": "knn"}])
 def test_the_sampler_agrees_with_ep(options):
     X, ranks, _ = simulate(20)
@@ -121,6 +123,7 @@ def test_far_from_the_data_the_prior_mean_decides():
         GPLabelRanker(prior_mean=lambda X: X[:, 0]).fit(X, ranks)
 
 
+@pytest.mark.slow
 def test_the_robust_likelihood_works_in_low_rank_and_relevance_finds_the_feature():
     X = np.random.default_rng(0).normal(size=(60, 2))
     ranks = (X[:, :1] * [[1, 0, -1]]).argsort().argsort() + 1

@@ -97,6 +97,7 @@ def test_three_named_classes_from_a_frame_with_text_and_blanks():
     assert np.array_equal(serial.predict_proba(table), model.predict_proba(table))
 
 
+@pytest.mark.slow
 def test_the_robust_likelihood_learns_the_share_of_wrong_classes():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(200, 2))
@@ -105,6 +106,7 @@ def test_the_robust_likelihood_learns_the_share_of_wrong_classes():
     assert model.error_rate_ == pytest.approx(0.1, abs=0.03)
 
 
+@pytest.mark.slow
 def test_unlabelled_rows_help_along_a_graph():
     rows, classes = make_moons(200, noise=0.05, random_state=0)
     labelled = np.arange(200) < 8

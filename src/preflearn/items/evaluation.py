@@ -75,7 +75,7 @@ class HeldOut:
         """Give the standard deviation of `"accuracy"` or `"log_loss"` over the folds."""
         columns = (self.chance, self.outcome, self.weight, self.fold)
         folds = (
-            HeldOut(self.model, *(column[self.fold == fold] for column in columns))  # type: ignore[arg-type]
+            HeldOut(self.model, *(column[self.fold == fold] for column in columns))
             for fold in np.unique(self.fold)
         )
         values = np.array([getattr(fold, measure) for fold in folds])
@@ -91,7 +91,8 @@ class HeldOut:
         share = 0.5 + np.sign(lead) * (self.outcome - 0.5)
         band = np.minimum(2 * n_bins * np.abs(lead), n_bins - 1).astype(np.intp)
         weight, predicted, observed = (
-            np.bincount(band, self.weight * values) for values in (1, 0.5 + np.abs(lead), share)
+            np.bincount(band, self.weight * values).astype(np.float64)
+            for values in (1, 0.5 + np.abs(lead), share)
         )
         seen = weight > 0
         return Calibration(

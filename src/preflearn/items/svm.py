@@ -13,7 +13,7 @@ from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.item_model import ItemModel, ItemQuery, count_comparisons, two_columns
 from preflearn.items.svm_solver import Contests, solve
-from preflearn.items.svm_tuning import choose_setting, deal_pairs, fit_slope, held_out_margins
+from preflearn.items.svm_tuning import choose_setting, deal_pairs, fit_slope, held_out_slope
 from preflearn.options import RandomState, as_generator, check_between, check_choice
 from preflearn.progress import reporting
 
@@ -97,9 +97,10 @@ class RankSVM(ItemModel):
             progress("Fitting", 1, 2)
             if place is None:
                 margins = scores[contests.winner] - scores[contests.loser]
+                slope = fit_slope(margins, contests.weight)[0]
                 notes += ("Too few pairs were compared to tune the SVM on held-out ones.",)
             else:
-                margins = held_out_margins(X, contests, place, setting, seed, self.n_jobs)
+                slope = held_out_slope(X, contests, place, setting, seed, self.n_jobs)
             progress("Fitting", 2, 2)
 
         notes += solution.notes
@@ -107,7 +108,7 @@ class RankSVM(ItemModel):
             notes += ("The SVM's solver stopped before it converged. Try a smaller C.",)
             warn(notes[-1])
         self.C_, self.gamma_, self.converged_ = setting.C, setting.gamma, solution.converged
-        self.slope_ = fit_slope(margins, contests.weight)[0]
+        self.slope_ = slope
         self._encoder = encoder
         self._function = None if encoder is None else solution.function
         self._zero = float(scores.mean())

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from preflearn.arrays import Floats, Ints
-from preflearn.items.svm_solver import Contests, contest_kernel, solve, solve_dual
+from preflearn.items.svm_solver import MOST_EXACT, Contests, contest_kernel, solve, solve_dual
 from preflearn.parallel import map_tasks
 from preflearn.progress import Progress
 
@@ -85,15 +85,16 @@ def _best_cost(
     return best
 
 
-def held_out_margins(
+def held_out_slope(
     X: Any, contests: Contests, place: Ints, setting: Setting, seed: int, n_jobs: int | None
-) -> Floats:
-    """Give each contest's margin under a fit that saw nothing of its pair."""
+) -> float:
+    """Fit the slope to margins from fits that saw nothing of their pair."""
     folds = place % _N_FOLDS
+    n_used = 1 if len(contests) > MOST_EXACT else _N_FOLDS  # one large fold settles one number
     shared = (X, contests, folds, setting, seed)
-    scores = np.array(map_tasks(_scores_without, range(_N_FOLDS), *shared, n_jobs=n_jobs))
-    margins: Floats = scores[folds, contests.winner] - scores[folds, contests.loser]
-    return margins
+    scores = np.array(map_tasks(_scores_without, range(n_used), *shared, n_jobs=n_jobs))
+    held, fold = contests.take(folds < n_used), folds[folds < n_used]
+    return fit_slope(scores[fold, held.winner] - scores[fold, held.loser], held.weight)[0]
 
 
 def _scores_without(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.arrays import Floats
+from preflearn.arrays import Floats, Ints
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.diagnostics import Diagnostics
@@ -190,7 +190,7 @@ class GPLabelRanker(LabelRanker):
         options, points, size = GPOptions.of(self), self._points(X), Y.n_labels
         what = f"A Gaussian process on {Y._n_preferences():,} preferences"
         check_memory(200 * Y._n_preferences(), what, "Use PairwiseRanker.")
-        position = np.arange(len(points))
+        position: Ints = np.arange(len(points))
         if options.graph is None:
             points, position = distinct_points(points)
         row, winner, loser, count = Y._triples()

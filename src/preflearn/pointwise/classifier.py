@@ -262,7 +262,8 @@ def _fit_pair(
         # A kernel object may give each row noise of its own, which equal rows must not share.
         if isinstance(options.kernel, str):
             inputs, position = distinct_points(inputs)
-            wins, weight = np.bincount(position, weight * share), np.bincount(position, weight)
+            wins = np.bincount(position, weight * share)
+            weight = np.bincount(position, weight).astype(np.float64)
             share = wins / weight
     sites = Sites.of_points(share, weight, binary_likelihood(options.likelihood, pairs=False))
     fit, rng = fit_ivm if sparse == "ivm" else fit_gp, np.random.default_rng(seed)
