@@ -125,7 +125,7 @@ def test_a_named_kernel_equals_its_scikit_learn_form(kernel):
 def test_the_search_ends_where_scipy_does():
     from scipy.optimize import minimize
 
-    first, inputs, sites = problem()
+    first, inputs, sites = problem(GIVEN)
     prior = first.kernel.hyperprior(fix_amplitude=False)
 
     def loss(vector):

@@ -8,7 +8,13 @@ from scipy.special import log_ndtr, ndtr
 from shorthand import by_item, votes
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, ExpSineSquared, WhiteKernel
+from sklearn.gaussian_process.kernels import (
+    RBF,
+    ConstantKernel,
+    DotProduct,
+    ExpSineSquared,
+    WhiteKernel,
+)
 from sklearn.model_selection import cross_val_score
 
 import preflearn

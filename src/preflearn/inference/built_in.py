@@ -28,7 +28,8 @@ _VARIANCE_PRIORS = {
     "own": (0.2, 1.5),
     "bias": (1.0, 1.5),
 }
-#: The standard deviations of the log length scales: what they share, and each one's departure.
+#: The standard deviations of the log length scales: what they share, and each one's departure,
+#: which the search then adapts.
 _COMMON_SPREAD, _SEPARATE_SPREAD = 1.0, 0.8
 
 
@@ -102,8 +103,10 @@ class BuiltInCovariance:
         )
         prior = Hyperprior.correlated(self.theta, covariance)
         if fix_amplitude:
+            # A threshold likelihood's curvature is too rough a guide for choosing the spread.
             prior.low[0] = prior.high[0] = self.theta[0]
-        return prior
+            return prior
+        return replace(prior, peers=len(self.variances) + np.arange(size), spread=_SEPARATE_SPREAD)
 
     def gram(self, rows: Floats, columns: Floats | None = None) -> Gram:
         return _BuiltInGram(self, rows, columns)

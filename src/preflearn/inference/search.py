@@ -5,6 +5,7 @@ the problem's own estimate of the curvature, which SciPy's optimisers cannot be 
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -17,6 +18,8 @@ from preflearn.progress import Progress
 _LONGEST_STEP = 2.0
 _MOST_TRIES = 5
 _MEMORY = 12
+#: The prior adapts for this many steps, and then holds still so that the climb must end.
+_ADAPTING_STEPS = 10
 
 
 class Trial(Protocol):
@@ -54,22 +57,27 @@ def climb(
     extra = np.full(len(rest), np.inf)
     low, high = np.concatenate([prior.low, -extra]), np.concatenate([prior.high, extra])
 
-    def height_at(point: Floats, trial: T) -> float:
+    def log_prior(point: Floats) -> float:
         stretch = float(np.square(point[size:] - rest).sum())
-        return trial.value + prior.log_density(point[:size]) - stiffness * stretch / 2
+        return prior.log_density(point[:size]) - stiffness * stretch / 2
 
-    def slope_at(point: Floats, trial: T) -> Floats:
-        pulls = prior.gradient(point[:size]), stiffness * (rest - point[size:])
-        return np.asarray(trial.gradient() + np.concatenate(pulls))
+    def pull(point: Floats) -> Floats:
+        return np.concatenate([prior.gradient(point[:size]), stiffness * (rest - point[size:])])
 
     point = np.clip(start, low, high)
     trial = evaluate(point)
-    height, slope = height_at(point, trial), slope_at(point, trial)
-    history: list[tuple[Floats, Floats]] = []
+    gradient = trial.gradient()
+    #: Earlier points with the evidence's gradient alone, since the prior may change.
+    path = [(point, gradient)]
     for step in range(most_steps):
         progress("Learning the kernel", step, None)
+        information = trial.information()
+        if step < _ADAPTING_STEPS:
+            prior = prior.adapted(point[:size], gradient[:size], information)
+        height, slope = trial.value + log_prior(point), gradient + pull(point)
+        history = [(b - a, at_a + pull(a) - at_b - pull(b)) for (a, at_a), (b, at_b) in pairwise(path)]
         free = ~(((point <= low) & (slope <= 0)) | ((point >= high) & (slope >= 0)))
-        direction = _direction(slope, trial.information() + prior.precision, history, free)
+        direction = _direction(slope, information + prior.precision, history, free)
         promise = float(slope @ direction)
         if promise / 2 < tolerance:  # so short a step is taken on trust
             return (
@@ -81,7 +89,7 @@ def climb(
         for _ in range(_MOST_TRIES):
             moved = np.clip(point + length * direction, low, high)
             attempt = evaluate(moved)
-            gain = height_at(moved, attempt) - height
+            gain = attempt.value + log_prior(moved) - height
             if gain > 0:
                 break
             # Go to the top of the parabola through what is known.
@@ -90,11 +98,10 @@ def climb(
         else:
             if not history:  # the gain is below the noise of the approximation itself
                 return point, trial, promise / 2 < 100 * tolerance
-            history = []
+            path = path[-1:]
             continue
-        new_slope = slope_at(moved, attempt)
-        history = [*history[1 - _MEMORY :], (moved - point, slope - new_slope)]
-        point, trial, height, slope = moved, attempt, height + gain, new_slope
+        point, trial, gradient = moved, attempt, attempt.gradient()
+        path = [*path[-_MEMORY:], (point, gradient)]
     return point, trial, False
 
 
