@@ -73,6 +73,8 @@ def fit_gp(
         if graph is not None:
             process, note = _choose_strength(process, graph, sites, options.method, start, progress)
             notes.append(note)
+        elif options.graph is not None:
+            notes.append("The graph has no edges, so it changes nothing.")
         fitted = condition(process, sites, options.method, start, progress=progress)
     except np.linalg.LinAlgError:
         raise PreferenceDataError(

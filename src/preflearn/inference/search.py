@@ -75,7 +75,9 @@ def climb(
         if step < _ADAPTING_STEPS:
             prior = prior.adapted(point[:size], gradient[:size], information)
         height, slope = trial.value + log_prior(point), gradient + pull(point)
-        history = [(b - a, at_a + pull(a) - at_b - pull(b)) for (a, at_a), (b, at_b) in pairwise(path)]
+        history = [
+            (b - a, at_a + pull(a) - at_b - pull(b)) for (a, at_a), (b, at_b) in pairwise(path)
+        ]
         free = ~(((point <= low) & (slope <= 0)) | ((point >= high) & (slope >= 0)))
         direction = _direction(slope, information + prior.precision, history, free)
         promise = float(slope @ direction)
