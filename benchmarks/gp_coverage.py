@@ -40,7 +40,13 @@ def coverage_rows():
         for name, options in (("true", known), ("learned", {})):
             options = {**options, "n_inducing": n_inducing}
             shares = [covered(n_items, n_comparisons, seed, options) for seed in range(seeds)]
-            yield n_items, n_comparisons, n_inducing or "exact", name, *100 * np.mean(shares, axis=0)
+            yield (
+                n_items,
+                n_comparisons,
+                n_inducing or "exact",
+                name,
+                *100 * np.mean(shares, axis=0),
+            )
 
 
 def sparse_rows():
