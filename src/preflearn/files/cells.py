@@ -42,21 +42,24 @@ class Cells:
             numbers, codes = np.unique(series.to_numpy(), return_inverse=True)
             spelled = ("" if np.isnan(number) else whole(str(number)) for number in numbers)
             return cls.of(spelled).take(codes)
-        series = series.cast(pl.String).fill_null("")
-        distinct, codes = _factorize(series)
-        cells = cls(distinct.to_list(), codes)
-        return cells.respelled(trimmed) if distinct.str.contains(UNTRIMMED).any() else cells
+        return cls.of_distinct(*_factorize(series.cast(pl.String).fill_null("")))
+
+    @classmethod
+    def of_distinct(cls, distinct: pl.Series, codes: Ints) -> "Cells":
+        """Take texts that have been numbered already, and trim them."""
+        distinct = distinct.fill_null("")
+        texts = distinct.to_list()
+        if distinct.str.contains(UNTRIMMED).any():
+            return cls.of(map(trimmed, texts)).take(codes)
+        return cls(texts, codes) if distinct.is_unique().all() else cls.of(texts).take(codes)
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> Self:
         """Put columns end to end."""
         merged = cls.of(chain.from_iterable(part.texts for part in parts))
         starts = np.cumsum([0, *(len(part.texts) for part in parts)])
-        codes, done = np.empty(sum(map(len, parts)), dtype=np.intp), 0
-        for start, part in zip(starts, parts, strict=False):
-            merged.codes[start:].take(part.codes, out=codes[done : done + len(part)], mode="clip")
-            done += len(part)
-        return cls(merged.texts, codes)
+        codes = [merged.codes[at:][part.codes] for at, part in zip(starts, parts, strict=False)]
+        return cls(merged.texts, np.concatenate(codes))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -97,7 +100,9 @@ class Cells:
 
     @cached_property
     def blank(self) -> Bools:
-        blank: Bools = self.codes == (self.texts.index("") if "" in self.texts else -1)
+        if "" not in self.texts:
+            return np.zeros(len(self), dtype=bool)
+        blank: Bools = self.codes == self.texts.index("")
         return blank
 
     @cached_property
@@ -144,16 +149,20 @@ def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
     return distinct, codes
 
 
-def one_spelling(cells: Cells) -> tuple[Cells, list[list[str]]]:
-    """Give each name its commonest spelling. Also list the spellings that were merged."""
+def one_spelling(cells: Cells, uses: Ints | None = None) -> tuple[Cells, list[list[str]]]:
+    """Give each name its commonest spelling. Also list the spellings that were merged.
+
+    `uses` says how often each row counts.
+    """
     cells = without_point_zero(cells.compact())
     folded = name_keys(cells.texts)
     if folded == cells.texts or len(set(folded)) == len(folded):
         return cells, []
     keys = Cells.of(folded)
     spellings: list[list[str]] = [[] for _ in keys.texts]
+    counts = np.bincount(cells.codes, uses)
     shouted = map(str.isupper, cells.texts)
-    by_merit = sorted(zip((-cells.counts).tolist(), shouted, cells.texts, keys.codes, strict=True))
+    by_merit = sorted(zip((-counts).tolist(), shouted, cells.texts, keys.codes, strict=True))
     for *_, text, key in by_merit:
         spellings[key].append(text)
     merged = Cells([group[0] for group in spellings], keys.codes[cells.codes])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from preflearn.data.comparisons import Comparisons, Rows
 from preflearn.data.items import ItemTable
 from preflearn.data.names import factorize
 from preflearn.data.rank_lists import MOST_PAIRS, RankLists
+from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
 from preflearn.files.cells import Cells, one_spelling, without_point_zero
 from preflearn.files.item_table import ItemFile, read_items
@@ -42,33 +44,48 @@ class Plan:
         """Read a table. `items` is an `ItemFile`, or anything that `read_items` takes."""
         found = self.layout.read(table)
         sides = [found.first, found.second] if isinstance(found, Pairs) else [found.item]
-        names = self._names(table, [*sides, Cells.of(found.items)])
+        parts = [*(side.compact() for side in sides), Cells.of(found.items)]
+        names = self._names(table, parts)
         if items is not None and not isinstance(items, ItemFile):
             items = read_items(items, self.options, voted=names.texts)
-        item_table, index = self._index(table, names, found, items)
-        if isinstance(found, Pairs):
-            votes, read = self._pairs(table, found, item_table, index)
+        if items is None:
+            distinct, position = factorize(names.texts, "an item")
+            item_table = ItemTable(distinct)
         else:
-            votes, read = self._rankings(table, found, item_table, index)
+            item_table, position = items.table, items.locate(names.texts, self.options.exact_names)
+        starts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
+        position = position[names.codes]
+        index = [position[at:][part.codes] for at, part in zip(starts, parts, strict=True)]
+        if items is not None and (position < 0).any():
+            raise _unlisted(table, found, parts, index, items)
+        if isinstance(found, Pairs):
+            votes, read = self._pairs(table, found, item_table, index[0], index[1])
+        else:
+            votes, read = self._rankings(table, found, item_table, index[0], np.unique(position))
         if not len(votes):
             raise table.error(" ".join(["no comparisons are left to read.", *table.notes]))
-        ties = votes.weight[votes.outcome == 0.5].sum() / max(votes.weight.sum(), 1e-300)
-        parts = [self.layout.summary, *self.roles.summary]
-        parts += [f"{ties:.0%} ties" if ties >= 0.005 else "under 1% ties"] if ties else []
-        summary = f"Read {read}: {'; '.join(parts)}."
-        used = {*self.layout.used, *getattr(self.layout, "keys", ()), *self.roles.used}
-        if unused := [c.name for c in table.columns if c.header and c.name not in used]:
-            summary += f" Not used: {shown(unused)}."
+        summary = self._summary(table, votes, read)
         votes.notes = (summary, *table.notes, *(() if items is None else items.notes))
         return votes
 
+    def _summary(self, table: Table, votes: Comparisons, read: str) -> str:
+        parts = [self.layout.summary, *self.roles.summary]
+        if tied := np.einsum("i,i", votes.weight, votes.outcome == 0.5):
+            share = tied / votes.weight.sum()
+            parts.append(f"{share:.0%} ties" if share >= 0.005 else "under 1% ties")
+        used = {*self.layout.used, *getattr(self.layout, "keys", ()), *self.roles.used}
+        unused = [c.name for c in table.columns if c.header and c.name not in used]
+        return f"Read {read}: {'; '.join(parts)}." + (
+            f" Not used: {shown(unused)}." if unused else ""
+        )
+
     def _names(self, table: Table, parts: Sequence[Cells]) -> Cells:
-        """Put all the names end to end, each in one spelling."""
-        names = Cells.joined(parts).compact()
+        """Put the parts' distinct texts end to end, each name in one spelling."""
+        names = Cells.of(chain.from_iterable(part.texts for part in parts))
         limits.check_limit(table.source, len(names.texts), limits.MOST_ITEMS, "items")
         if self.options.exact_names:
             return without_point_zero(names)
-        names, merged = one_spelling(names)
+        names, merged = one_spelling(names, np.concatenate([part.counts for part in parts]))
         if merged:
             more = f", and likewise for {len(merged) - 1:,} more" if len(merged) > 1 else ""
             table.note(
@@ -77,30 +94,17 @@ class Plan:
             )
         return names
 
-    def _index(
-        self, table: Table, names: Cells, found: Pairs | Rankings, items: ItemFile | None
-    ) -> tuple[ItemTable, Ints]:
-        if items is None:
-            distinct, position = factorize(names.texts, "an item")
-            return ItemTable(distinct.astype(object)), position[names.codes]
-        index = items.locate(names.texts, self.options.exact_names)[names.codes]
-        if (lacking := np.flatnonzero(index < 0)).size:
-            rows = np.tile(found.row, 2) if isinstance(found, Pairs) else found.row[found.ranking]
-            used = lacking[lacking < len(rows)]
-            at = used[rows[used].argmin()] if len(used) else lacking[0]
-            raise table.error(items.lacks(names[at]), rows[at] if len(used) else None)
-        return items.table, index
-
     def _pairs(
-        self, table: Table, pairs: Pairs, items: ItemTable, index: Ints
+        self, table: Table, pairs: Pairs, items: ItemTable, first: Ints, second: Ints
     ) -> tuple[Comparisons, str]:
-        size, row = len(pairs.row), pairs.row
-        weight = self.roles.weights(table, row) * (1.0 if pairs.count is None else pairs.count)
+        row = pairs.row
+        weight = self.roles.weights(table, row)
+        if pairs.count is not None:
+            weight = weight * pairs.count
         by_row = isinstance(self.layout, PairColumnsLayout)
         judges, judge = self.roles.judges(table, row, by_row=by_row)
         groups, group = self.roles.groups(table, row)
         ordered = self.roles.orders(table, row, pairs.ordered, self.options.ordered)
-        first, second = index[:size], index[size : 2 * size]
         rows = Rows(first, second, pairs.outcome, weight, ordered, judge, group)
         if (same := first == second).any():
             why = "in which an item meets itself"
@@ -110,12 +114,12 @@ class Plan:
         return votes, counted(round(float(rows.weight.sum()), 6), "vote")
 
     def _rankings(
-        self, table: Table, found: Rankings, items: ItemTable, index: Ints
+        self, table: Table, found: Rankings, items: ItemTable, index: Ints, every: Ints
     ) -> tuple[Comparisons, str]:
-        lists = RankLists(found.ranking, index[: len(found.ranking)], found.place, len(found.row))
+        lists = RankLists(found.ranking, index, found.place, len(found.row))
         with table.naming_lines(found.row):
             lists._refuse_repeats(items.items)
-        lists = _with_unranked(table, lists, np.unique(index), self.options.unranked)
+        lists = _with_unranked(table, lists, every, self.options.unranked)
         sizes = np.bincount(lists.ranking, minlength=lists.n_rankings)
         table.note_left_out(found.row[sizes == 0], "unanswered row", "with no ranking")
         table.note_left_out(found.row[sizes == 1], "ranking", "of one item only")
@@ -147,6 +151,20 @@ class _Swapped:
         pairs = self.layout.read(table)
         assert isinstance(pairs, Pairs)
         return replace(pairs, first=pairs.second, second=pairs.first, outcome=1 - pairs.outcome)
+
+
+def _unlisted(
+    table: Table, found: Pairs | Rankings, parts: list[Cells], index: list[Ints], items: ItemFile
+) -> PreferenceDataError:
+    """The error for the first name that the item table lacks."""
+    rows = found.row if isinstance(found, Pairs) else found.row[found.ranking]
+    lacking = [
+        (rows[at], part[at])
+        for part, position in zip(parts[:-1], index, strict=False)
+        for at in np.flatnonzero(position < 0)[:1]
+    ]
+    row, name = min(lacking) if lacking else (None, parts[-1][index[-1].argmin()])
+    return table.error(items.lacks(name), row)
 
 
 def _with_unranked(table: Table, lists: RankLists, every: Ints, unranked: str | None) -> RankLists:

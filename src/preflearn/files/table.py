@@ -16,6 +16,7 @@ from preflearn.arrays import Bools, Floats, Ints
 from preflearn.data.names import nearest_match
 from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.files.cells import Cells
+from preflearn.files.forms.plain import PlainColumn
 from preflearn.files.numbers import decimal_mark, is_number, parse_number
 from preflearn.files.read_options import Selection
 from preflearn.files.words import is_missing, name_key, split_words, trimmed
@@ -36,12 +37,17 @@ class Column:
 
     name: str
     header: str
-    series: pl.Series
+    values: pl.Series | PlainColumn
     caption: str = ""
 
     @cached_property
+    def series(self) -> pl.Series:
+        return self.values.series() if isinstance(self.values, PlainColumn) else self.values
+
+    @cached_property
     def cells(self) -> Cells:
-        return Cells.of_series(self.series)
+        values = self.values
+        return values.cells() if isinstance(values, PlainColumn) else Cells.of_series(values)
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -75,7 +81,7 @@ class Table:
         cls,
         source: str,
         headers: Sequence[str],
-        series: Sequence[pl.Series],
+        series: Sequence[pl.Series | PlainColumn],
         lines: Ints,
         unit: str = "line",
         captions: Sequence[str] | None = None,
@@ -117,7 +123,7 @@ class Table:
 
     def take(self, rows: Ints | Bools) -> Self:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        columns = tuple(replace(c, series=c.series.gather(rows)) for c in self.columns)
+        columns = tuple(replace(c, values=c.values.gather(rows)) for c in self.columns)
         return replace(self, columns=columns, lines=self.lines[rows])
 
     def find(self, name: object) -> Column | None:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -15,7 +15,9 @@ import polars as pl
 from preflearn.arrays import Ints
 from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
-from preflearn.files.forms.grid import TOP_ROWS, Grid, Row, recurs
+from preflearn.files.forms.grid import TOP_ROWS, Grid, Row, recurs, to_table
+from preflearn.files.forms.plain import PlainColumn, PlainText
+from preflearn.files.table import Table
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _SEPARATORS = ("\t", ";", ",", "|")
@@ -25,6 +27,8 @@ _DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])')
 _R_HEADER = re.compile(r'"[^"\n]*" "')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _TOP_BYTES = 2**20
+_SMALLEST_PLAIN = 2**20
+_WIDEST_PLAIN = 30
 
 # The default, 128 kB, is shorter than some answers of a language model.
 csv.field_size_limit(max(csv.field_size_limit(), 2**30))
@@ -89,7 +93,34 @@ def _is_spaced(rows: list[Row]) -> bool:
     return set(widths[1:]) in ({widths[0]}, {widths[0] + 1})
 
 
-def read_grid(source: str, data: bytes, dialect: Dialect, first_line: int = 1) -> Grid:
+def read_delimited(
+    source: str, data: bytes, dialect: Dialect, header_rows: int | None, first_line: int
+) -> Table:
+    """Read UTF-8 text by the quickest path that suits it."""
+
+    def read(part: bytes) -> Table:
+        return to_table(source, _read_grid(source, part, dialect, first_line), header_rows)
+
+    width, *others = set(dialect.widths) or {0}
+    if others or not (2 <= width <= _WIDEST_PLAIN and _SMALLEST_PLAIN <= len(data) < 2**32 - 1):
+        return read(data)
+    is_spaced = dialect.separator == " " or (b"\r" in data and _LONE_RETURN.search(data))
+    text = None if is_spaced else PlainText.scan(data, dialect.separator, width)
+    if text is None or len(text.ends) <= 2 * TOP_ROWS:
+        return read(data)
+    limits.check_shape(source, len(text.ends), width)
+    # The ends of the file show whether it has one header row, and nothing else to leave out.
+    header, top, tail = (int(end) + 1 for end in text.ends[[0, TOP_ROWS, -TOP_ROWS], -1])
+    ends = read(text.data[:top] + text.data[tail:])
+    is_bare = not ends.notes and len(ends) == 2 * TOP_ROWS - 1 and len(ends.columns) == width
+    if not is_bare or text.data.find(data[:header].rstrip(), header) >= 0:
+        return read(data)
+    columns = (replace(c, values=PlainColumn(text, k)) for k, c in enumerate(ends.columns))
+    lines = np.arange(first_line + 1, first_line + len(text.ends))
+    return replace(ends, columns=tuple(columns), lines=lines)
+
+
+def _read_grid(source: str, data: bytes, dialect: Dialect, first_line: int) -> Grid:
     """Cut UTF-8 text into cells."""
     width = max(dialect.widths, default=1) or 1
     n_lines = _count_line_ends(data) + (not data.endswith(b"\n"))

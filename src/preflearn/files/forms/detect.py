@@ -74,6 +74,5 @@ def table_of_delimited(
     name: str, data: bytes, separator: str | None, options: ReadOptions, first_line: int = 1
 ) -> Table:
     dialect = delimited.sniff(data, separator)
-    grid = delimited.read_grid(name, data, dialect, first_line)
-    table = to_table(name, grid, options.header_rows)
+    table = delimited.read_delimited(name, data, dialect, options.header_rows, first_line)
     return table if dialect.separator == "," else replace(table, decimal=table.likely_decimal())

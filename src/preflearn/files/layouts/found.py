@@ -89,7 +89,7 @@ def answered_pairs(table: Table, sides: tuple[str, str], outcome: Floats, ordere
     """A comparison for each row of two item columns. A row whose outcome is NaN is left out."""
     first, second = (table[name].cells for name in sides)
     unanswered = np.isnan(outcome)
-    for name in sides:
+    for name in (name for name in sides if "" in table[name].cells.texts):
         rule = "a comparison needs two items. Fill the cell, or remove the row."
         table.refuse(table[name].cells.blank & ~unanswered, table[name], rule)
     if not unanswered.any():
