@@ -7,6 +7,7 @@ import gzip
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -112,7 +113,9 @@ def growth(folder: Path) -> Iterator[tuple[object, ...]]:
 
 
 def main(parts: list[str]) -> None:
-    print(f"Polars threads: {pl.thread_pool_size()}")
+    print(f"Threads for each: {pl.thread_pool_size()} (set by POLARS_MAX_THREADS)")
+    with suppress(pd.errors.OptionError):  # Before 3.1, pandas reads with one thread.
+        pd.set_option("mode.max_threads", pl.thread_pool_size())
     with tempfile.TemporaryDirectory() as folder:
         if "speed" in parts:
             header = ["1,000,000 rows", "preflearn (s)", "pandas (s)", "Ratio"]

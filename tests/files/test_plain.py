@@ -41,7 +41,13 @@ def read(text, monkeypatch, smallest):
         return False, str(error)
     some = table.take(np.array([3, 0, len(table) - 1]))
     cells = [column.cells.tolist() for column in (*table.columns, *some.columns)]
-    found = table.names, table.lines.tolist(), table.notes, cells, np.nansum(table.parse(table["id"])[0])
+    found = (
+        table.names,
+        table.lines.tolist(),
+        table.notes,
+        cells,
+        np.nansum(table.parse(table["id"])[0]),
+    )
     return isinstance(table.columns[0].values, plain.PlainColumn), found
 
 

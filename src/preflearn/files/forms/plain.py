@@ -5,9 +5,12 @@ bytes, so no text is made for a cell that repeats another, or that nobody reads.
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import count
+from functools import cached_property, partial
+from itertools import count, pairwise
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,12 +18,19 @@ import polars as pl
 from preflearn.arrays import Ints
 from preflearn.files.cells import Cells
 
+Result = TypeVar("Result")
+
 _LINE_FEED, _RETURN, _QUOTE = b'\n\r"'
 #: Work goes in stretches that stay in the processor's cache.
-_STRETCH_BYTES = 2**18
-_STRETCH_ROWS = 2**14
+_STRETCH_BYTES = 2**19
+_STRETCH_ROWS = 2**15
 _LONGEST_CELL = 64
 _SLOT_BITS = 20
+_MOST_THREADS = 4
+#: Row `n` keeps the first `n` bytes of a cell.
+_MASKS = (np.tri(_LONGEST_CELL + 1, _LONGEST_CELL, -1, dtype=np.uint8) * np.uint8(255)).view(
+    np.uint64
+)
 _MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=8, dtype=np.uint64) | np.uint64(1)
 
 
@@ -36,21 +46,13 @@ class PlainText:
     def scan(cls, data: bytes, separator: str, width: int) -> "PlainText | None":
         """Give `None` unless each line has `width` cells, not all blank, and only outer quotes."""
         data = data if data.endswith(b"\n") else data + b"\n"
-        octets, parts, start = np.frombuffer(data, dtype=np.uint8), [], 0
-        while start < len(data):
-            stop = data.find(b"\n", start + _STRETCH_BYTES) + 1 or len(data)
-            stretch = octets[start:stop]
-            line_ends = stretch == _LINE_FEED
-            ends = np.flatnonzero(line_ends | (stretch == ord(separator)))
-            last = ends[width - 1 :: width]
-            if len(ends) != width * np.count_nonzero(line_ends) or not line_ends[last].all():
-                return None
-            if np.diff(last, prepend=-1).min() <= width + 1:
-                return None
-            if data.find(b'"', start, stop) >= 0 and not _has_outer_quotes_only(stretch, ends):
-                return None
-            parts.append((ends + start).astype(np.uint32))
-            start = stop
+        cuts = [0]
+        while cuts[-1] < len(data):
+            cuts.append(data.find(b"\n", cuts[-1] + _STRETCH_BYTES) + 1 or len(data))
+        found = _in_threads(partial(_cell_ends, data, separator, width), cuts)
+        parts = [ends for ends in found if ends is not None]
+        if len(parts) < len(found):
+            return None
         return cls(data, separator, np.concatenate(parts).reshape(-1, width))
 
     @cached_property
@@ -58,6 +60,30 @@ class PlainText:
         return pl.read_csv(
             self.data, separator=self.separator, has_header=False, infer_schema=False
         )
+
+
+def _in_threads(work: Callable[[int, int], Result], cuts: Sequence[int]) -> list[Result]:
+    """Work on each stretch between two cuts, with as many threads as Polars would read with."""
+    with ThreadPoolExecutor(_n_threads()) as pool:
+        return list(pool.map(work, cuts[:-1], cuts[1:]))
+
+
+def _n_threads() -> int:
+    return min(pl.thread_pool_size(), _MOST_THREADS)
+
+
+def _cell_ends(data: bytes, separator: str, width: int, start: int, stop: int) -> Ints | None:
+    stretch = np.frombuffer(data, np.uint8, stop - start, start)
+    line_ends = stretch == _LINE_FEED
+    ends = np.flatnonzero(line_ends | (stretch == ord(separator)))
+    last = ends[width - 1 :: width]
+    if len(ends) != width * np.count_nonzero(line_ends) or not line_ends[last].all():
+        return None
+    if np.diff(last, prepend=-1).min() <= width + 1:
+        return None
+    if data.find(b'"', start, stop) >= 0 and not _has_outer_quotes_only(stretch, ends):
+        return None
+    return np.add(ends, start, dtype=np.uint32, casting="unsafe")
 
 
 def _has_outer_quotes_only(stretch: Ints, ends: Ints) -> bool:
@@ -77,7 +103,7 @@ class PlainColumn:
     def _spans(self, rows: Ints | slice) -> tuple[Ints, Ints]:
         ends = self.text.ends
         before = ends[1:, self.index - 1] if self.index else ends[:-1, -1]
-        return before[rows].astype(np.intp) + 1, ends[1:, self.index][rows].astype(np.intp)
+        return np.add(before[rows], 1, dtype=np.intp), ends[1:, self.index][rows]
 
     def gather(self, rows: Ints) -> pl.Series:
         if len(rows) > _STRETCH_ROWS:
@@ -100,14 +126,30 @@ class PlainColumn:
     def _numbered(self) -> tuple[pl.Series, Ints] | None:
         """The distinct cells and each row's code, or `None` if cells are long or never repeat."""
         codes = np.empty(len(self.text.ends) - 1, dtype=np.intp)
+        cuts = np.linspace(0, len(codes), _n_threads() + 1).astype(int).tolist()
+        shares = _in_threads(partial(self._number, codes), cuts)
+        if (code_of := shares[0]) is None:
+            return None
+        for share, start, stop in zip(shares[1:], cuts[1:], cuts[2:], strict=False):
+            if share is None:
+                return None
+            codes[start:stop] = np.fromiter(map(code_of.__getitem__, share), np.intp)[
+                codes[start:stop]
+            ]
+        return _as_series(list(code_of)), codes
+
+    def _number(self, codes: Ints, start: int, stop: int) -> dict[bytes, int] | None:
+        """Fill in these rows' codes, and give the code of each distinct cell among them."""
         numbering = _Numbering()
-        for row in range(0, len(codes), _STRETCH_ROWS):
-            rows = slice(row, row + _STRETCH_ROWS)
+        # The first rows all go through the dictionary, so they are few.
+        firsts = [start, *range(start + _STRETCH_ROWS // 8, stop, _STRETCH_ROWS), stop]
+        for row, end in pairwise(firsts):
+            rows = slice(row, end)
             words = _words(self.text.data, *self._spans(rows))
-            if words is None or (row and len(numbering.code_of) == row):
+            if words is None or len(numbering.code_of) == row - start > 0:
                 return None
             codes[rows] = numbering.codes(words)
-        return _as_series(list(numbering.code_of)), codes
+        return numbering.code_of
 
 
 def _as_series(cells: list[bytes]) -> pl.Series:
@@ -124,9 +166,8 @@ def _words(data: bytes, starts: Ints, stops: Ints) -> Ints | None:
     if starts[-1] + size > len(data):
         data, starts = data[starts[0] :] + bytes(size), starts - starts[0]
     windows = np.ndarray(len(data) - size + 1, dtype=f"V{size}", buffer=data, strides=(1,))
-    masks = np.where(np.tri(size + 1, size, -1, dtype=bool), np.uint8(255), np.uint8(0))
     words: Ints = windows[starts].view(np.uint64).reshape(len(starts), -1)
-    words &= masks.view(np.uint64).take(lengths, axis=0)
+    words &= _MASKS[:, : size // 8].take(lengths, axis=0)
     return words
 
 
