@@ -1,6 +1,6 @@
 """`PreferenceGP().fit`, hyperparameters included, beside BoTorch's `PairwiseGP`, on one thread.
 
-python -m benchmarks.gp_speed [small] [large] [scaling]
+python -m benchmarks.gp_speed [small] [large] [tenth] [million]
 """
 
 import sys
@@ -25,8 +25,9 @@ def rows(parts):
             peer = measure("botorch", *size)
             yield row("BoTorch", size, peer)
             yield row("preflearn", size, measure("preflearn", *size, repeat=3), peer)
-    if "scaling" in parts:
+    if "tenth" in parts:
         yield row("preflearn, sparse", TENTH, measure("preflearn", *TENTH))
+    if "million" in parts:
         against = peer if "large" in parts else None
         yield row("preflearn, sparse", MILLION, measure("preflearn", *MILLION), against)
 
@@ -40,4 +41,4 @@ if __name__ == "__main__":
         "Log loss",
         "MB",
     ]
-    print_table(header, rows(sys.argv[1:] or ["small", "large", "scaling"]))
+    print_table(header, rows(sys.argv[1:] or ["small", "large", "tenth", "million"]))

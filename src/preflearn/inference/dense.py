@@ -81,8 +81,10 @@ class DenseSystem(ABC):
         return linalg.cholesky(self._matrix())
 
     def solve(self, residual: Floats, tolerance: float) -> Move:
-        # A factorisation costs as much as a number of products that grows with the size.
-        affordable = min(len(residual), len(self.design)) // 4
+        # A factorisation costs as much as a number of products that grows with the size, and falls
+        # with the sites, each of which takes a product as long as some 40 entries of K.
+        n, m = len(residual), len(self.design)
+        affordable = min(n, m) * n**2 // (6 * (n**2 + 40 * m) + 1)
         if "factor" not in vars(self) and affordable >= 40:
             move, solved = conjugate_gradients(
                 self.curvature, self.prior.times, residual, tolerance, affordable

@@ -37,6 +37,8 @@ _MOST_STEPS = 60
 #: Inducing inputs never quite settle, and where they have many coordinates for each site, later
 #: steps fit noise. So they get four steps for each site to a coordinate, but at least this many.
 _FEWEST_INDUCING_STEPS = 15
+#: Steps beyond those are taken only while steps x points x inducing inputs stays below this.
+_INDUCING_WORK = 15_000_000
 #: The prior standard deviation of those coordinates, in distances between neighbouring inputs.
 _LEASH = 0.6
 
@@ -202,8 +204,10 @@ def learn(
         return evidence
 
     steps, sparse = _MOST_STEPS, first.inducing is not None
-    if sparse:
-        steps = min(max(4 * len(sites) // len(vector), _FEWEST_INDUCING_STEPS), steps)
+    if first.inducing is not None:
+        affordable = _INDUCING_WORK // (len(inputs) * len(first.inducing))
+        useful = 4 * len(sites) // len(vector)
+        steps = max(min(useful, affordable, steps), _FEWEST_INDUCING_STEPS)
     # Laplace's optimum is near EP's, and each step towards it is several times cheaper.
     stages = ["laplace", "ep"] if method == "ep" and first.likelihood.smooth else [method]
     for stage in stages:
