@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,3 +21,12 @@ def compiled(function: Function) -> Function:
     except RuntimeError:
         # Neither the package's folder nor the user's cache folder is writable.
         return cast(Function, numba.njit(function, **settings))
+
+
+def subroutine(function: Function) -> Function:
+    """Let compiled functions of the same file call this one. Called from Python, it stays Python.
+
+    It compiles in less time than with `compiled`, which would also build an entry from Python, and
+    a further copy for each constant that is passed.
+    """
+    return cast(Function, register_jitable(error_model="numpy")(function))

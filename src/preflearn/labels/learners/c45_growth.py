@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preflearn.arrays import Bools, Floats, Ints
-from preflearn.compiled import compiled
+from preflearn.compiled import compiled, subroutine
 
 #: Children follow their parent, side by side from `child`. A leaf has none. A split on a category
 #: has the threshold NaN. `errors` is room for pruning's estimate.
@@ -144,7 +144,7 @@ def grow_trees(
     return nodes[:n_nodes], roots
 
 
-@compiled
+@subroutine
 def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
     if size <= len(array):
         return array
@@ -154,7 +154,7 @@ def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
     return larger
 
 
-@compiled
+@subroutine
 def _survey(keys: Ints) -> tuple[Bools, bool]:
     """Say which features have equal values, and whether any value is missing."""
     has_ties, has_gaps = np.zeros(len(keys), np.bool_), False
@@ -164,7 +164,7 @@ def _survey(keys: Ints) -> tuple[Bools, bool]:
     return has_ties, has_gaps
 
 
-@compiled
+@subroutine
 def _gather(keys: Ints, present: Ints, out: Ints) -> None:
     end = np.uint64(0)
     for key in keys.ravel():
@@ -174,7 +174,7 @@ def _gather(keys: Ints, present: Ints, out: Ints) -> None:
         end += present[(key & _CASE) + 1]
 
 
-@compiled
+@subroutine
 def _filter(entries: Ints, kept: Ints, out: Ints) -> None:
     # Always writing, and stepping on only for a kept case, leaves no branch to mispredict.
     end = np.uint64(0)
@@ -184,13 +184,13 @@ def _filter(entries: Ints, kept: Ints, out: Ints) -> None:
         end += kept[entry & _CASE]
 
 
-@compiled
+@subroutine
 def _may_split(node: Any) -> bool:
     is_mixed = node.wins > _TINY and node.losses > _TINY
     return bool(is_mixed and node.wins + node.losses > 2 * _FEWEST_CASES - _TINY)
 
 
-@compiled
+@subroutine
 def _reweigh(
     nodes: Nodes, index: int, entries: Ints, columns: Floats, given: Floats, weight: Floats
 ) -> bool:
@@ -209,7 +209,7 @@ def _reweigh(
     return is_whole
 
 
-@compiled
+@subroutine
 def _weigh_children(nodes: Nodes, index: int, ordered: Ints, bounds: Ints, weight: Floats) -> int:
     """Set up a node's children, sharing out the cases without a value. Give the largest."""
     node, largest = nodes[index], 0
@@ -226,7 +226,7 @@ def _weigh_children(nodes: Nodes, index: int, ordered: Ints, bounds: Ints, weigh
     return largest
 
 
-@compiled
+@subroutine
 def _threshold(ordered: Ints, cut: int, keys: Ints, column: Floats, present: Ints) -> float:
     """Give the greatest value among the tree's cases that is not above the middle of the cut."""
     below, above = column[(ordered[cut - 1] & _CASE) >> 1], column[(ordered[cut] & _CASE) >> 1]
@@ -245,7 +245,7 @@ def _threshold(ordered: Ints, cut: int, keys: Ints, column: Floats, present: Int
     return float(column[(keys[low] & _CASE) >> 1])
 
 
-@compiled
+@subroutine
 def _position(ordered: Ints, rank: int) -> int:
     """Count the entries whose value ranks below `rank`."""
     low, high = 0, len(ordered)
@@ -260,7 +260,7 @@ def _position(ordered: Ints, rank: int) -> int:
     return low
 
 
-@compiled
+@subroutine
 def _choose_feature(scores: Floats, n_levels: Ints, n_cases: int) -> int:
     """Give the feature with the best gain ratio among those of at least average gain, or -1."""
     # A feature with very many categories has a gain that flatters it, and stays out of the average.
@@ -279,7 +279,7 @@ def _choose_feature(scores: Floats, n_levels: Ints, n_cases: int) -> int:
     return chosen
 
 
-@compiled
+@subroutine
 def _score_features(
     lists: Ints,
     n_levels: Ints,
@@ -339,7 +339,7 @@ def _score_features(
         scores[1, feature] = (before - after) / split_bits
 
 
-@compiled
+@subroutine
 def _allowed_cuts(
     ordered: Ints, n_known: int, fewest: float, weight: Floats | None
 ) -> tuple[int, int]:
@@ -356,7 +356,7 @@ def _allowed_cuts(
     return low, high
 
 
-@compiled
+@subroutine
 def _best_cut(
     ordered: Ints,
     low: int,
@@ -406,7 +406,7 @@ def _best_cut(
     return best, limit
 
 
-@compiled
+@subroutine
 def _mass(entries: Ints, low: int, high: int, weight: Floats | None) -> tuple[Any, Any]:
     """Give the weight of a stretch of entries, and that of its losses."""
     if weight is None:
@@ -421,12 +421,12 @@ def _mass(entries: Ints, low: int, high: int, weight: Floats | None) -> tuple[An
     return total, lost
 
 
-@compiled
+@subroutine
 def _is_step(ordered: Ints, cut: Any) -> bool:
     return bool(ordered[np.uint64(cut - 1)] >> 32 != ordered[np.uint64(cut)] >> 32)
 
 
-@compiled
+@subroutine
 def _count_steps(ordered: Ints, low: int, high: int) -> int:
     count = 0
     for cut in range(low, high):
@@ -434,18 +434,18 @@ def _count_steps(ordered: Ints, low: int, high: int) -> int:
     return count
 
 
-@compiled
+@subroutine
 def _bits_after(left: Any, left_lost: Any, total: Any, lost: Any, table: Floats | None) -> float:
     return _bits(left, left_lost, table) + _bits(total - left, lost - left_lost, table)
 
 
-@compiled
+@subroutine
 def _bits(total: Any, lost: Any, table: Floats | None) -> float:
     """Give the weight of some cases times the entropy of their outcomes."""
     return _xlogx(total, table) - _xlogx(lost, table) - _xlogx(total - lost, table)
 
 
-@compiled
+@subroutine
 def _xlogx(x: Any, table: Floats | None) -> float:
     if table is None:
         return float(x * math.log2(x)) if x > _ROUNDING else 0.0

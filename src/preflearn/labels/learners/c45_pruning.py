@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from preflearn.arrays import Floats, Ints
-from preflearn.compiled import compiled
+from preflearn.compiled import compiled, subroutine
 from preflearn.labels.learners.c45_growth import Nodes
 
 _CONFIDENCE = 0.25
@@ -41,7 +41,7 @@ def prune_trees(
         _prune(nodes, roots[tree], size, listed, weight, columns, has_gaps)
 
 
-@compiled
+@subroutine
 def _collapse(nodes: Nodes, root: int, end: int) -> int:
     """Make a leaf of each subtree that mends no training error. Give the tree's depth."""
     height = np.zeros(end - root, np.int64)
@@ -58,7 +58,7 @@ def _collapse(nodes: Nodes, root: int, end: int) -> int:
     return int(height[0])
 
 
-@compiled
+@subroutine
 def _prune(
     nodes: Nodes, root: int, size: int, cases: Ints, weight: Floats, columns: Floats, has_gaps: bool
 ) -> None:
@@ -109,7 +109,7 @@ def _prune(
             node.errors = as_tree
 
 
-@compiled
+@subroutine
 def _errors(
     nodes: Nodes,
     root: int,
@@ -141,7 +141,7 @@ def _errors(
     return errors
 
 
-@compiled
+@subroutine
 def _send(
     node: Nodes,
     branch: int,
@@ -179,7 +179,7 @@ def _send(
     return int(stop)
 
 
-@compiled
+@subroutine
 def _outcomes(cases: Ints, weight: Floats, low: int, high: int) -> tuple[float, float]:
     wins, losses = 0.0, 0.0
     for k in range(np.uint64(low), np.uint64(high)):
@@ -188,7 +188,7 @@ def _outcomes(cases: Ints, weight: Floats, low: int, high: int) -> tuple[float, 
     return wins, losses
 
 
-@compiled
+@subroutine
 def _estimate(wins: float, losses: float) -> float:
     """Give a leaf's cases times the upper confidence limit of its error rate."""
     total, wrong = wins + losses, min(wins, losses)
@@ -201,7 +201,7 @@ def _estimate(wins: float, losses: float) -> float:
     return at_none + wrong * (_normal_limit(total, 1.0) - at_none) if wrong else at_none
 
 
-@compiled
+@subroutine
 def _normal_limit(total: float, wrong: float) -> float:
     if wrong + 0.5 >= total:
         return max(total, wrong)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from preflearn.arrays import Floats, Ints
-from preflearn.compiled import compiled
+from preflearn.compiled import compiled, subroutine
 
 #: The columns of a tree's links. A node sends a row left if its `FEATURE` is at most the node's
 #: threshold. The training rows are so ordered that each node has a stretch of them, which `MIDDLE`
@@ -71,7 +71,7 @@ def grow_tree(
     return links[: max(n_nodes, 1)], thresholds[: max(n_nodes, 1)]
 
 
-@compiled
+@subroutine
 def _is_uniform(targets: Floats, rows: Ints) -> bool:
     first = rows[0]
     for row in rows[1:]:
@@ -82,7 +82,7 @@ def _is_uniform(targets: Floats, rows: Ints) -> bool:
     return True
 
 
-@compiled
+@subroutine
 def _extent(columns: Floats, feature: int, rows: Ints) -> tuple[float, float]:
     least = most = columns[feature, rows[0]]
     for k in range(len(rows)):
@@ -91,7 +91,7 @@ def _extent(columns: Floats, feature: int, rows: Ints) -> tuple[float, float]:
     return least, most
 
 
-@compiled
+@subroutine
 def _select(
     columns: Floats, feature: int, rows: Ints, threshold: float, left: bool, chosen: Ints
 ) -> int:
@@ -103,7 +103,7 @@ def _select(
     return int(np.int64(count))
 
 
-@compiled
+@subroutine
 def _partition(column: Floats, rows: Ints, threshold: float) -> int:
     """Move the rows that go left to the front, and count them."""
     count = np.uint64(0)
@@ -114,7 +114,7 @@ def _partition(column: Floats, rows: Ints, threshold: float) -> int:
     return int(np.int64(count))
 
 
-@compiled
+@subroutine
 def _sum_rows(targets: Floats, rows: Ints, count: int, sums: Floats) -> None:
     for k in range(len(sums)):
         sums[k] = 0
@@ -124,7 +124,7 @@ def _sum_rows(targets: Floats, rows: Ints, count: int, sums: Floats) -> None:
             sums[k] += targets[row, k]
 
 
-@compiled
+@subroutine
 def _gain(part: Floats, whole: Floats) -> float:
     """Give the fall in squared error from splitting off a part, times the whole's mass."""
     share, squares = part[-1] / whole[-1], 0.0

@@ -21,6 +21,7 @@ _WIDEST = 64
 _MOST_PRODUCTS = 2**26
 _CELLS_IN_CACHE = 2**16
 _MOST_STEPS = 100
+_SAMPLE_EVERY, _FEWEST_SAMPLED = 8, 240
 
 
 class _Slope(NamedTuple):
@@ -39,11 +40,11 @@ class NarrowDesign:
 
     def take(self, rows: Ints | slice) -> tuple["NarrowDesign", slice]:
         """Give the design of some rows, and the columns that it has."""
-        return NarrowDesign(self.rows[rows], self.products[:, rows]), slice(None)
+        return NarrowDesign(self.rows[rows], self.products[rows]), slice(None)
 
     def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> _Slope:
         half = (w / 2).astype(np.float32)
-        gradient, hessian = ridge * w, np.zeros((len(w), len(self.products)))
+        gradient, hessian = ridge * w, np.zeros((len(w), self.products.shape[1]))
         width = max(256, _CELLS_IN_CACHE // len(w))
         for start in range(0, len(self.rows), width):
             rows = self.rows[start : start + width]
@@ -51,7 +52,7 @@ class NarrowDesign:
             np.tanh(residual, out=residual)
             curvature = _differentiate(residual, active, start, net, total)
             gradient += residual @ rows
-            hessian += curvature @ self.products[:, start : start + width].T
+            hessian += curvature @ self.products[start : start + width]
         return _Slope(gradient, _newton_steps(hessian, ridge, gradient), hessian[:, -1])
 
 
@@ -116,9 +117,11 @@ def design_of(features: Any) -> Design:
     columns[:-1] = features.T
     if not is_narrow:
         return _wide(np.ascontiguousarray(columns.T))
-    products = np.empty((p * (p + 1) // 2, n), np.float32)
-    for i in range(p):
-        np.multiply(columns[: i + 1], columns[i], out=products[i * (i + 1) // 2 :][: i + 1])
+    left, right = np.tril_indices(p)
+    products = np.empty((n, len(left)), np.float32)
+    for start in range(0, n, 512):
+        some = columns[:, start : start + 512]
+        products[start : start + 512] = (some[left] * some[right]).T
     return NarrowDesign(columns.T, products)
 
 
@@ -140,9 +143,10 @@ def minimise(
     Where one side never won, the intercept is infinite and the other weights are zero.
     """
     ridge = np.append(np.full(design.rows.shape[1] - 1, 1 / C), 0.0)
-    weights = np.zeros((len(net), len(ridge))) if start is None else start.copy()
+    weights = _first_guess(design, net, total, C) if start is None else start.copy()
     has_won, has_lost = (net > -total).any(axis=1), (net < total).any(axis=1)
-    weights[has_won != has_lost, -1] = np.where(has_won, np.inf, -np.inf)[has_won != has_lost]
+    weights[~(has_won & has_lost)] = 0
+    weights[has_won & ~has_lost, -1], weights[has_lost & ~has_won, -1] = np.inf, -np.inf
     active = np.flatnonzero(has_won & has_lost)
     w = weights[active]
     last_step, last_descent = np.zeros_like(w), np.full(len(w), np.inf)
@@ -161,6 +165,18 @@ def minimise(
     return weights, converged
 
 
+def _first_guess(design: Design, net: Floats, total: Floats, C: float) -> Floats:
+    """Start from a rough fit to a sample of the rows, if they are many, and otherwise from zero."""
+    n, p = design.rows.shape
+    if isinstance(design, WideDesign) or n < _SAMPLE_EVERY * max(_FEWEST_SAMPLED, 20 * p):
+        return np.zeros((len(net), p))
+    some = slice(None, None, _SAMPLE_EVERY)
+    sample = NarrowDesign(design.rows[some].copy(order="F"), design.products[some].copy())
+    outcomes = (net[:, some].copy(), total[:, some].copy())
+    weights, _ = minimise(sample, *outcomes, _SAMPLE_EVERY * C, last_move=1.0)
+    return np.nan_to_num(weights, posinf=0, neginf=0)
+
+
 def _advance(w: Floats, slope: _Slope, last_step: Floats, last_descent: Floats) -> Floats:
     """Take each problem's step, or take back half of its last one. Give the fall it promises.
 
@@ -171,8 +187,10 @@ def _advance(w: Floats, slope: _Slope, last_step: Floats, last_descent: Floats) 
     descent = -np.einsum("ij,ij->i", gradient, step)
     rise = np.einsum("ij,ij->i", gradient, last_step)
     overshot = (rise > 0) & ~((rise < last_descent / 2) & (descent < last_descent))
-    last_step[:] = np.where(overshot[:, None], last_step / 2, step)
-    last_descent[:] = np.where(overshot, last_descent / 2, descent)
+    # Far from the optimum of nearly separable data, Newton's steps all fall short alike.
+    stride = np.where(rise < -0.1 * last_descent, 1.6, 1.0)
+    last_step[:] = np.where(overshot[:, None], last_step / 2, stride[:, None] * step)
+    last_descent[:] = np.where(overshot, last_descent / 2, stride * descent)
     w += np.where(overshot[:, None], -last_step, last_step)
     return np.where(overshot, np.inf, descent)
 
