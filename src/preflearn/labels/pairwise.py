@@ -14,6 +14,7 @@ from preflearn.labels.base import VotingRanker
 from preflearn.labels.learners.auto import Blend, fit_blend
 from preflearn.labels.learners.c45 import fit_c45
 from preflearn.labels.learners.classifier import fit_classifiers
+from preflearn.labels.learners.designs import SparseDesign, design_of
 from preflearn.labels.learners.forest import Forest, Seedbed, choose_leaf_size, fit_forest
 from preflearn.labels.learners.logistic import (
     USUAL_C,
@@ -22,7 +23,6 @@ from preflearn.labels.learners.logistic import (
     fit_logistic,
     standardize_sparse,
 )
-from preflearn.labels.learners.newton import design_of
 from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
 from preflearn.labels.learners.trial import Trial
@@ -143,8 +143,7 @@ class PairwiseRanker(VotingRanker):
         return self.pairs_[:, 0], self.pairs_[:, 1]
 
     def _row_cost(self) -> int:
-        forest = self.model_.members.get("forest")
-        return super()._row_cost() + (forest.row_cost if isinstance(forest, Forest) else 0)
+        return super()._row_cost() + self.model_.row_cost
 
     def _pair_probabilities(self, X: Any) -> Floats:
         return self.model_.probabilities(X, self._encode(X))
@@ -200,13 +199,13 @@ class PairwiseRanker(VotingRanker):
     ) -> LogisticPairs:
         check_size(encoded.shape[1], training)
         if sparse.issparse(encoded):
-            standardized, *scaling = standardize_sparse(encoded)
+            standardized, *scaling = standardize_sparse(encoded, training.weight)
         else:
             standardized, scaling = encoded, []
         design = design_of(standardized)
         if not isinstance(self.C, str):
             C = float(self.C)
-        elif trial := Trial.plan(training, rng):
+        elif trial := Trial.plan(training, rng, frugal=isinstance(design, SparseDesign)):
             C, _ = choose_penalty([design], trial, workers)
             self._note(f"Cross-validation on the training rows chose C = {C:g}.")
         else:

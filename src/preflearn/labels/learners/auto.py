@@ -10,9 +10,9 @@ from scipy.optimize import nnls
 
 from preflearn.arrays import Floats
 from preflearn.labels.learners.bases import CurvedLogistic, KernelScores, Squares, fit_kernel_scores
+from preflearn.labels.learners.designs import design_of
 from preflearn.labels.learners.forest import Seedbed, choose_leaf_size, fit_forest
 from preflearn.labels.learners.logistic import USUAL_C, fit_logistic
-from preflearn.labels.learners.newton import design_of
 from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
 from preflearn.labels.learners.trial import Trial
@@ -31,6 +31,11 @@ class Blend:
 
     members: dict[str, PairModel]
     shares: dict[str, float]
+
+    @property
+    def row_cost(self) -> int:
+        """About how many floats a row needs, beside those of its features and its pairs."""
+        return max(getattr(member, "row_cost", 0) for member in self.members.values())
 
     def probabilities(self, raw: Any, encoded: Any) -> Floats:
         total: Any = 0.0

@@ -69,6 +69,10 @@ class CurvedLogistic:
     basis: Squares | KernelScores
     model: LogisticPairs
 
+    @property
+    def row_cost(self) -> int:
+        return 2 * len(self.basis.centres) if isinstance(self.basis, KernelScores) else 0
+
     def probabilities(self, raw: Any, encoded: Any) -> Floats:
         return self.model.probabilities(raw, self.basis.expand(encoded))
 

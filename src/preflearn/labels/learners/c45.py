@@ -76,7 +76,8 @@ class C45Trees:
 def fit_c45(raw: Floats, n_levels: Ints, training: Training, workers: Workers) -> C45Trees:
     """Fit on `(n, d)` features. `n_levels` counts each one's categories, and is 0 for a number."""
     what = f"A tree for each of {training.n_pairs:,} label pairs"
-    check_memory(200 * training.n_pairs, what, "Use fewer labels.")
+    # A pruned tree has about a node for every twenty rows.
+    check_memory((200 + 3 * training.rows_per_pair) * training.n_pairs, what, "Use fewer labels.")
     columns = np.ascontiguousarray(raw.T)
     keys = sorting_keys(columns, n_levels)
     if not training.is_thin:

@@ -214,9 +214,10 @@ def _weigh_children(nodes: Nodes, index: int, ordered: Ints, bounds: Ints, weigh
     """Set up a node's children, sharing out the cases without a value. Give the largest."""
     node, largest = nodes[index], 0
     unknown, unknown_lost = _mass(ordered, bounds[node.n_children], len(ordered), weight)
+    known = _mass(ordered, 0, bounds[node.n_children], weight)[0] if unknown else 1.0
     for branch in range(node.n_children):
         total, lost = _mass(ordered, bounds[branch], bounds[branch + 1], weight)
-        share = total / (node.wins + node.losses - unknown)
+        share = total / known
         child = nodes[node.child + branch]
         child.parent, child.n_children = index, 0
         child.losses = lost + share * unknown_lost
@@ -316,7 +317,7 @@ def _score_features(
                 continue
         else:
             fewest = min(max(0.05 * total, _FEWEST_CASES), 25) - _TINY
-            if total < 2 * fewest:
+            if total < 2 * fewest or n_known < 2:
                 continue
             low, high = _allowed_cuts(ordered, n_known, fewest, weight)
             n_cuts = high + 1 - low
@@ -347,10 +348,10 @@ def _allowed_cuts(
     if weight is None:
         return math.ceil(fewest), n_known - math.ceil(fewest)
     low, high, left, right = 0, n_known, 0.0, 0.0
-    while left < fewest:
+    while left < fewest and low < n_known:
         left += weight[ordered[low] & _CASE]
         low += 1
-    while right < fewest:
+    while right < fewest and high > 0:
         high -= 1
         right += weight[ordered[high] & _CASE]
     return low, high

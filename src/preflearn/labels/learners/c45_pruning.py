@@ -6,6 +6,7 @@ the cases of the child being visited follow them.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -143,7 +144,7 @@ def _errors(
 
 @subroutine
 def _send(
-    node: Nodes,
+    node: Any,
     branch: int,
     taking: bool,
     cases: Ints,

@@ -77,9 +77,9 @@ def _fit_block(
             members.append(float(won[0]))
             continue
         member = clone(template).set_params(**dict.fromkeys(unset, int(seeds[pair])))
-        rows, won, options = _weighted(member, rows, won, found.weight[low:high])
+        rows, classes, options = _weighted(member, rows, won, found.weight[low:high])
         try:
-            members.append(member.fit(encoded[rows], won, **options))
+            members.append(member.fit(encoded[rows], classes, **options))
         except ValueError as error:
             labels = training.preferences.labels[[training.first[pair], training.second[pair]]]
             raise PreferenceDataError(

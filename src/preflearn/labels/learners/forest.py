@@ -199,8 +199,8 @@ def _grow_forest(
     links, thresholds, order = zip(*(tree for part in parts for tree in part), strict=True)
     start = np.cumsum([0, *map(len, links)], dtype=np.int64)
     rows = np.flatnonzero(is_kept)
-    parts = (bed.weight[rows] / bed.weight[rows].sum(), rows, [0, len(rows)])
-    wins, losses = bed.kept.tally(sparse.csr_array(parts, (1, len(bed.weight))))
+    everyone = (bed.weight[rows] / bed.weight[rows].sum(), rows, [0, len(rows)])
+    wins, losses = bed.kept.tally(sparse.csr_array(everyone, (1, len(bed.weight))))
     total = wins[0] + losses[0]
     prior = np.divide(wins[0], total, out=np.full(len(total), 0.5), where=total > 0)
     nodes = (start, np.concatenate(links), np.concatenate(thresholds), np.array(order))
@@ -228,7 +228,7 @@ def _find_leaves(
             node, low, high = start[tree], 0, n_used
             while True:
                 side = rows[row, links[node, FEATURE]] > thresholds[node]
-                middle = np.int64(links[node, MIDDLE])
+                middle = links[node, MIDDLE]
                 if (high - middle if side else middle - low) < leaf_size:
                     break
                 low, high = (middle, high) if side else (low, middle)

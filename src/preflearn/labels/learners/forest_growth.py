@@ -1,5 +1,7 @@
 """Growing one extremely randomised tree (Geurts, Ernst and Wehenkel 2006) for all label pairs."""
 
+from typing import Any
+
 import numpy as np
 
 from preflearn.arrays import Floats, Ints
@@ -47,7 +49,7 @@ def grow_tree(
             if least == most:
                 continue
             position = rng.random()
-            threshold = np.float32(least + position * (most - least))
+            threshold: Any = np.float32(least + position * (most - least))
             threshold = threshold if threshold < most else least
             # Either side gives the gain, and the one with the shorter range is likely the smaller.
             count = _select(columns, feature, rows, threshold, position < 0.5, chosen)

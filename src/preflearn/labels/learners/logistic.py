@@ -9,7 +9,8 @@ from scipy.special import expit
 
 from preflearn.arrays import Bools, Floats, Ints
 from preflearn.errors import warn
-from preflearn.labels.learners.newton import Design, minimise
+from preflearn.labels.learners.designs import Design
+from preflearn.labels.learners.newton import minimise
 from preflearn.labels.learners.training import Training, Workers
 from preflearn.memory import check_memory
 from preflearn.stored import stored
@@ -58,20 +59,20 @@ def check_size(n_features: int, training: Training) -> None:
     check_memory(24 * n_features * training.n_pairs, what, "Use fewer labels or features.")
 
 
-def standardize_sparse(features: Any) -> tuple[Any, Floats, Floats]:
+def standardize_sparse(features: Any, weight: Floats) -> tuple[Any, Floats, Floats]:
     """Give a sparse matrix on the scale of dense features, with its columns' centres and scales.
 
     Centring changes only the intercept, so it is kept for columns that are mostly filled anyway.
     """
     n, p = features.shape
     column, values = features.indices, features.data
-    count = np.bincount(column, values != 0, p)
-    mean = np.bincount(column, values, p) / n
-    n_implicit = n - np.bincount(column, minlength=p)
-    variance = (np.bincount(column, (values - mean[column]) ** 2, p) + n_implicit * mean**2) / n
-    scale = np.sqrt(variance * np.maximum(_LEAST_FILL * n / np.maximum(count, 1), 1))
-    scale[scale <= 1e-14 * np.abs(mean)] = np.inf
-    centre = np.where(count > n / 2, mean, 0.0)
+    share = np.repeat(weight / weight.sum(), np.diff(features.indptr)) * (values != 0)
+    fill, mean = np.bincount(column, share, p), np.bincount(column, share * values, p)
+    empty = np.where(np.bincount(column, values != 0, p) < n, np.maximum(1 - fill, 0), 0)
+    variance = np.bincount(column, share * (values - mean[column]) ** 2, p) + empty * mean**2
+    scale = np.sqrt(variance * np.maximum(_LEAST_FILL / np.maximum(fill, 1e-300), 1))
+    scale[scale <= 1e-12 * np.abs(mean)] = np.inf
+    centre = np.where(fill > 0.5, mean, 0.0)
     shift = sparse.csr_array(np.ones((n, 1))) @ sparse.csr_array(centre[None])
     return (features - shift) @ sparse.diags_array(1 / scale), centre, scale
 
@@ -83,7 +84,7 @@ def fit_logistic(design: Design, C: float, training: Training, workers: Workers)
     weights = np.zeros((design.rows.shape[1], training.n_pairs))
     for pairs, (columns, block, _) in zip(tasks, parts, strict=True):
         weights[columns, pairs[0] : pairs[-1] + 1] = block.T
-    if n_failed := sum(np.count_nonzero(~converged) for *_, converged in parts):
+    if n_failed := sum(int((~converged).sum()) for *_, converged in parts):
         warn(
             f"The logistic regression of {counted(n_failed, 'label pair')} did not converge. "
             "A smaller C would help."

@@ -6,13 +6,15 @@ import numpy as np
 from scipy.special import expit
 
 from preflearn.arrays import Floats
-from preflearn.labels.learners.newton import Design, minimise
+from preflearn.labels.learners.designs import Design
+from preflearn.labels.learners.newton import minimise
 from preflearn.labels.learners.training import Workers
 from preflearn.labels.learners.trial import HeldOut, Trial
 
 _MOST_STEPS = 20
 # Fits that only serve to compare penalties may stop this far from the optimum, in log odds.
 _ROUGHLY = 0.15
+_LEAST_FALL = 1e-4
 
 
 def choose_penalty(
@@ -25,15 +27,16 @@ def choose_penalty(
     time, until the loss has twice failed to fall.
     """
     path, soonest_end = _path(designs[0], trial) if fixed is None else ([fixed], fixed)
+    by_block = [[design.take(found.rows)[0] for design in designs] for found in trial.blocks]
     weights: list[Floats] = []
-    starts: list[Floats] | list[None] = [None] * len(trial.parts)
+    starts: Sequence[Floats | None] = [None] * len(trial.parts)
     best, least, n_idle = (path[0], trial.outcome), np.inf, 0
     for C in path:
         tasks = list(zip(trial.parts, starts, strict=True))
-        fits = workers.map("Choosing the penalty", _fit_part, tasks, designs, trial, C)
+        fits = workers.map("Choosing the penalty", _fit_part, tasks, by_block, trial, C)
         forecast = np.concatenate([part for _, part in fits])
         loss = trial.log_loss(forecast)
-        n_idle = 0 if loss < least else n_idle + 1
+        n_idle = 0 if loss < least - _LEAST_FALL else n_idle + 1
         if loss < least:
             best, least = (C, forecast), loss
         if n_idle >= 2 and soonest_end <= C:
@@ -55,11 +58,11 @@ def _path(design: Design, trial: Trial) -> tuple[list[float], float]:
 
 
 def _fit_part(
-    task: tuple[HeldOut, Floats | None], designs: Sequence[Design], trial: Trial, C: float
+    task: tuple[HeldOut, Floats | None], by_block: list[list[Design]], trial: Trial, C: float
 ) -> tuple[Floats, Floats]:
     part, start = task
-    found = trial.blocks[part.block]
-    design, _ = designs[part.fold % len(designs)].take(found.rows)
+    found, designs = trial.blocks[part.block], by_block[part.block]
+    design = designs[part.fold % len(designs)]
     is_kept = trial.fold[found.rows] != part.fold
     weights, _ = minimise(design, found.net * is_kept, found.total * is_kept, C, start, _ROUGHLY)
     slopes = weights.astype(np.float32)

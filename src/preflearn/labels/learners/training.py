@@ -116,7 +116,7 @@ class Training:
     def outcomes(self, pairs: Ints) -> Outcomes:
         if self.preferences._is_plain and not self.is_thin:
             signs = self.preferences._pair_signs(self.first[pairs], self.second[pairs])
-            net = signs * self.weight.astype(np.float32)
+            net = np.multiply(signs, self.weight.astype(np.float32), dtype=np.float32)
             return Outcomes(slice(None), net, np.abs(net))
         found = self.lists(pairs)
         rows, position = np.unique(found.row, return_inverse=True)
@@ -133,6 +133,6 @@ def check_arrays(what: str, **kinds: tuple[Any, type, tuple[int, ...]]) -> None:
             raise ValueError(f"the array {name!r} of its {what} has the wrong type or shape")
 
 
-def is_within(values: Ints, low: Any, high: Any) -> bool:
+def is_within(values: Ints | Floats, low: Any, high: Any) -> bool:
     """Say whether `low <= values < high` throughout."""
     return bool(((values >= low) & (values < high)).all())

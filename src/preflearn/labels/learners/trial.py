@@ -57,8 +57,13 @@ class Trial:
     weight: Floats
 
     @classmethod
-    def plan(cls, training: Training, rng: np.random.Generator) -> Self | None:
-        """Draw the folds and the pairs, or give None if there are too few rows."""
+    def plan(
+        cls, training: Training, rng: np.random.Generator, *, frugal: bool = False
+    ) -> Self | None:
+        """Draw the folds and the pairs, or give None if there are too few rows.
+
+        A `frugal` trial is a quarter of the size, for models whose pairs share no work.
+        """
         is_telling = training.preferences._counts > 0
         n_rows = np.count_nonzero(is_telling)
         if n_rows < _FEWEST_ROWS:
@@ -66,12 +71,14 @@ class Trial:
         fold = np.zeros(len(is_telling), np.intp)
         fold[is_telling] = rng.permutation(n_rows) % N_FOLDS
         wanted = np.clip(_ENOUGH_PREFERENCES / training.rows_per_pair, _FEWEST_PAIRS, _MOST_PAIRS)
-        pairs = np.sort(rng.permutation(training.n_pairs)[: int(wanted)])
+        size = 0.25 if frugal else 1.0
+        pairs = np.sort(rng.permutation(training.n_pairs)[: int(size * wanted)])
         n_preferences = len(pairs) * training.rows_per_pair
-        share = max(_ENOUGH_PREFERENCES / n_preferences, _ENOUGH_ROWS / n_rows)
+        share = size * max(_ENOUGH_PREFERENCES / n_preferences, _ENOUGH_ROWS / n_rows)
         n_folds = min(int(np.ceil(share * N_FOLDS)), N_FOLDS)
 
-        blocks, parts, cells = [], [], []
+        blocks: list[Outcomes] = []
+        parts, cells = [], []
         for columns in np.array_split(np.arange(len(pairs)), training.n_blocks(len(pairs), 48)):
             found = training.outcomes(pairs[columns])
             rows = np.arange(len(fold))[found.rows]

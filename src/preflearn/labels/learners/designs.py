@@ -1,0 +1,265 @@
+"""Three layouts of the features, each with its way to find the logistic problems' Newton steps.
+
+With t = tanh(x . w / 2), a row adds (total t - net) x / 2 to the gradient, and
+total (1 - t^2) x x' / 4 to the Hessian. Dense rows are in single precision, which halves the time
+of a pass over them.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from preflearn.arrays import Floats, Ints
+from preflearn.compiled import compiled, subroutine
+
+# Hessians cost p^2 / 2 a row, and beyond this width conjugate gradients are the quicker.
+_WIDEST = 64
+_MOST_PRODUCTS = 2**26
+_CELLS_IN_CACHE = 2**16
+# Conjugate gradients stop when this share of the squared residual is left.
+_LEFT, _MOST_ROUNDS = 0.01, 200
+
+
+class Slope(NamedTuple):
+    """What a pass over the rows finds for b problems."""
+
+    gradient: Floats
+    step: Floats
+    #: The rows' curvatures, summed.
+    mass: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class NarrowDesign:
+    """Few columns: one product with the rows' outer products gives all the Hessians."""
+
+    rows: Floats
+    products: Floats
+
+    def take(self, rows: Ints | slice) -> tuple[Self, slice]:
+        """Give the design of some rows, and the columns that it has."""
+        return type(self)(self.rows[rows], self.products[rows]), slice(None)
+
+    def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
+        half = (w / 2).astype(np.float32)
+        gradient, hessian = ridge * w, np.zeros((len(w), self.products.shape[1]))
+        width = max(256, _CELLS_IN_CACHE // len(w))
+        for start in range(0, len(self.rows), width):
+            rows = self.rows[start : start + width]
+            residual = half @ rows.T
+            np.tanh(residual, out=residual)
+            curvature = _differentiate(residual, active, start, net, total)
+            gradient += residual @ rows
+            hessian += curvature @ self.products[start : start + width]
+        return Slope(gradient, _newton_steps(hessian, ridge, gradient), hessian[:, -1])
+
+
+@dataclass(frozen=True, eq=False)
+class WideDesign:
+    """Many columns: conjugate gradients find all the steps together, with no Hessian built."""
+
+    rows: Floats
+    squares: Floats
+
+    def take(self, rows: Ints | slice) -> tuple[Self, slice]:
+        """Give the design of some rows, and the columns that it has."""
+        return type(self)(self.rows[rows], self.squares[rows]), slice(None)
+
+    def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
+        residual = np.tanh((w / 2).astype(np.float32) @ self.rows.T, order="C")
+        curvature = _differentiate(residual, active, 0, net, total)
+        gradient = ridge * w + residual @ self.rows
+        step = self._solve(curvature.T.copy(), ridge.astype(np.float32)[:, None], -gradient.T)
+        return Slope(gradient, step.T, curvature.sum(axis=1))
+
+    def _solve(self, curvature: Floats, ridge: Floats, target: Floats) -> Floats:
+        """Solve each column's Newton system until a tenth of its residual is left."""
+        tiny = np.float32(1e-30)
+        scaling = 1 / (self.squares.T @ curvature + ridge + np.float32(1e-12))
+        left = np.ascontiguousarray(target, np.float32)
+        step, direction = np.zeros_like(left), scaling * left
+        size = np.einsum("ij,ij->j", left, direction)
+        goal = _LEFT * size
+        for _ in range(_MOST_ROUNDS):
+            image = self.rows.T @ (curvature * (self.rows @ direction)) + ridge * direction
+            bend = np.einsum("ij,ij->j", direction, image)
+            length = np.where((size > goal) & (bend > tiny), size, 0) / np.maximum(bend, tiny)
+            step += length * direction
+            left -= length * image
+            scaled = scaling * left
+            before, size = size, np.einsum("ij,ij->j", left, scaled)
+            if (size <= goal).all():
+                break
+            direction *= size / np.maximum(before, tiny) * (size > goal)
+            direction += scaled
+        return step
+
+
+@dataclass(frozen=True, eq=False)
+class SparseDesign:
+    """A CSR matrix: conjugate gradients find each problem's step from its own rows alone."""
+
+    rows: Any
+
+    def take(self, rows: Ints | slice) -> tuple[Self, Ints | slice]:
+        """Give the design of some rows, and the columns that it has."""
+        if isinstance(rows, slice):
+            return self, rows
+        taken = self.rows[rows]
+        columns, position = np.unique(taken.indices, return_inverse=True)
+        shape = (len(rows), len(columns))
+        return type(self)(sparse.csr_array((taken.data, position, taken.indptr), shape)), columns
+
+    def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
+        # Unsigned positions spare compiled code the test for negative ones.
+        start, column = self.rows.indptr.astype(np.uint64), self.rows.indices.astype(np.uint32)
+        matrix = (start, column, self.rows.data)
+        return Slope(*_sparse_slopes(matrix, w, net[active], total[active], ridge))
+
+
+Design = NarrowDesign | WideDesign | SparseDesign
+
+
+def design_of(features: Any) -> Design:
+    """Lay out `(n, p)` features, dense or sparse, with a last column of ones."""
+    n, p = features.shape[0], features.shape[1] + 1
+    is_narrow = p <= _WIDEST and n * p * (p + 1) // 2 <= _MOST_PRODUCTS
+    if sparse.issparse(features):
+        if not is_narrow:
+            return SparseDesign(sparse.hstack([features, np.ones((n, 1))], format="csr", dtype="f"))
+        features = features.toarray()
+    columns = np.ones((p, n), np.float32)
+    columns[:-1] = features.T
+    if not is_narrow:
+        rows = np.ascontiguousarray(columns.T)
+        return WideDesign(rows, rows * rows)
+    left, right = np.tril_indices(p)
+    products = np.empty((n, len(left)), np.float32)
+    for start in range(0, n, 512):
+        some = columns[:, start : start + 512]
+        products[start : start + 512] = (some[left] * some[right]).T
+    return NarrowDesign(columns.T, products)
+
+
+@compiled
+def _differentiate(t: Floats, active: Ints, start: int, net: Floats, total: Floats) -> Floats:
+    """Turn tanh(margin / 2) into the loss's first derivative, in place, and give the second."""
+    curvature = np.empty_like(t)
+    half, quarter = np.float32(0.5), np.float32(0.25)
+    for j in range(len(active)):
+        ours, nets, totals = t[j], net[active[j], start:], total[active[j], start:]
+        for i in range(len(ours)):
+            expected = totals[i] * ours[i]
+            curvature[j, i] = quarter * (totals[i] - expected * ours[i])
+            ours[i] = half * (expected - nets[i])
+    return curvature
+
+
+@compiled
+def _newton_steps(packed: Floats, ridge: Floats, gradient: Floats) -> Floats:
+    """Solve by Cholesky, for Hessians whose lower triangles are packed row by row."""
+    b, p = gradient.shape
+    # The problems lie along the last axis, so that each operation is a vector's.
+    factor, step = np.empty((p, p, b)), np.empty((p, b))
+    for i in range(p):
+        for j in range(i + 1):
+            for m in range(b):
+                factor[i, j, m] = packed[m, i * (i + 1) // 2 + j]
+            for k in range(j):
+                for m in range(b):
+                    factor[i, j, m] -= factor[i, k, m] * factor[j, k, m]
+            for m in range(b):
+                if j < i:
+                    factor[i, j, m] *= factor[j, j, m]
+                else:
+                    # Below this floor a pivot is the rounding of single precision.
+                    floor = 1e-6 * packed[m, i * (i + 3) // 2] + 1e-30
+                    factor[i, i, m] = 1 / math.sqrt(max(factor[i, i, m], floor) + ridge[i])
+        for m in range(b):
+            step[i, m] = -gradient[m, i]
+            for k in range(i):
+                step[i, m] -= factor[i, k, m] * step[k, m]
+            step[i, m] *= factor[i, i, m]
+    for i in range(p - 1, -1, -1):
+        for k in range(i + 1, p):
+            for m in range(b):
+                step[i, m] -= factor[k, i, m] * step[k, m]
+        for m in range(b):
+            step[i, m] *= factor[i, i, m]
+    return step.T
+
+
+@compiled
+def _sparse_slopes(
+    matrix: tuple[Ints, Ints, Floats], w: Floats, net: Floats, total: Floats, ridge: Floats
+) -> tuple[Floats, Floats, Floats]:
+    gradient, step, mass = np.empty(w.shape), np.zeros(w.shape), np.zeros(len(w))
+    rows, curvature = np.empty(net.shape[1], np.int64), np.empty(net.shape[1])
+    for j in range(len(w)):
+        weights, sums, count = w[j], gradient[j], 0
+        for k in range(len(ridge)):
+            sums[k] = ridge[k] * weights[k]
+        for row in range(net.shape[1]):
+            if total[j, row] > 0:
+                t = math.tanh(_dot(matrix, row, weights) / 2)
+                _add(matrix, row, (total[j, row] * t - net[j, row]) / 2, sums)
+                rows[count], curvature[count] = row, total[j, row] * (1 - t * t) / 4
+                mass[j] += curvature[count]
+                count += 1
+        _conjugate_gradients(matrix, rows[:count], curvature, ridge[0], mass[j], sums, step[j])
+    return gradient, step, mass
+
+
+@subroutine
+def _conjugate_gradients(
+    matrix: tuple[Ints, Ints, Floats],
+    rows: Ints,
+    curvature: Floats,
+    ridge: float,
+    mass: float,
+    gradient: Floats,
+    step: Floats,
+) -> None:
+    """Set `step`. With more columns than rows, most eigenvalues equal the ridge and cost nothing.
+
+    A diagonal preconditioner would scatter them, so there is none.
+    """
+    left, direction, image = np.empty(len(step)), np.empty(len(step)), np.empty(len(step))
+    for k in range(len(step)):
+        left[k] = direction[k] = -gradient[k]
+    size = np.dot(left, left)
+    goal = _LEFT * size
+    for _ in range(_MOST_ROUNDS):
+        for k in range(len(step)):
+            image[k] = ridge * direction[k]
+        image[-1] = 1e-12 * (ridge + mass) * direction[-1]
+        for k, row in enumerate(rows):
+            _add(matrix, row, curvature[k] * _dot(matrix, row, direction), image)
+        length = size / max(np.dot(direction, image), 1e-300)
+        for k in range(len(step)):
+            step[k] += length * direction[k]
+            left[k] -= length * image[k]
+        before, size = size, np.dot(left, left)
+        if size <= goal:
+            return
+        for k in range(len(step)):
+            direction[k] = left[k] + size / before * direction[k]
+
+
+@subroutine
+def _dot(matrix: tuple[Ints, Ints, Floats], row: int, vector: Floats) -> float:
+    start, column, value = matrix
+    total = 0.0
+    for k in range(start[row], start[row + 1]):
+        total += value[k] * vector[column[k]]
+    return total
+
+
+@subroutine
+def _add(matrix: tuple[Ints, Ints, Floats], row: int, amount: float, vector: Floats) -> None:
+    start, column, value = matrix
+    for k in range(start[row], start[row + 1]):
+        vector[column[k]] += amount * value[k]
