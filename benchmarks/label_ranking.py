@@ -5,7 +5,11 @@ python -m benchmarks.label_ranking --multilabel
 """
 
 import argparse
+import json
 import time
+from collections import Counter
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -23,6 +27,7 @@ from preflearn import LabelPreferences, PairwiseRanker
 FOLDER = DATA / "benchmarks"
 
 
+@cache
 def load(folder, name, prefix):
     table = pl.read_csv(next((FOLDER / folder).glob(f"{name}.csv*")), infer_schema_length=None)
     targets = [column for column in table.columns if column.startswith(prefix)]
@@ -35,30 +40,36 @@ def published():
     return dict(table["dataset", "kendall_tau"].sort("dataset").iter_rows())
 
 
-def cross_validate(name, estimator, missing, n_jobs):
-    """Give the mean tau over ten folds, its spread, the seconds a fold, and the mean blend.
+def run_fold(name, fold, options):
+    """Give one fold's tau, CPU seconds and blend.
 
     Each label of a training ranking is deleted with probability `missing`. Test rankings are whole.
     """
+    kept = options.cache and options.cache / f"{name}-{options.estimator}-{options.missing}-{fold}"
+    if kept and kept.exists():
+        return json.loads(kept.read_text())
     X, Y = load("label-ranking", name, "rank_")
-    seen = np.where(np.random.default_rng(1).random(Y.shape) < missing, np.nan, Y)
-    taus, shares, start = [], {}, time.process_time()
-    for train, test in KFold(10, shuffle=True, random_state=0).split(X):
-        ranker = PairwiseRanker(estimator, n_jobs=n_jobs).fit(X[train], seen[train])
-        taus.append(ranker.score(X[test], Y[test]))
-        for learner, share in ranker.blend_.items():
-            shares[learner] = shares.get(learner, 0) + share / 10
-    blend = ", ".join(f"{shares[k]:.0%} {k}" for k in sorted(shares, key=shares.get, reverse=True))
-    return np.mean(taus), np.std(taus, ddof=1), (time.process_time() - start) / 10, blend
+    seen = np.where(np.random.default_rng(1).random(Y.shape) < options.missing, np.nan, Y)
+    train, test = list(KFold(10, shuffle=True, random_state=0).split(X))[fold]
+    start = time.process_time()
+    ranker = PairwiseRanker(options.estimator, n_jobs=options.jobs).fit(X[train], seen[train])
+    result = ranker.score(X[test], Y[test]), time.process_time() - start, ranker.blend_
+    if kept:
+        kept.write_text(json.dumps(result))
+    return result
 
 
-def kebi_rows(names, estimator, missing, n_jobs):
-    best, taus = published(), {}
-    for name in names or best:
-        taus[name], spread, seconds, blend = cross_validate(name, estimator, missing, n_jobs)
-        figures = (f"{taus[name]:.4f}", f"{spread:.3f}", f"{best[name]:.3f}")
-        yield name, *figures, f"{taus[name] - best[name]:+.3f}", f"{seconds:.1f}", blend
-    ours, theirs = np.mean(list(taus.values())), np.mean([best[name] for name in taus])
+def kebi_rows(options):
+    best, means = published(), {}
+    for name in options.sets or best:
+        folds = [run_fold(name, fold, options) for fold in range(options.folds)]
+        taus, seconds, blends = zip(*folds, strict=True)
+        shares = sum(map(Counter, blends), Counter()).most_common()
+        blend = ", ".join(f"{share / len(folds):.0%} {learner}" for learner, share in shares)
+        means[name] = np.mean(taus)
+        figures = (f"{means[name]:.4f}", f"{np.std(taus, ddof=1):.3f}", f"{best[name]:.3f}")
+        yield name, *figures, f"{means[name] - best[name]:+.3f}", f"{np.mean(seconds):.1f}", blend
+    ours, theirs = np.mean(list(means.values())), np.mean([best[name] for name in means])
     yield "mean", f"{ours:.4f}", "", f"{theirs:.3f}", f"{ours - theirs:+.3f}", "", ""
 
 
@@ -85,15 +96,15 @@ def main():
     parser.add_argument("--missing", type=float, default=0.0)
     parser.add_argument("--multilabel", action="store_true")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--folds", type=int, default=10, help="run the first so many of the ten")
+    parser.add_argument("--cache", type=Path, help="a folder of finished folds, to resume from")
     options = parser.parse_args()
     if options.multilabel:
         header = ["Set", "auto", "logistic", "forest", "c45", "LogisticRegression", "ExtraTrees"]
         print_table(header, map(multilabel_row, ("emotions", "yeast")))
     else:
         header = ["Set", "Tau", "SD", "Published", "Gap", "CPU s a fold", "Mean blend"]
-        print_table(
-            header, kebi_rows(options.sets, options.estimator, options.missing, options.jobs)
-        )
+        print_table(header, kebi_rows(options))
 
 
 if __name__ == "__main__":
