@@ -8,6 +8,7 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 
+import generate
 import pytest
 
 import preflearn
@@ -58,3 +59,9 @@ def test_links_lead_to_files():
     ]
     assert links
     assert not [(name_of(page), to) for page, to in links if not (page.parent / to).exists()]
+
+
+@pytest.mark.parametrize("file", generate.PAGES)
+def test_the_references_are_current(file):
+    written = (generate.FOLDER / file).read_text("utf-8")
+    assert written == generate.PAGES[file](), "Run python docs/generate.py."

@@ -50,3 +50,14 @@ def test_imports_point_down():
         if target != part and target in FLOOR_OF and FLOOR_OF[target] >= FLOOR_OF.get(part, GROUND)
     ]
     assert not upward
+
+
+def test_type_checkers_see_the_names_that_load_on_first_use():
+    stub = ast.parse((PACKAGE / "__init__.pyi").read_text(encoding="utf-8"))
+    homes = {
+        alias.asname: node.module.removeprefix("preflearn").removeprefix(".")
+        for node in stub.body
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    }
+    assert homes == preflearn._HOMES | dict.fromkeys(preflearn._MODULES, "")

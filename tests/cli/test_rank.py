@@ -131,3 +131,13 @@ def test_start_up_imports_only_what_it_needs(arguments, heavy):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in imported
     assert not heavy & imported
+
+
+@pytest.mark.parametrize("flag", ["-o", "--save", "--report"])
+def test_an_output_never_replaces_an_input_or_a_study(cli, tmp_path, flag):
+    file = write_votes(tmp_path / "v.csv", [("A", "B"), ("B", "A")])
+    study = preflearn.Study.create(tmp_path / "s.study", ["A", "B"]).path
+    for kept in (file, study):
+        before = kept.read_bytes()
+        assert "Choose another name" in cli("rank", file, flag, kept, code=2).stderr
+        assert kept.read_bytes() == before

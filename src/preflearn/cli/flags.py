@@ -6,7 +6,12 @@ from typing import Any, TypeVar
 
 import click
 
+from preflearn.files.signatures import is_database
+
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+#: The key of `Context.meta` under which the words after the command's name are kept.
+TYPED_WORDS = "preflearn.words"
 
 
 def together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -21,7 +26,7 @@ def together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 class NewFile(click.Path):
-    """A file to write. Its folder is checked before the work, and not after it."""
+    """A file to write, checked before the work: it needs a folder, and may not replace an input."""
 
     def __init__(self) -> None:
         super().__init__(dir_okay=False, writable=True, readable=False, path_type=Path)
@@ -30,7 +35,19 @@ class NewFile(click.Path):
         path = Path(str(super().convert(value, param, ctx)))
         if not path.parent.is_dir():
             self.fail(f"The folder {str(path.parent)!r} does not exist.", param, ctx)
+        words = ctx.meta.get(TYPED_WORDS, ()) if ctx else ()
+        if path.is_file() and sum(_names_file(word, path) for word in words) > 1:
+            self.fail(f"This command also uses {str(path)!r}. Choose another name.", param, ctx)
+        if is_database(path):
+            self.fail(f"{str(path)!r} is a study or a database. Choose another name.", param, ctx)
         return path
+
+
+def _names_file(word: str, path: Path) -> bool:
+    try:
+        return path.samefile(word.partition("=")[2] if word.startswith("--") else word)
+    except OSError:
+        return False
 
 
 class NumberOrWord(click.ParamType):  # type: ignore[type-arg]  # generic only in newer Click

@@ -11,6 +11,7 @@ from preflearn.cli.flags import together
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
 from preflearn.files.read_options import LABEL_LAYOUTS, LAYOUTS, UNRANKED, ReadOptions
+from preflearn.files.signatures import is_database
 from preflearn.progress import silent
 
 if TYPE_CHECKING:
@@ -138,14 +139,14 @@ def read_either(
     from preflearn.files.kind import is_label_table
 
     chosen = pop_read_options(options)
-    if _is_study(source) or _is_parts(source):
+    if is_database(source) or _is_parts(source):
         return _votes(source, chosen)
     table = read_table(source, chosen)
     return _labels(table, chosen) if is_label_table(table, chosen) else _votes(table, chosen)
 
 
 def _votes(source: Any, options: ReadOptions) -> "Comparisons":
-    if isinstance(source, str) and _is_study(source):
+    if isinstance(source, str) and is_database(source):
         return _study_votes(source, options)
     if isinstance(source, str) and _is_parts(source):
         with _scanned(source, options).opened(silent) as opened:
@@ -176,18 +177,6 @@ def _scanned(source: str, options: ReadOptions) -> "ComparisonParts":
     from preflearn.files.scan import ScannedComparisons
 
     return ScannedComparisons(source, options, tell=note)
-
-
-def _is_study(source: str) -> bool:
-    from preflearn.files.forms.detect import SQLITE
-
-    try:
-        if not Path(source).is_file():
-            return False
-        with Path(source).open("rb") as stream:
-            return stream.read(len(SQLITE)) == SQLITE
-    except OSError:
-        return False
 
 
 def _study_votes(source: str, options: ReadOptions) -> "Comparisons":

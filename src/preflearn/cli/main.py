@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from preflearn import __version__
+from preflearn.cli.flags import TYPED_WORDS
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError, PreferenceWarning
 from preflearn.text import printable
@@ -31,6 +32,10 @@ class Commands(click.Group):
         command: click.Command = import_module(f"preflearn.cli.{cmd_name}").command
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        ctx.meta[TYPED_WORDS] = args[1:]
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("always", PreferenceWarning)
@@ -39,6 +44,8 @@ class Commands(click.Group):
                 return super().invoke(ctx)
             except PreferenceDataError as error:
                 raise BadInput(printable(error)) from None
+            except MemoryError as error:
+                raise BadInput(f"There is not enough memory for this input. {error}") from None
             except BrokenPipeError:
                 raise
             except OSError as error:

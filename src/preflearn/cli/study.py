@@ -10,7 +10,6 @@ import click
 from preflearn.cli.flags import NewFile, output_flags, seed_flag
 from preflearn.cli.inputs import pop_read_options, vote_flags
 from preflearn.cli.output import emit, note, records
-from preflearn.errors import PreferenceDataError
 from preflearn.files.read_options import ReadOptions
 from preflearn.text import counted, printable, quoted
 
@@ -158,7 +157,6 @@ def status(path: Path, format: str | None, output: Path | None) -> None:
     from preflearn.study.study import Study
 
     found = Study(path).status()
-    _spare(path, output)
     document = asdict(found)
     columns = {key: [value] for key, value in document.items() if key != "judges"}
     emit(format, output, text=found, columns=columns, document=document)
@@ -177,14 +175,8 @@ def export(path: Path, skips: bool, format: str | None, output: Path | None) -> 
     from preflearn.study.study import Study
 
     votes = export_votes(Study(path), skips=skips)
-    _spare(path, output)
     note(*votes.notes)
     if format is None and (output is None or output.suffix.lower() != ".json"):
         format = "csv"
     document = {"notes": votes.notes, "votes": records(votes.columns)}
     emit(format, output, text=votes, columns=votes.columns, document=document)
-
-
-def _spare(path: Path, output: Path | None) -> None:
-    if output is not None and output.exists() and output.samefile(path):
-        raise PreferenceDataError(f"{output} is the study itself. Give -o another name.")

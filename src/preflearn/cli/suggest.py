@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
-from preflearn.cli.inputs import _is_parts, _is_study, _votes, pop_read_options, vote_flags
+from preflearn.cli.inputs import _is_parts, _votes, pop_read_options, vote_flags
 from preflearn.cli.models import bradley_terry_flags, gp_flags, make_item_model
 from preflearn.cli.output import emit, note, notes_so_far, records
 from preflearn.files.read_options import ReadOptions
+from preflearn.files.signatures import is_database
 from preflearn.text import counted
 from preflearn.text_table import TextTable
 
@@ -117,7 +118,7 @@ def _read(source: str | None, reading: ReadOptions) -> _Start:
     from preflearn.study.materials import gather
     from preflearn.study.study import Study
 
-    if source is not None and _is_study(source):
+    if source is not None and is_database(source):
         study = Study(source)
         with study._store.reading() as db:
             retired = Revision.read(db).retired

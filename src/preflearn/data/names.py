@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
-from itertools import count
+from itertools import count, filterfalse
 from numbers import Integral, Real
 from typing import Any
 
@@ -24,7 +24,8 @@ def factorize(values: Any, what: str) -> tuple[Names, Ints]:
         distinct, codes = _number_values(column)
     except TypeError:
         raise PreferenceDataError(f"{what} must be a flat list of strings or integers.") from None
-    names = [_as_name(value) for value in distinct]
+    all_text = set(map(type, distinct)) == {str}
+    names = list(distinct) if all_text else [_as_name(value) for value in distinct]
     if None in names:
         row = int(np.argmax(np.array([name is None for name in names])[codes]))
         value = distinct[codes[row]]
@@ -142,7 +143,9 @@ def _sort_names(names: list[Any]) -> tuple[Names, Ints]:
     """Distinct names with numbers first, in numeric order whether or not they are text."""
     if all(isinstance(name, int) and abs(name) < 2**63 for name in names):
         return np.unique(np.array(names, dtype=np.int64), return_inverse=True)
-    texts = [str(name) for name in names]
-    ordered = sorted(set(texts), key=lambda text: (len(text) if text.isdigit() else math.inf, text))
-    position_of = {text: position for position, text in enumerate(ordered)}
-    return np.array(ordered, dtype=object), np.array([position_of[text] for text in texts], np.intp)
+    texts = list(map(str, names))
+    every = sorted(set(texts))
+    ordered = [*sorted(filter(str.isdigit, every), key=len), *filterfalse(str.isdigit, every)]
+    position_of = dict(zip(ordered, range(len(ordered)), strict=True))
+    positions = np.fromiter(map(position_of.__getitem__, texts), np.intp, len(texts))
+    return np.array(ordered, dtype=object), positions

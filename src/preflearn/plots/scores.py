@@ -115,7 +115,8 @@ def plot_utility(
     margin = NormalDist().inv_cdf(0.5 + check_between("level", level, 0, 1) / 2) * std
 
     ax = axes_or_new(ax, 7, 3.6)
-    ax.plot(seen, model.predict_utility(), ".", color=GREY, alpha=0.5, rasterized=len(seen) > 2000)
+    dots: dict[str, Any] = {"color": GREY, "alpha": 0.5, "rasterized": len(seen) > 2000}
+    ax.plot(seen, model.predict_utility(), ".", **dots)
     if levels:
         ax.vlines(grid, mean - margin, mean + margin, color=PALE, linewidth=8, zorder=1)
         ax.plot(grid, mean, "o", color=INK)

@@ -42,7 +42,7 @@ def plot_aspects(model: Any, *, ax: Axes | None = None) -> Axes:
     shown = np.ma.masked_equal(cells[order], 0)
     # Starting the colours below zero keeps a light aspect apart from an absent one.
     limits: dict[str, Any] = {"vmin": -0.25 * cells.max(), "vmax": cells.max()}
-    across, down = np.arange(len(names) + 1), np.arange(len(cells))
+    across, down = np.arange(len(names) + 2) - 0.5, np.arange(len(cells) + 1) - 0.5
     mesh = ax.pcolormesh(across, down, shown, cmap="Blues", edgecolors="white", **limits)
     bar = ax.figure.colorbar(mesh, ax=ax, label="Share of all weight (%)")
     bar.ax.set_ylim(0, cells.max())

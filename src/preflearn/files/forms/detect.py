@@ -9,9 +9,9 @@ from preflearn.files.forms import delimited, frames, preflib, records, workbook,
 from preflearn.files.forms.grid import to_table
 from preflearn.files.forms.source import as_utf8, is_file, read_bytes, source_name
 from preflearn.files.read_options import ReadOptions
+from preflearn.files.signatures import SQLITE
 from preflearn.files.table import Table
 
-SQLITE = b"SQLite format 3\0"
 _FENCES = re.compile(rb"^```\w*(?=\r?$)", re.MULTILINE)
 _OTHER_FORMS = {
     SQLITE: "an SQLite database. If it is a study, write its votes with preflearn study export",

@@ -1,0 +1,33 @@
+# What `__init__.py` loads on first use, for editors and type checkers.
+
+from preflearn import datasets as datasets
+from preflearn import kernels as kernels
+from preflearn import metrics as metrics
+from preflearn import model_selection as model_selection
+from preflearn import plots as plots
+from preflearn.active.assess import assess as assess
+from preflearn.active.suggest import suggest as suggest
+from preflearn.choice.aspects import EliminationByAspects as EliminationByAspects
+from preflearn.choice.clusters import JudgeClusters as JudgeClusters
+from preflearn.data.comparisons import Comparisons as Comparisons
+from preflearn.data.label_preferences import LabelPreferences as LabelPreferences
+from preflearn.data.ranking import Ranking as Ranking
+from preflearn.errors import PreferenceDataError as PreferenceDataError
+from preflearn.errors import PreferenceWarning as PreferenceWarning
+from preflearn.files.comparisons import read_comparisons as read_comparisons
+from preflearn.files.label_table import read_label_table as read_label_table
+from preflearn.files.model_file import load as load
+from preflearn.files.model_file import save as save
+from preflearn.files.scan import scan_comparisons as scan_comparisons
+from preflearn.items.bradley_terry import BradleyTerry as BradleyTerry
+from preflearn.items.gp import PreferenceGP as PreferenceGP
+from preflearn.items.svm import RankSVM as RankSVM
+from preflearn.labels.constraint import ConstraintRanker as ConstraintRanker
+from preflearn.labels.gp import GPLabelRanker as GPLabelRanker
+from preflearn.labels.pairwise import PairwiseRanker as PairwiseRanker
+from preflearn.pointwise.classifier import GPClassifier as GPClassifier
+from preflearn.pointwise.regressor import GPRegressor as GPRegressor
+from preflearn.study.study import Study as Study
+
+__version__: str
+__all__: list[str]
