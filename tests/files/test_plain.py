@@ -53,7 +53,12 @@ def read(text, monkeypatch, smallest):
 
 @pytest.fixture(autouse=True)
 def crowded(monkeypatch):
-    for name, value in {"_STRETCH_BYTES": 500, "_STRETCH_ROWS": 50, "_SLOT_BITS": 5}.items():
+    for name, value in {
+        "_STRETCH_BYTES": 500,
+        "_STRETCH_ROWS": 50,
+        "_FEWEST_SLOT_BITS": 2,
+        "_MOST_SLOT_BITS": 6,
+    }.items():
         monkeypatch.setattr(plain, name, value)
 
 

@@ -110,10 +110,9 @@ def read_delimited(
         return read(data)
     limits.check_shape(source, len(text.ends), width)
     # The ends of the file show whether it has one header row, and nothing else to leave out.
-    header, top, tail = (int(end) + 1 for end in text.ends[[0, TOP_ROWS, -TOP_ROWS], -1])
+    top, tail = (int(end) + 1 for end in text.ends[[TOP_ROWS, -TOP_ROWS], -1])
     ends = read(text.data[:top] + text.data[tail:])
-    is_bare = not ends.notes and len(ends) == 2 * TOP_ROWS - 1 and len(ends.columns) == width
-    if not is_bare or text.data.find(data[:header].rstrip(), header) >= 0:
+    if ends.notes or len(ends) != 2 * TOP_ROWS - 1 or len(ends.columns) != width:
         return read(data)
     columns = (replace(c, values=PlainColumn(text, k)) for k, c in enumerate(ends.columns))
     lines = np.arange(first_line + 1, first_line + len(text.ends))

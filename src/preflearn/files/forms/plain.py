@@ -25,7 +25,8 @@ _LINE_FEED, _RETURN, _QUOTE = b'\n\r"'
 _STRETCH_BYTES = 2**19
 _STRETCH_ROWS = 2**15
 _LONGEST_CELL = 64
-_SLOT_BITS = 20
+_FEWEST_SLOT_BITS = 16
+_MOST_SLOT_BITS = 21
 _MOST_THREADS = 4
 #: Row `n` keeps the first `n` bytes of a cell.
 _MASKS = (np.tri(_LONGEST_CELL + 1, _LONGEST_CELL, -1, dtype=np.uint8) * np.uint8(255)).view(
@@ -44,7 +45,10 @@ class PlainText:
 
     @classmethod
     def scan(cls, data: bytes, separator: str, width: int) -> "PlainText | None":
-        """Give `None` unless each line has `width` cells, not all blank, and only outer quotes."""
+        """Give `None` unless each line has `width` cells, with no quotes but around a whole cell.
+
+        A blank line, or the header again, also gives `None`.
+        """
         data = data if data.endswith(b"\n") else data + b"\n"
         cuts = [0]
         while cuts[-1] < len(data):
@@ -83,7 +87,18 @@ def _cell_ends(data: bytes, separator: str, width: int, start: int, stop: int) -
         return None
     if data.find(b'"', start, stop) >= 0 and not _has_outer_quotes_only(stretch, ends):
         return None
+    if _ends_like(data[: data.index(b"\n")], stretch, last if start else last[1:]):
+        return None
     return np.add(ends, start, dtype=np.uint32, casting="unsafe")
+
+
+def _ends_like(header: bytes, stretch: Ints, line_ends: Ints) -> bool:
+    """Whether any of these lines ends with the header's text."""
+    for back, byte in enumerate(reversed(header), start=1):
+        line_ends = line_ends[stretch.take(line_ends - back, mode="clip") == byte]
+        if not len(line_ends):
+            return False
+    return True
 
 
 def _has_outer_quotes_only(stretch: Ints, ends: Ints) -> bool:
@@ -179,32 +194,36 @@ class _Numbering:
 
     def __init__(self) -> None:
         self.code_of: dict[bytes, int] = defaultdict(count().__next__)
-        self._slots = np.zeros(2**_SLOT_BITS, dtype=np.int32)
+        self._slots = np.zeros(2**_FEWEST_SLOT_BITS, dtype=np.intp)
         self._words = np.zeros((0, 0), dtype=np.uint64)
 
     def codes(self, words: Ints) -> Ints:
-        mixed = words[:, 0] * _MULTIPLIERS[0]
-        for column, multiplier in zip(words.T[1:], _MULTIPLIERS[1:], strict=False):
-            mixed += column * multiplier
-        slot = (mixed >> np.uint64(64 - _SLOT_BITS)).view(np.intp)
-        codes = self._slots.take(slot).astype(np.intp)
-        self._grow(len(self.code_of) + len(words), words.shape[1])
-        held = self._words.take(codes, axis=0)
-        wrong = np.full(len(words), not self.code_of)
-        for index in range(held.shape[1]):
-            wrong |= held[:, index] != (words[:, index] if index < words.shape[1] else 0)
-        if (rows := np.flatnonzero(wrong)).size:
+        self._make_room(len(words), words.shape[1])
+        if words.shape[1] < self._words.shape[1]:
+            words = np.pad(words, ((0, 0), (0, self._words.shape[1] - words.shape[1])))
+        slot = self._slot(words)
+        codes: Ints = self._slots.take(slot)
+        rows = np.flatnonzero(self._words.take(codes, axis=0) != words) // words.shape[1]
+        rows = rows[np.diff(rows, prepend=-1) > 0] if self.code_of else np.arange(len(words))
+        if len(rows):
             cells = words[rows].view(f"S{8 * words.shape[1]}").ravel().tolist()
             codes[rows] = found = np.fromiter(map(self.code_of.__getitem__, cells), np.intp)
             self._slots[slot[rows]] = found
-            self._words[found, : words.shape[1]] = words[rows]
+            self._words[found] = words[rows]
         return codes
 
-    def _grow(self, n_codes: int, n_words: int) -> None:
-        height, width = self._words.shape
-        if n_codes > height or n_words > width:
-            more = (
-                (0, 2 * n_codes - height if n_codes > height else 0),
-                (0, max(n_words - width, 0)),
-            )
-            self._words = np.pad(self._words, more)
+    def _slot(self, words: Ints) -> Ints:
+        mixed = words[:, 0] * _MULTIPLIERS[0]
+        for column, multiplier in zip(words.T[1:], _MULTIPLIERS[1:], strict=False):
+            mixed += column * multiplier
+        mixed >>= np.uint64(65 - len(self._slots).bit_length())
+        return mixed.view(np.intp)
+
+    def _make_room(self, n_rows: int, n_words: int) -> None:
+        n_codes, (height, width) = len(self.code_of), self._words.shape
+        more_rows = n_codes + 2 * n_rows if n_codes + n_rows > height else 0
+        if more_rows or n_words > width:
+            self._words = np.pad(self._words, ((0, more_rows), (0, max(n_words - width, 0))))
+        if 16 * n_codes > len(self._slots) < 2**_MOST_SLOT_BITS:
+            self._slots = np.zeros(2 ** min(n_codes.bit_length() + 6, _MOST_SLOT_BITS), np.intp)
+            self._slots[self._slot(self._words[:n_codes])] = np.arange(n_codes)

@@ -279,7 +279,7 @@ class Answers:
             )
 
     def _note_ties(self, shares: Floats) -> None:
-        tied = self.outcome.take(shares == 0.5).compact().folded
+        tied = self.outcome.take(np.flatnonzero(shares == 0.5)).compact().folded
         if len(tied.texts) > 1 and all(is_tie(spelled(text)) for text in tied.texts):
             each = sorted(zip(-tied.counts, tied.texts, strict=True))[:8]
             parts = ", ".join(f"{quoted(text)} ({-count:,})" for count, text in each)
