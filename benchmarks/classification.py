@@ -100,7 +100,7 @@ def rows(names: list[str], n_splits: int) -> Iterator[list[str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", metavar="SET")
-    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--splits", type=int, default=3)
     arguments = parser.parse_args()
     header = [f"{method} {measure}" for method in METHODS for measure in ("error", "NLP")]
     print_table(["Set", *header], rows(arguments.sets or list(TABLE), arguments.splits))

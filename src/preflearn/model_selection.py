@@ -13,7 +13,6 @@ from preflearn.arrays import Ints
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.names import factorize
 from preflearn.errors import PreferenceDataError
-from preflearn.item_model import with_outcomes
 from preflearn.options import RandomState, as_generator, check_choice, check_count
 from preflearn.text import counted
 
@@ -39,14 +38,18 @@ class _ShuffledKFold(BaseCrossValidator):  # type: ignore[misc]
         `groups`, a name for each comparison, takes the place of the data's own groups
         (`ComparisonKFold`) or judges (`JudgeKFold`).
         """
-        votes = with_outcomes(X, None)
+        if not isinstance(X, Comparisons):
+            raise PreferenceDataError(
+                f"Expected a Comparisons, not {type(X).__name__}. For rows of features, use "
+                "scikit-learn's splitters."
+            )
         given = None if groups is None else factorize(groups, "groups")[1]
-        if given is not None and len(given) != len(votes):
+        if given is not None and len(given) != len(X):
             raise PreferenceDataError(
                 f"groups has {counted(len(given), 'entry', 'entries')}, but there are "
-                f"{counted(len(votes), 'comparison')}."
+                f"{counted(len(X), 'comparison')}."
             )
-        return self._split(votes, given)
+        return self._split(X, given)
 
     def _split(self, votes: Comparisons, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
         raise NotImplementedError
