@@ -93,3 +93,12 @@ def test_rankings_expand_into_all_their_pairs():
 def test_a_bad_ranking_is_refused_with_its_row(bad):
     with pytest.raises(PreferenceDataError, match="Row 1 "):
         Comparisons.from_rankings([["a", "b"], bad], items=["a", "b"])
+
+
+def test_a_frames_index_and_name_column_identify_its_items():
+    frame = pd.DataFrame({"Name": ["Ex", "Why", "Zed"], "price": [1.0, 2, 3]}, index=list("xyz"))
+    assert Comparisons(["z"], ["x"], features=frame).first_index.tolist() == [2]
+    assert Comparisons([2], [0], features=frame).items.tolist() == [0, 1, 2]
+    votes = Comparisons(["z"], ["x"], items=list("zyx"), features=frame)
+    assert votes.names.tolist() == ["Zed", "Why", "Ex"]
+    assert votes.features.to_dict("list") == {"price": [3, 2, 1]}

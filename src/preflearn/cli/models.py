@@ -51,7 +51,9 @@ gp_flags = together(
     click.option("--n-chains", type=int, help="gp with mcmc: the number of chains."),
 )
 svm_flags = together(
-    click.option("--C", "C", type=NumberOrWord(float, "auto"), help="svm: the cost of a misranked pair."),
+    click.option(
+        "--C", "C", type=NumberOrWord(float, "auto"), help="svm: the cost of a misranked pair."
+    ),
     click.option("--gamma", type=NumberOrWord(float, "auto"), help="svm: the kernel's width."),
 )
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from preflearn.arrays import Bools, Floats, Ints, Names
-from preflearn.data.items import ItemTable
+from preflearn.data.items import ItemTable, text_index
 from preflearn.data.names import factorize, locate, nearest_match, union
 from preflearn.data.rank_lists import RankLists
 from preflearn.errors import PreferenceDataError, RowError, warn
@@ -63,9 +63,10 @@ class Comparisons:
         All the items, also those never compared. The default is the row numbers of `features`, or
         else the names that were compared, sorted.
     features : array or data frame of n rows, optional
-        Numeric, categorical or missing.
+        Numeric, categorical or missing. A data frame's index may hold the items.
     names : n names, optional
-        What to show for each item, where `items` holds ids.
+        What to show for each item, where `items` holds ids. The default is a `name` column of
+        `features`, if it has one.
 
     Attributes
     ----------
@@ -372,6 +373,9 @@ def _index_items(
     columns: list[tuple[Names, Ints]], items: Any, features: Any, names: Any
 ) -> tuple[ItemTable, list[Ints]]:
     """Make the item table, and point each factorised column of names into it."""
+    if items is None and len(labelled := text_index(features)):
+        found = all((locate(distinct, labelled) >= 0).all() for distinct, _ in columns)
+        items = labelled if found else None
     if items is None and features is None:
         if names is not None:
             raise PreferenceDataError("names needs items, to say which item each one belongs to.")

@@ -32,14 +32,23 @@ class ItemTable:
 
     @classmethod
     def of(cls, items: Any = None, features: Any = None, names: Any = None) -> Self:
-        """Take a user's arguments. Without `items`, the items are the features' row numbers."""
+        """Take a user's arguments. Without `items`, the items are the features' row numbers.
+
+        A data frame whose index holds the items is put in their order, and its `name` column gives
+        the names to show.
+        """
         table = None if features is None else FeatureTable.of(features)
         if items is not None:
             keys = as_distinct_names(items, "items")
+            if table is not None and len(index := text_index(features)) == len(keys):
+                rows = locate(keys, index)
+                table = table.take(rows) if (rows >= 0).all() else table
         elif table is not None:
             keys = np.arange(len(table))
         else:
             raise PreferenceDataError("Give items, features, or both.")
+        if table is not None and names is None:
+            table, names = _without_name_column(table)
         return cls(keys, None if names is None else as_names(names, "names"), table)
 
     def __len__(self) -> int:
@@ -82,3 +91,22 @@ class ItemTable:
             same = (theirs == ours) | (np.isnan(theirs) & np.isnan(ours))
             positions[~same.all(axis=1)] = -1
         return positions
+
+
+def text_index(features: Any) -> Names:
+    """Give a pandas frame's index if it is text, and otherwise no names."""
+    index = list(getattr(features, "index", ())) if hasattr(features, "columns") else []
+    return np.array(index if all(isinstance(name, str) for name in index) else [], dtype=object)
+
+
+def _without_name_column(table: FeatureTable) -> tuple[FeatureTable | None, Names | None]:
+    for at, (column, levels) in enumerate(zip(table.columns, table.levels, strict=True)):
+        if column.casefold() == "name" and levels is not None and len(levels) == len(table):
+            codes = table.values[:, at]
+            if np.isnan(codes).any():
+                break
+            columns = table.columns[:at] + table.columns[at + 1 :]
+            kept = table.levels[:at] + table.levels[at + 1 :]
+            rest = FeatureTable(np.delete(table.values, at, axis=1), columns, kept, table.origin)
+            return rest if columns else None, np.array(levels, dtype=object)[codes.astype(np.intp)]
+    return table, None
