@@ -96,7 +96,7 @@ def test_a_default_client_is_enough_and_parts_stay_on_the_workers(cluster, patte
 @pytest.mark.parametrize(
     "learner",
     [
-        "logistic",
+        pytest.param("logistic", marks=pytest.mark.slow),
         GaussianNB(),
         pytest.param("c45", marks=pytest.mark.slow),
         pytest.param("forest", marks=pytest.mark.slow),
@@ -158,6 +158,7 @@ def test_the_scheduler_flag(cluster, pattern, cli):
     assert cluster.scheduler.n_tasks > before
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_mid_fit_changes_nothing(cluster, pattern, sampled, monkeypatch):
     votes = scan_comparisons(pattern)
     alone = utilities(BradleyTerry(), votes)

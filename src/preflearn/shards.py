@@ -4,7 +4,10 @@ Only functions, their small arguments and their results travel. Results come bac
 the pieces, so a sum over them is the same to the last bit wherever it was computed.
 """
 
+import ctypes
+import os
 import pickle
+import platform
 import sys
 import tempfile
 import warnings
@@ -186,8 +189,29 @@ def _run(piece: Any, call: tuple[Callable[..., Result], tuple[Any, ...]]) -> Res
     from preflearn.parallel import one_blas_thread
 
     function, shared = call
-    with one_blas_thread(), parallel_config(backend="sequential"):
+    with one_blas_thread(), parallel_config(backend="sequential"), _reusing_memory():
         return function(piece, *shared)
+
+
+@contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """Let glibc keep freed memory for the length of a task.
+
+    Dask's workers are told to hand it back at once. Every temporary array then faults its pages in
+    anew, which costs more than the arithmetic.
+    """
+    usual = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if not usual.isdigit() or platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    set_option, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+    set_option(trim_threshold, 2**26)
+    set_option(mmap_threshold, 2**25)
+    try:
+        yield
+    finally:
+        set_option(trim_threshold, int(usual))
+        set_option(mmap_threshold, int(os.environ.get("MALLOC_MMAP_THRESHOLD_", 2**17)))
 
 
 def await_worker(client: Any) -> None:

@@ -31,15 +31,19 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
             "--scheduler needs Dask, which is not installed. Install it with: "
             'pip install "dask[distributed]"'
         ) from None
+    import asyncio
+
     from joblib import parallel_config
 
     from preflearn.shards import await_worker
 
     try:
-        if not scheduler.strip():  # Dask would take that as a wish for a cluster of its own
+        if not scheduler.strip():
             raise ValueError(scheduler)
+        # Dask's own timeout ends once the port opens, though what is behind it may never speak.
+        asyncio.run(asyncio.wait_for(_greet(scheduler), _CONNECT_SECONDS))
         client = Client(scheduler, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError, TypeError, KeyError):
         raise PreferenceDataError(
             f"No Dask scheduler answers at {quoted(scheduler)}. Start one with `dask scheduler` "
             "and give the address that it prints, or leave out --scheduler."
@@ -49,3 +53,11 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
         note(f"Working on a Dask cluster with {counted(len(client.nthreads()), 'worker')}.")
         with parallel_config(backend="dask", client=client):
             yield
+
+
+async def _greet(address: str) -> None:
+    from distributed import Security
+    from distributed.comm import connect
+
+    connection = await connect(address, **Security().get_connection_args("client"))
+    await connection.close()

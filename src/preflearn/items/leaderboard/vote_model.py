@@ -18,7 +18,7 @@ from preflearn.inference.sites import Sites
 from preflearn.items.leaderboard.tallies import Tallies
 
 #: Pairs are evaluated this many at a time, so that the temporary arrays stay in the cache.
-_BLOCK = 2**13
+_BLOCK = 2**14
 
 
 @dataclass(frozen=True, eq=False)
