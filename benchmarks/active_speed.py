@@ -40,7 +40,8 @@ def beside_botorch():
 
 def many_items(name):
     train, _, score = workload(MANY_ITEMS, MANY_ITEMS, 13)
-    fit_seconds, model = timed(lambda: MODELS[name]().fit(train))
+    options = {"optimize": False} if name == "PreferenceGP" else {}
+    fit_seconds, model = timed(lambda: MODELS[name](**options).fit(train))
     print(json.dumps([fit_seconds, step_seconds(model, train, score, 3)]))
 
 

@@ -65,6 +65,12 @@ def test_a_batch_is_the_greedy_one(kind, goal, monkeypatch):
     assert unordered(ours) == unordered(slow_batch(model._belief(), goal, 12))
 
 
+def test_a_batch_of_far_more_pairs_than_items_is_the_greedy_one():
+    model = MODELS["bradley-terry"]().fit(make_comparisons(10, 80, random_state=0))
+    model._asked = model._asked.nothing(10)
+    assert unordered(suggest(model, n=45)) == unordered(slow_batch(model._belief(), "ranking", 45))
+
+
 @pytest.mark.parametrize("goal", ["ranking", "best"])
 @pytest.mark.parametrize("kind", MODELS)
 def test_it_starts_from_no_answers(kind, goal):
@@ -147,14 +153,17 @@ def test_only_the_seed_changes_the_result(tmp_path):
         BradleyTerry(prior_scale=None),
         BradleyTerry(ties="davidson", order_effect=True),
         PreferenceGP(likelihood="robust"),
+        PreferenceGP(inference="mcmc", n_draws=200, n_chains=2),
         PreferenceGP(inference="ep", likelihood="logistic"),
     ],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore::preflearn.PreferenceWarning")
 def test_other_options_give_suggestions_and_an_assessment(model):
     model.fit(make_comparisons(6, 200, 2, random_state=0))
     assert len(set(unordered(suggest(model, n=4)))) == 4
     assert 0.7 < preflearn.assess(model).confidence <= 1
+    assert "coin" not in preflearn.assess(model).sentence
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from preflearn.active.gain import expected_best, expected_shrinkage, information
 from preflearn.arrays import Bools, Floats, Ints
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.contracts import Belief
+from preflearn.memory import check_memory
 
 GOALS = ("ranking", "best")
 #: Up to this many items, every pair is weighed.
@@ -78,6 +79,9 @@ class Candidates:
         `pending` pairs have been asked already. No `barred` pair is chosen, and none with an item
         marked in `resting`.
         """
+        size = len(self.belief.mean)
+        what, mend = f"A batch of {n:,} pairs", "Ask for fewer at a time."
+        check_memory(16 * size * min(n, 2 * size), what, mend)
         batch = _Batch(self, _codes(barred), resting)
         if pending:
             batch.expect(pending)
@@ -98,8 +102,8 @@ class _Batch:
 
     def __init__(self, pool: Candidates, barred: Ints, resting: Bools | None) -> None:
         self.pool, self.barred, self.resting = pool, barred, resting
-        #: The covariance has lost u u' for each u here.
-        self.updates: list[Floats] = []
+        #: The covariance has lost u u' for each row u.
+        self.updates: Floats = np.zeros((0, len(pool.belief.mean)))
         #: The values of the candidates not yet looked at, and minus infinity for the others.
         self.unseen = pool.value.copy()
         self.bound = self.unseen.max(initial=-np.inf)
@@ -113,11 +117,12 @@ class _Batch:
         for column, (a, b) in enumerate(pairs):
             contrasts[[a, b], column] = 1, -1
         for (a, b), u in zip(pairs, belief.covariance_times(contrasts).T, strict=True):
-            for earlier in self.updates:
-                u = u - (earlier[a] - earlier[b]) * earlier
+            u = u - (self.updates[:, a] - self.updates[:, b]) @ self.updates
             gap = belief.mean[a] - belief.mean[b]
             u = u * np.sqrt(expected_shrinkage(gap, max(u[a] - u[b], 0), noise))
-            self.updates.append(u)
+            self.updates = np.vstack([self.updates, u])
+            if len(self.updates) > 2 * len(u):
+                self.updates = np.linalg.qr(self.updates, mode="r")  # the same sum, in fewer rows
             self.variance -= (u[self.first] - u[self.second]) ** 2
 
     def take_best(self) -> Pair | None:
