@@ -25,7 +25,8 @@ N_ITEMS, N_VOTES = 50, 200
 def fit(votes: Comparisons, kernel: object, likelihood: str, inference: str) -> PreferenceGP | None:
     if inference == "laplace" and likelihood in ("step", "robust"):
         return None
-    fixed = {"optimize": False, "standardize": False}
+    n_draws = 20_000 if len(votes.items) == 3 else 4000
+    fixed = {"optimize": False, "standardize": False, "n_draws": n_draws}
     return PreferenceGP(kernel=kernel, likelihood=likelihood, inference=inference, **fixed).fit(
         votes
     )
@@ -77,7 +78,7 @@ def against_sampler(likelihood: str, amplitude: float, seed: int) -> Iterator[fl
 
 def summary(likelihood: str, amplitude: float) -> list[str]:
     found = np.mean(
-        [list(against_sampler(likelihood, amplitude, seed)) for seed in range(3)], axis=0
+        [list(against_sampler(likelihood, amplitude, seed)) for seed in range(2)], axis=0
     )
     formats = [".1%", ".0f", *[".4f", ".3f", ".1%"] * 2]
     cells = ["" if np.isnan(x) else format(x, form) for x, form in zip(found, formats, strict=True)]
