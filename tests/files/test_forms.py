@@ -271,3 +271,10 @@ def test_bulk_paths_agree_with_plain_ones():
     assert (cells.texts, cells.tolist()) == (texts[:700], texts)
     for odd in ("B", "7.0", "a  b", "a\tb", " a", "É", "a\0b", ""):
         assert name_keys(["A b", odd]) == [name_key("A b"), name_key(odd)]
+
+
+def test_a_workbook_keeps_every_digit():
+    weights = [1e-12, 0.1234567890123456, 3]
+    book = workbook(s=[["winner", "loser", "weight"], *(["007", "1.10", w] for w in weights)])
+    assert read(book).weight.tolist() == weights
+    assert set(read(book).items) == {"007", "1.10"}

@@ -101,3 +101,8 @@ def test_items_on_their_own_with_columns_set_aside():
     assert found.table.items.tolist() == ["tea", "milk"]
     assert found.aside == {"text": ["Green", "Whole"], "image": [None, "m.png"]}
     assert np.array_equal(found.table.features.values, [[1], [2]])
+
+
+def test_prose_is_neither_a_feature_nor_a_name():
+    votes = read(BY_ID, "id,description,price / 1,White and cold,1 / 2,Green,2 / 3,Fizzy,3")
+    assert (votes.names.tolist(), votes.features.columns) == (["1", "2", "3"], ["price"])

@@ -330,3 +330,23 @@ def test_a_fault_far_from_the_rows_sampled_is_found():
     rows = [f"i{a},j{a},{'ab'[a % 2]}" for a in rng.integers(50, size=5000)]
     rows[4321] = "i1,j1,c"
     assert "line 4323" in refusal("\n".join(["a,b,winner", *rows]))
+
+
+def test_columns_can_pick_the_items():
+    content = "a,b,left,right,outcome / p,q,r,s,1 / p,q,s,t,0"
+    assert read(content, columns="3-5").first.tolist() == ["r", "s"]
+    assert tally(read(content, columns="right,outcome", layout="winner-loser"))["s", "1"] == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"features": "x"},
+        {"outcome_codes": "1=first"},
+        {"layout": "ranks", "first": "winner", "second": "loser"},
+        {"columns": "1-2", "first": "winner", "second": "loser"},
+        {"first": "winner"},
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(options):
+    assert "--" in refusal("winner,loser / x,y", **options)

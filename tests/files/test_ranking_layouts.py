@@ -193,3 +193,9 @@ def test_refusals_name_the_cause_and_the_mend(content, parts):
 def test_preflib_keeps_alternatives_that_are_unranked_or_share_a_name():
     names = " / ".join(f"# ALTERNATIVE NAME {k}: {name}" for k, name in enumerate("aab", 1))
     assert read(f"{names} / 4: 2,1").items.tolist() == ["a (1)", "a (2)", "b"]
+
+
+def test_marks_within_names():
+    assert set(read("q / >50;k=5; / k=5;>50;").items) == {">50", "k=5"}
+    assert set(read("ranking / lr=1 > lr=2 = base").items) == {"lr=1", "lr=2", "base"}
+    assert set(read('rank1,rank2 / "Doe, J","Roe, R"').items) == {"Doe, J", "Roe, R"}

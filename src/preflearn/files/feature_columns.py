@@ -15,6 +15,7 @@ from preflearn.files.words import ID, ITEM, is_missing, name_key, word_set
 from preflearn.text import listed
 
 NAME = word_set("name names title")
+PROSE = word_set("description text note notes comment comments remarks image link path file")
 #: In a column of categories, words such as `none` are categories too.
 _NO_CATEGORY = word_set("na n/a nan null ? #n/a <na>") | {""}
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}")
@@ -36,8 +37,8 @@ def is_name(table: Table, column: Column) -> bool:
         return False
     if set(column.words) & NAME and set(column.words) <= NAME | ITEM | {"full", "display"}:
         return True
-    cells = column.cells
-    return cells.is_distinct() and int((~cells.blank).sum()) >= max(_FEWEST_NAMES, len(table) // 2)
+    fewest = 1 if PROSE.intersection(column.words) else max(_FEWEST_NAMES, len(table) // 2)
+    return column.cells.is_distinct() and int((~column.cells.blank).sum()) >= fewest
 
 
 def read_features(

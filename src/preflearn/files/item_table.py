@@ -12,7 +12,7 @@ from preflearn.data.items import ItemTable
 from preflearn.data.names import as_distinct_names, nearest_match
 from preflearn.files import limits
 from preflearn.files.cells import Cells, without_point_zero
-from preflearn.files.feature_columns import NAME, describe, is_id, is_name, read_features
+from preflearn.files.feature_columns import NAME, PROSE, describe, is_id, is_name, read_features
 from preflearn.files.forms.detect import read_table
 from preflearn.files.forms.source import is_file
 from preflearn.files.read_options import ReadOptions
@@ -185,5 +185,6 @@ def name_column(table: Table, key: Column, apart: Sequence[Column]) -> Column | 
         return headed[0] if headed else None
     others = [c for c in table.columns if c is not key and c not in apart and c not in names]
     names += [c for c in others if c.words and set(c.words) <= ITEM and c.cells.is_distinct()]
+    names = [column for column in names if PROSE.isdisjoint(column.words)]
     short = (c for c in names if not is_id(c) and max(map(len, c.cells.texts)) <= _LONGEST_NAME)
     return next((c for c in short if c.numeric_share < 0.5), None)

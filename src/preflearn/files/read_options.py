@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from preflearn.errors import PreferenceDataError
+
 LAYOUTS = (
     "auto",
     "winner-loser",
@@ -59,6 +61,10 @@ class ReadOptions:
         check_choice("layout", self.layout, layouts)
         check_choice("unranked", self.unranked, (None, *UNRANKED))
         check_choice("decimal", self.decimal, (None, ".", ","))
+        if layouts is LAYOUTS and self.items is None:
+            for name in ("key", "features", "categorical"):
+                if getattr(self, name) is not None:
+                    raise PreferenceDataError(f"--{name} is about the item table: give --items.")
         if self.header_rows is not None:
             check_count("header_rows", self.header_rows, at_least=0)
 

@@ -9,7 +9,7 @@ import polars as pl
 from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
 from preflearn.files.table import Column, Table
-from preflearn.files.words import trimmed
+from preflearn.files.words import name_key, trimmed
 from preflearn.text import counted, quoted
 
 _NEW = re.compile(
@@ -118,7 +118,7 @@ def _tell_apart(names: dict[str, str]) -> list[str]:
     """Alternatives are known by number, so two of one name stay two."""
     keys: dict[str, list[str]] = {}
     for key, name in names.items():
-        keys.setdefault(name, []).append(key)
+        keys.setdefault(name_key(name), []).append(key)
     shared = [key for group in keys.values() if len(group) > 1 for key in group]
     for key in shared:
         names[key] = f"{names[key]} ({key})"

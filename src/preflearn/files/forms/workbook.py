@@ -43,7 +43,8 @@ def read_sheet(source: str, data: bytes, sheet: str | None, notes: list[str]) ->
         loaded = next(sheets)
         if not _holds_table(loaded):
             loaded = next(filter(_holds_table, sheets), loaded)
-        frame = pl.DataFrame(loaded)
+        numbers = book.load_sheet(loaded.name, header_row=None, skip_rows=0, dtypes="float")
+        frame = pl.DataFrame(map(_unrounded, pl.DataFrame(loaded), pl.DataFrame(numbers)))
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
         raise damaged(source, "xlsx", error) from None
     except BaseException as error:
@@ -55,6 +56,12 @@ def read_sheet(source: str, data: bytes, sheet: str | None, notes: list[str]) ->
             f"Read the sheet {quoted(loaded.name)} of {listed(names)}. --sheet picks another."
         )
     return Grid(frame, np.arange(1, frame.height + 1), "row")
+
+
+def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """fastexcel rounds a number that it gives as text, so put its last digits back."""
+    rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, texts).alias(texts.name)
 
 
 def _holds_table(sheet: "fastexcel.ExcelSheet") -> bool:

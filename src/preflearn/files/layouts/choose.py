@@ -1,7 +1,7 @@
 """Settle a table's layout: the surest evidence goes first, and a guess is never made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from preflearn.files.forms.xarff import Relation
 from preflearn.files.layouts.found import Layout, Rankings, shown
 from preflearn.files.layouts.long import find_long
 from preflearn.files.layouts.matrix import find_matrix
-from preflearn.files.layouts.outcome import Reading, choose_outcome, readings
-from preflearn.files.layouts.pair_columns import find_pair_columns
+from preflearn.files.layouts.outcome import OutcomeLayout, Reading, choose_outcome, readings
+from preflearn.files.layouts.pair_columns import PairColumnsLayout, find_pair_columns
 from preflearn.files.layouts.rank_columns import find_rank_columns
 from preflearn.files.layouts.ranking_cell import RankingCellLayout, find_ranking_cell
 from preflearn.files.layouts.sides import (
@@ -67,13 +67,22 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     layout = _try_layouts(table, options)
     if layout is None:
         raise PreferenceDataError(" ".join([str(_no_layout(table, options)), *table.notes]))
+    if options.outcome_codes is not None and not isinstance(
+        layout, OutcomeLayout | PairColumnsLayout
+    ):
+        raise table.error(
+            f"--outcome-codes is for a column of outcomes, but this reads as: {layout.summary}. "
+            "Name the column with --outcome."
+        )
     return layout
 
 
 def _try_layouts(table: Table, options: ReadOptions) -> Layout | None:
     named = any(option is not None for option in (options.first, options.second, options.outcome))
-    if options.layout in _OF_PAIRS or (options.layout == "auto" and named):
-        return find_pairs(table, options, hard=True)
+    if named and options.layout not in ("auto", *_OF_PAIRS):
+        raise table.error(f"--layout {options.layout} takes --columns, not --first or --outcome.")
+    if options.layout in _OF_PAIRS or named:
+        return find_pairs(_narrowed(table, options), options, hard=True)
     if options.layout == "matrix":
         return find_matrix(table, insist=True)
     if options.layout == "pair-columns":
@@ -81,7 +90,11 @@ def _try_layouts(table: Table, options: ReadOptions) -> Layout | None:
     if options.layout != "auto":
         return find_rankings(table, options)
     if options.columns is not None:
-        return find_pair_columns(table, options) or find_rankings(table, options)
+        return (
+            find_pair_columns(table, options)
+            or find_rankings(table, options)
+            or find_pairs(_narrowed(table, options), options, hard=False)
+        )
     return (
         find_matrix(table, insist=False)
         or find_pairs(table, options, hard=False)
@@ -89,6 +102,15 @@ def _try_layouts(table: Table, options: ReadOptions) -> Layout | None:
         or find_rankings(table, options)
         or find_pairs(table, options, hard=True)
     )
+
+
+def _narrowed(table: Table, options: ReadOptions) -> Table:
+    """The table with only the columns that the options pick, if they pick the items too."""
+    if options.columns is None or options.layout in ("scores", "counts"):
+        return table
+    if options.first is not None or options.outcome is not None:
+        raise table.error("beside --first or --outcome, --columns needs --layout scores or counts.")
+    return replace(table, columns=tuple(table.select(options.columns, "--columns")))
 
 
 def find_rankings(table: Table, options: ReadOptions) -> Layout | None:

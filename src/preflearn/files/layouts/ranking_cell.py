@@ -73,7 +73,7 @@ def _parse(text: str, mark: str) -> Order | None:
     elif mark in ">≻":
         order = [re.split("[=~∼]", place) for place in text.split(mark)]
     else:
-        order = [place.split("=") for place in text.removesuffix(mark).split(mark)]
+        order = [[place] for place in text.removesuffix(mark).split(mark)]
     order = [[trimmed(name) for name in place] for place in order]
     return order if all(map(all, order)) else None
 
@@ -104,6 +104,8 @@ def _mark_of(texts: Sequence[str]) -> str | None:
     texts = [text for text in texts if not is_missing(text)]
     if texts and 2 * sum(text[0] == "[" and text[-1] == "]" for text in texts) > len(texts):
         return _LIST
+    if texts and all(text.endswith(";") for text in texts):
+        return ";"
     for mark in _MARKS:
         holds = [mark in text or (">" in mark and "=" in text) for text in texts]
         if any(mark in text for text in texts) and 2 * sum(holds) >= len(texts):
