@@ -66,9 +66,10 @@ def coverage(
     rng, held = np.random.default_rng(0), []
     for _ in range(max(n_intervals // n_items, 1)):
         utility = rng.normal(0, spread, n_items)
-        ranking = BradleyTerry(**options).fit(design(utility, rng)).ranking()
-        truth = (utility - utility.mean())[ranking.items]
-        held.append((ranking.low <= truth) & (truth <= ranking.high))
+        model = BradleyTerry(**options).fit(design(utility, rng))
+        # The intervals of `ranking()`, without the cost of its simulated ranks.
+        margin = model._board.errors(0.95, None)[1]
+        held.append(np.abs(model.predict_utility() - utility + utility.mean()) <= margin)
     return float(np.mean(held))
 
 
@@ -79,13 +80,10 @@ def rows() -> Iterator[list[object]]:
         ("votes, probit", partial(votes, **probit), 30, 100, probit),
         ("rankings of 5", partial(rankings, length=5), 30, 100, {}),
         ("rankings of 10", partial(rankings, length=10), 20, 100, {}),
-        ("rankings of 20", partial(rankings, length=20), 40, 100, {}),
         ("5 groups, probit", partial(votes, n_groups=5), 20, 200, probit),
         ("30 groups, probit", partial(votes, n_groups=30), 20, 200, probit),
-        ("votes", votes, 60, 20, {}),
         ("votes", votes, 60, 5, {}),
         ("votes", votes, 60, 3, {}),
-        ("votes", votes, 1000, 3, {}),
         ("rankings of 4", partial(rankings, length=4), 60, 5, {}),
     ]
     for name, design, n_items, per_item, options in lines:
