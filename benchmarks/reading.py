@@ -17,14 +17,17 @@ import polars as pl
 import preflearn
 from benchmarks.harness import print_table, run_python, timed
 
-# Run in a new process, so that the peak of memory is that of one reading.
+# Run in a new process, so that the peak of memory is that of one reading. Linux's VmHWM starts
+# afresh there, where getrusage would carry over this process's peak.
 MEASURE = """
 import sys, time, preflearn
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
 read = getattr(preflearn, sys.argv[1])
 read(sys.argv[2])
-start = time.perf_counter()
+before, start = peak(), time.perf_counter()
 read(sys.argv[3])
-print(time.perf_counter() - start)
+print(time.perf_counter() - start, peak() - before)
 """
 
 
@@ -108,7 +111,7 @@ def growth(folder: Path) -> Iterator[tuple[object, ...]]:
         for path in paths:
             write(make(int(path.stem)), path)
         runs = [run_python("-c", MEASURE, reader, str(paths[0]), str(path)) for path in paths[1:]]
-        small, large = (np.array([float(output), peak]) for _, peak, output in runs)
+        small, large = (np.array(output.split(), dtype=float) for _, _, output in runs)
         yield name, f"{10 * n_rows:,}", *large.round(2), *(large / small).round(1)
 
 
@@ -121,7 +124,7 @@ def main(parts: list[str]) -> None:
             header = ["1,000,000 rows", "preflearn (s)", "pandas (s)", "Ratio"]
             print_table(header, speed(Path(folder)))
         if "growth" in parts:
-            header = ["File", "Rows", "Time (s)", "Peak (MB)", "Time ratio", "Memory ratio"]
+            header = ["File", "Rows", "Time (s)", "Memory (MB)", "Time ratio", "Memory ratio"]
             print_table(header, growth(Path(folder)))
 
 
