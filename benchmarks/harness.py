@@ -17,6 +17,15 @@ IMAGES = ROOT / "docs" / "images"
 
 Result = TypeVar("Result")
 
+# A process starts with its parent's peak memory, so the measured one gets a small parent.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+seconds = time.perf_counter() - start
+print(f"\\0{seconds} {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}")
+"""
+
 
 def timed(work: Callable[[], Result], *, repeat: int = 1, threads: int = 1) -> tuple[float, Result]:
     """Give the least wall time of `repeat` runs, and the result. Warm up before calling this."""
@@ -34,18 +43,13 @@ def run_python(*arguments: str, cold: bool = False) -> tuple[float, float, str]:
 
     With `cold`, Numba starts from an empty cache, as on first use.
     """
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, **({"NUMBA_CACHE_DIR": cache} if cold else {})}
-        start = time.perf_counter()
-        child = subprocess.Popen([sys.executable, *arguments], stdout=output, env=environment)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            raise subprocess.CalledProcessError(child.returncode, child.args)
-        output.seek(0)
-        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return seconds, megabytes, output.read()
+        command = [sys.executable, "-c", _LAUNCHER, sys.executable, *arguments]
+        printed = subprocess.check_output(command, env=environment, text=True)
+    output, _, measured = printed.rpartition("\0")
+    seconds, peak = map(float, measured.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), output
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
