@@ -1,12 +1,12 @@
 """Chosen against random questions on Boston housing, with and without the graph.
 
-python -m benchmarks.active_boston [--trials 20] [--cache FOLDER]
+python -m benchmarks.active_boston [--trials 20] [--graph-trials 20] [--cache FOLDER]
 """
 
 import argparse
 
 import numpy as np
-from joblib import Memory
+from joblib import Memory, Parallel, delayed
 from matplotlib.figure import Figure
 
 import preflearn
@@ -16,8 +16,8 @@ from benchmarks.harness import DATA, IMAGES, print_table
 CHECKPOINTS = (10, 30, 50, 100, 150, 200, 300, 400)
 ARMS = {
     "Random": (False, None),
-    "Random, with the graph": (False, "knn"),
     "Chosen": (True, None),
+    "Random, with the graph": (False, "knn"),
     "Chosen, with the graph": (True, "knn"),
 }
 
@@ -50,10 +50,12 @@ def trial(features, target, seed, chosen, graph):
 def plot(errors):
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots()
-    for name, (chosen, graph) in ARMS.items():
+    for name in errors:
+        chosen, graph = ARMS[name]
         mean, spread = errors[name].mean(axis=0), errors[name].std(axis=0, ddof=1)
+        label = f"{name} ({len(errors[name])} trials)"
         colour = "#2f5fd0" if chosen else "#c4572b"
-        axes.plot(CHECKPOINTS, mean, "--" if graph else "-", color=colour, marker=".", label=name)
+        axes.plot(CHECKPOINTS, mean, "--" if graph else "-", color=colour, marker=".", label=label)
         axes.fill_between(CHECKPOINTS, mean - spread, mean + spread, color=colour, alpha=0.1, lw=0)
     axes.set(xlabel="Answers", ylabel="Pairs in the wrong order (%)", title="Boston housing")
     axes.spines[["top", "right"]].set_visible(False)
@@ -66,19 +68,25 @@ def plot(errors):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--graph-trials", type=int, default=20, help="These take far longer.")
     parser.add_argument("--cache", help="A folder of finished runs, to resume from.")
     given = parser.parse_args()
-    seeds, run = range(given.trials), Memory(given.cache, verbose=0).cache(trial)
+    run = Memory(given.cache, verbose=0).cache(trial)
     path = DATA / "benchmarks" / "instance" / "boston-housing.csv"
     table, errors = np.loadtxt(path, delimiter=",", skiprows=1), {}
+    # Copies hash alike here and in a worker, so the cache does not depend on the number of cores.
+    features, target = table[:, :-1].copy(), table[:, -1].copy()
 
     def rows():
-        for name, arm in ARMS.items():
-            found = np.array([run(table[:, :-1], table[:, -1], seed, *arm) for seed in seeds])
-            errors[name] = found
-            yield name, *(f"{at.mean():.2f} ± {at.std(ddof=1):.2f}" for at in found.T)
+        for name, (chosen, graph) in ARMS.items():
+            seeds = range(given.graph_trials if graph else given.trials)
+            if not seeds:
+                continue
+            tasks = (delayed(run)(features, target, s, chosen, graph) for s in seeds)
+            found = errors[name] = np.array(Parallel(n_jobs=-1)(tasks))
+            yield name, len(seeds), *(f"{at.mean():.2f} ± {at.std(ddof=1):.2f}" for at in found.T)
 
-    print_table(["Questions", *map(str, CHECKPOINTS)], rows())
+    print_table(["Questions", "Trials", *map(str, CHECKPOINTS)], rows())
     plot(errors)
 
 

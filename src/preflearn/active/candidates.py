@@ -108,7 +108,7 @@ class _Batch:
         self.unseen = pool.value.copy()
         self.bound = self.unseen.max(initial=-np.inf)
         self.first, self.second = pool.first[:0], pool.second[:0]
-        #: A leader's value is its worth at `variance`, plus `offset`: its jitter, until it is taken.
+        #: A leader's value is its worth at `variance`, plus `offset`: its jitter, until taken.
         self.variance, self.offset = np.zeros(0), np.zeros(0)
 
     def expect(self, pairs: Sequence[Pair]) -> None:
