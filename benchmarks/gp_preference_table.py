@@ -35,10 +35,10 @@ def random_pairs(features, target, count, rng):
     return preflearn.Comparisons(first, second, target[first] > target[second], features=features)
 
 
-def errors(name, model, trials, first_seed=0):
+def errors(name, model, trials):
     table = np.loadtxt(DATA / "benchmarks" / "instance" / f"{name}.csv", delimiter=",", skiprows=1)
     found = []
-    for seed in range(first_seed, first_seed + trials):
+    for seed in range(trials):
         rng = np.random.default_rng(seed)
         train, test = (
             random_pairs(table[:, :-1], table[:, -1], count, rng)
@@ -50,10 +50,10 @@ def errors(name, model, trials, first_seed=0):
     return np.array(found)
 
 
-def rows(sets, models, trials):
+def rows(sets, models, trials, svm_trials):
     means = []
     for name in sets:
-        found = [errors(name, model, trials) for model in models]
+        found = [errors(name, model, svm_trials if model == "svm" else trials) for model in models]
         means.append([*(each.mean() for each in found), *PUBLISHED[name][1:]])
         cells = [f"{each.mean():.2f} ± {each.std():.2f}" for each in found]
         yield name, *cells, *PUBLISHED[name][1:]
@@ -63,8 +63,9 @@ def rows(sets, models, trials):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--svm-trials", type=int, default=5, help="fewer, as it tunes itself")
     parser.add_argument("--sets", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["svm", "gp", "ard"])
     asked = parser.parse_args()
     header = ["Set", *asked.models, "published SVM", "published GP", "published GP-ARD"]
-    print_table(header, rows(asked.sets, asked.models, asked.trials))
+    print_table(header, rows(asked.sets, asked.models, asked.trials, asked.svm_trials))
