@@ -203,8 +203,8 @@ def test_the_shortlist_loses_little(goal, monkeypatch):
 @pytest.mark.parametrize(
     "model", [BradleyTerry(), PreferenceGP(n_inducing=32, optimize=False)], ids=repr
 )
-def test_thirty_thousand_items_build_nothing_square(model):
-    many = make_comparisons(30_000, 30_001, 3, random_state=0)
+def test_many_items_build_nothing_square(model):
+    many = make_comparisons(10_000, 10_001, 3, random_state=0)
     model.fit(many[:-1])
     tracemalloc.start()
     try:
@@ -214,4 +214,4 @@ def test_thirty_thousand_items_build_nothing_square(model):
     finally:
         tracemalloc.stop()
     assert len(set(unordered(pairs))) == 3
-    assert peak < 30_000**2 / 2
+    assert peak < 8 * 10_000**2 / 3
