@@ -19,6 +19,7 @@ from preflearn.metrics import kendall_tau
 SIZES = ((1_000, 20), (10_000, 20), (2_000, 100))
 #: A peer's loop is timed on this many pairs, evenly spaced, and scaled up to all of them.
 PEER_PAIRS = 48
+#: The forest is this small where it is timed against itself.
 N_TREES = 20
 
 FIRST_USE = """
@@ -112,14 +113,14 @@ def threads():
 
 def forest():
     X, Y, new_X, new_Y = problem(10_000, 20, n_new=3_000)
-    ours, ranker = timed(partial(warm("forest", n_trees=N_TREES).fit, X, Y))
+    ours, ranker = timed(partial(warm("forest").fit, X, Y))
     first, second = np.triu_indices(20, 1)
-    peer = ExtraTreesRegressor(N_TREES, random_state=0)
+    peer = ExtraTreesRegressor(ranker.n_trees, random_state=0)
     theirs, _ = timed(partial(peer.fit, X, Y[:, first] < Y[:, second]))
     votes = (peer.predict(new_X) - 0.5) @ (np.eye(20)[first] - np.eye(20)[second])
     taus = ranker.score(new_X, new_Y), kendall_tau(new_Y, np.argsort(np.argsort(-votes)))
     header = ["Trees", "Forest, s", "ExtraTreesRegressor, s", "Ratio", "Tau", "Its tau"]
-    print_table(header, [(N_TREES, ours, theirs, f"{theirs / ours:.1f}", *taus)])
+    print_table(header, [(ranker.n_trees, ours, theirs, f"{theirs / ours:.1f}", *taus)])
 
 
 def scaling():
@@ -132,14 +133,14 @@ def scaling():
         return estimator, *times, f"{times[1] / times[0]:.1f}", f"{times[2] / times[1]:.1f}"
 
     header = ["Learner", "1,000 rows, s", "10,000, s", "100,000, s", "First ratio", "Second ratio"]
-    print_table(header, map(row, ("forest", "c45", "logistic")))
+    print_table(header, [row("forest")])
 
 
 def first_use():
     def row(estimator):
         return estimator, f"{float(run_python('-c', FIRST_USE, estimator, cold=True)[2]):.0f}"
 
-    print_table(["Learner", "First use, s"], map(row, ("logistic", "auto", "c45")))
+    print_table(["Learner", "First use, s"], map(row, ("auto", "c45")))
 
 
 def memory():
@@ -149,7 +150,7 @@ def memory():
         return estimator, f"{megabytes:.0f}", f"{float(seconds):.0f}"
 
     header = ["Learner", "Peak of the process, MB", "Predicting, CPU s"]
-    print_table(header, map(row, ("auto", "forest", "c45")))
+    print_table(header, map(row, ("auto", "forest")))
 
 
 PARTS = {

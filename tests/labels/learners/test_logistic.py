@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from twins.pair_by_pair import KINDS, examples, simulate
 
 from preflearn import PairwiseRanker, PreferenceWarning
 from preflearn.datasets import make_expected_utility
 from preflearn.labels.learners import newton
-from preflearn.labels.learners.designs import design_of
+from preflearn.labels.learners.designs import _differentiate, design_of
 from preflearn.metrics import spearman_rho
 
 
@@ -105,3 +106,13 @@ def test_a_fit_that_is_cut_short_warns(monkeypatch):
     monkeypatch.setattr(newton, "_MOST_STEPS", 1)
     with pytest.warns(PreferenceWarning, match="did not converge"):
         PairwiseRanker("logistic", C=1.0).fit(*make_expected_utility(50, 3, random_state=0))
+
+
+def test_the_derivatives_are_exact_to_single_precision():
+    half_margins = np.linspace(-30, 30, 6001, dtype=np.float32)[None]
+    slope, ones = half_margins.copy(), np.ones_like(half_margins)
+    curvature = _differentiate(slope, np.array([0]), 0, ones, ones)
+    chance = expit(2 * half_margins.astype(float))
+    np.testing.assert_allclose(slope, chance - 1, atol=2e-7)
+    np.testing.assert_allclose(curvature, chance * (1 - chance), atol=2e-7)
+    assert curvature.min() >= 0

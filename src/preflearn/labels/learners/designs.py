@@ -18,7 +18,7 @@ from preflearn.compiled import compiled, subroutine
 # Hessians cost p^2 / 2 a row, and beyond this width conjugate gradients are the quicker.
 _WIDEST = 64
 _MOST_PRODUCTS = 2**26
-_CELLS_IN_CACHE = 2**16
+_CELLS_IN_CACHE = 2**14
 # Conjugate gradients stop when this share of the squared residual is left.
 _LEFT, _MOST_ROUNDS = 0.01, 200
 
@@ -44,17 +44,7 @@ class NarrowDesign:
         return type(self)(self.rows[rows], self.products[rows]), slice(None)
 
     def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
-        half = (w / 2).astype(np.float32)
-        gradient, hessian = ridge * w, np.zeros((len(w), self.products.shape[1]))
-        width = max(256, _CELLS_IN_CACHE // len(w))
-        for start in range(0, len(self.rows), width):
-            rows = self.rows[start : start + width]
-            residual = half @ rows.T
-            np.tanh(residual, out=residual)
-            curvature = _differentiate(residual, active, start, net, total)
-            gradient += residual @ rows
-            hessian += curvature @ self.products[start : start + width]
-        return Slope(gradient, _newton_steps(hessian, ridge, gradient), hessian[:, -1])
+        return Slope(*_narrow_slopes(self.rows, self.products, w, active, net, total, ridge))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +59,11 @@ class WideDesign:
         return type(self)(self.rows[rows], self.squares[rows]), slice(None)
 
     def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
-        residual = np.tanh((w / 2).astype(np.float32) @ self.rows.T, order="C")
+        residual = (w / 2).astype(np.float32) @ self.rows.T
         curvature = _differentiate(residual, active, 0, net, total)
         gradient = ridge * w + residual @ self.rows
         step = self._solve(curvature.T.copy(), ridge.astype(np.float32)[:, None], -gradient.T)
-        return Slope(gradient, step.T, curvature.sum(axis=1))
+        return Slope(gradient, step.T.astype(float, order="C"), curvature.sum(axis=1, dtype=float))
 
     def _solve(self, curvature: Floats, ridge: Floats, target: Floats) -> Floats:
         """Solve each column's Newton system until a tenth of its residual is left."""
@@ -131,39 +121,95 @@ def design_of(features: Any) -> Design:
         if not is_narrow:
             return SparseDesign(sparse.hstack([features, np.ones((n, 1))], format="csr", dtype="f"))
         features = features.toarray()
-    columns = np.ones((p, n), np.float32)
-    columns[:-1] = features.T
-    if not is_narrow:
-        rows = np.ascontiguousarray(columns.T)
-        return WideDesign(rows, rows * rows)
-    left, right = np.tril_indices(p)
-    products = np.empty((n, len(left)), np.float32)
-    for start in range(0, n, 512):
-        some = columns[:, start : start + 512]
-        products[start : start + 512] = (some[left] * some[right]).T
-    return NarrowDesign(columns.T, products)
+    rows = np.ones((n, p), np.float32)
+    rows[:, :-1] = features
+    return NarrowDesign(rows, _outer_products(rows)) if is_narrow else WideDesign(rows, rows * rows)
 
 
 @compiled
-def _differentiate(t: Floats, active: Ints, start: int, net: Floats, total: Floats) -> Floats:
-    """Turn tanh(margin / 2) into the loss's first derivative, in place, and give the second."""
-    curvature = np.empty_like(t)
+def _outer_products(rows: Floats) -> Floats:
+    """Give the lower triangle of each row's outer product, packed row by row."""
+    n, p = rows.shape
+    products = np.empty((n, p * (p + 1) // 2), np.float32)
+    for row in range(n):
+        end = np.uint64(0)
+        for i in range(p):
+            for j in range(i + 1):
+                products[row, end] = rows[row, i] * rows[row, j]
+                end += np.uint64(1)
+    return products
+
+
+@compiled
+def _narrow_slopes(
+    rows: Floats,
+    products: Floats,
+    w: Floats,
+    active: Ints,
+    net: Floats,
+    total: Floats,
+    ridge: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """One compiled pass, since threads that take turns at many short NumPy calls gain nothing."""
+    b, p = w.shape
+    half, gradient = np.empty((b, p), np.float32), np.empty((b, p))
+    hessian, mass = np.zeros((b, products.shape[1])), np.empty(b)
+    for j in range(b):
+        for k in range(p):
+            half[j, k], gradient[j, k] = w[j, k] / 2, ridge[k] * w[j, k]
+    width = _CELLS_IN_CACHE // b + 1
+    for start in range(0, len(rows), width):
+        residual = np.dot(half, rows[start : start + width].T)
+        curvature = _differentiate(residual, active, start, net, total)
+        _accumulate(gradient, np.dot(residual, rows[start : start + width]))
+        _accumulate(hessian, np.dot(curvature, products[start : start + width]))
+    for j in range(b):
+        mass[j] = hessian[j, -1]
+    return gradient, _newton_steps(hessian, ridge, gradient), mass
+
+
+@subroutine
+def _accumulate(sums: Floats, terms: Floats) -> None:
+    for j in range(sums.shape[0]):
+        for k in range(sums.shape[1]):
+            sums[j, k] += terms[j, k]
+
+
+@subroutine
+def _tanh(x: Any) -> Any:
+    """Lambert's continued fraction at x / 4, doubled twice. Unlike `math.tanh`, it vectorises."""
+    f = np.float32
+    y = (f(-9) if x < f(-9) else f(9) if x > f(9) else x) * f(0.25)
+    z = y * y
+    top = y * (f(1) + z * (f(17325 / 135135) + z * (f(378 / 135135) + z * f(1 / 135135))))
+    bottom = f(1) + z * (f(62370 / 135135) + z * (f(3150 / 135135) + z * f(28 / 135135)))
+    top, bottom = f(2) * top * bottom, top * top + bottom * bottom
+    # Taken from 1, the result is exact to its last bit where it nears 1, and never passes it.
+    gap = bottom - abs(top)
+    size = f(1) - gap * gap / (top * top + bottom * bottom)
+    return size if x > 0 else -size
+
+
+@compiled
+def _differentiate(z: Floats, active: Ints, start: int, net: Floats, total: Floats) -> Floats:
+    """Turn half the log odds into the loss's first derivative, in place, and give the second."""
+    curvature = np.empty(z.shape, np.float32)
     half, quarter = np.float32(0.5), np.float32(0.25)
     for j in range(len(active)):
-        ours, nets, totals = t[j], net[active[j], start:], total[active[j], start:]
+        ours, nets, totals = z[j], net[active[j], start:], total[active[j], start:]
         for i in range(len(ours)):
-            expected = totals[i] * ours[i]
-            curvature[j, i] = quarter * (totals[i] - expected * ours[i])
-            ours[i] = half * (expected - nets[i])
+            t = _tanh(ours[i])
+            curvature[j, i] = quarter * totals[i] * (np.float32(1) - t * t)
+            ours[i] = half * (totals[i] * t - nets[i])
     return curvature
 
 
-@compiled
+@subroutine
 def _newton_steps(packed: Floats, ridge: Floats, gradient: Floats) -> Floats:
     """Solve by Cholesky, for Hessians whose lower triangles are packed row by row."""
     b, p = gradient.shape
     # The problems lie along the last axis, so that each operation is a vector's.
-    factor, step = np.empty((p, p, b)), np.empty((p, b))
+    factor, step, steps = np.empty((p, p, b)), np.empty((p, b)), np.empty((b, p))
     for i in range(p):
         for j in range(i + 1):
             for m in range(b):
@@ -188,8 +234,8 @@ def _newton_steps(packed: Floats, ridge: Floats, gradient: Floats) -> Floats:
             for m in range(b):
                 step[i, m] -= factor[k, i, m] * step[k, m]
         for m in range(b):
-            step[i, m] *= factor[i, i, m]
-    return step.T
+            steps[m, i] = step[i, m] = step[i, m] * factor[i, i, m]
+    return steps
 
 
 @compiled

@@ -6,8 +6,9 @@ that goes unpenalised.
 
 import numpy as np
 
-from preflearn.arrays import Bools, Floats
-from preflearn.labels.learners.designs import Design, NarrowDesign, Slope
+from preflearn.arrays import Bools, Floats, Ints
+from preflearn.compiled import compiled
+from preflearn.labels.learners.designs import Design, NarrowDesign
 
 _MOST_STEPS = 100
 _SAMPLE_EVERY, _FEWEST_SAMPLED = 8, 240
@@ -28,25 +29,15 @@ def minimise(
     """
     ridge = np.append(np.full(design.rows.shape[1] - 1, 1 / C), 0.0)
     weights = _first_guess(design, net, total, C) if start is None else start.copy()
-    has_won, has_lost = (net > -total).any(axis=1), (net < total).any(axis=1)
-    weights[~(has_won & has_lost)] = 0
-    weights[has_won & ~has_lost, -1], weights[has_lost & ~has_won, -1] = np.inf, -np.inf
-    active = np.flatnonzero(has_won & has_lost)
-    w = weights[active]
+    active = _set_aside_unanimous(weights, net, total)
     # Single precision cannot tell a smaller loss from none, which separable rows would chase.
     resolution = 1e-7 * total.sum(axis=1)
-    last_step, last_descent = np.zeros_like(w), np.full(len(w), np.inf)
+    last_step, last_descent = np.zeros(weights.shape), np.full(len(weights), np.inf)
     for _ in range(_MOST_STEPS):
         if not len(active):
             break
-        slope = design.slope(w, active, net, total, ridge)
-        descent = _advance(w, slope, last_step, last_descent)
-        is_done = descent <= last_move**2 * slope.mass + resolution[active]
-        weights[active] = w
-        if is_done.any():
-            active, w, last_step, last_descent = (
-                part[~is_done] for part in (active, w, last_step, last_descent)
-            )
+        slope = design.slope(weights[active], active, net, total, ridge)
+        active = _advance(weights, active, *slope, last_step, last_descent, last_move, resolution)
     converged = np.ones(len(net), dtype=bool)
     converged[active] = False
     return weights, converged
@@ -58,28 +49,67 @@ def _first_guess(design: Design, net: Floats, total: Floats, C: float) -> Floats
     if not isinstance(design, NarrowDesign) or n < _SAMPLE_EVERY * max(_FEWEST_SAMPLED, 20 * p):
         return np.zeros((len(net), p))
     some = slice(None, None, _SAMPLE_EVERY)
-    sample = NarrowDesign(design.rows[some].copy(order="F"), design.products[some].copy())
+    sample = NarrowDesign(design.rows[some].copy(), design.products[some].copy())
     outcomes = (net[:, some].copy(), total[:, some].copy())
     weights, _ = minimise(sample, *outcomes, _SAMPLE_EVERY * C, last_move=1.0)
     return np.nan_to_num(weights, posinf=0, neginf=0)
 
 
-def _advance(w: Floats, slope: Slope, last_step: Floats, last_descent: Floats) -> Floats:
-    """Take each problem's step, or take back half of its last one. Give the fall it promises.
+@compiled
+def _set_aside_unanimous(weights: Floats, net: Floats, total: Floats) -> Ints:
+    """Set the weights of the problems that went one way only, and give the others."""
+    active, count = np.empty(len(net), np.int64), 0
+    for j in range(len(net)):
+        has_won = has_lost = False
+        for i in range(net.shape[1]):
+            has_won |= net[j, i] > -total[j, i]
+            has_lost |= net[j, i] < total[j, i]
+        if has_won and has_lost:
+            active[count] = j
+            count += 1
+        else:
+            weights[j] = 0.0
+            weights[j, -1] = np.inf if has_won else -np.inf if has_lost else 0.0
+    return active[:count]
+
+
+@compiled
+def _advance(
+    weights: Floats,
+    active: Ints,
+    gradient: Floats,
+    step: Floats,
+    mass: Floats,
+    last_step: Floats,
+    last_descent: Floats,
+    last_move: float,
+    resolution: Floats,
+) -> Ints:
+    """Take each problem's step, or take back half of its last one. Give those still unfinished.
 
     The objective is convex, so a step after which it still falls along the step has lowered it.
     A step that ends on a rise stands only if the rise is gentle and the next step promises less.
     """
-    gradient, step, _ = slope
-    descent = -np.einsum("ij,ij->i", gradient, step)
-    rise = np.einsum("ij,ij->i", gradient, last_step)
-    overshot = (rise > 0) & ~((rise < last_descent / 2) & (descent < last_descent))
-    # Far from the optimum of nearly separable data, Newton's steps all fall short alike.
-    stride = np.where(rise < -0.1 * last_descent, 1.6, 1.0)
-    last_descent[:] = np.where(overshot, last_descent / 2, stride * descent)
-    halved = last_step[overshot] / 2
-    np.multiply(step, stride[:, None], out=last_step)
-    last_step[overshot] = -halved
-    w += last_step
-    last_step[overshot] = halved
-    return np.where(overshot, np.inf, descent)
+    unfinished, count = np.empty(len(active), np.int64), 0
+    for place, j in enumerate(active):
+        descent, rise = 0.0, 0.0
+        for k in range(weights.shape[1]):
+            descent -= gradient[place, k] * step[place, k]
+            rise += gradient[place, k] * last_step[j, k]
+        if rise > 0 and not (rise < last_descent[j] / 2 and descent < last_descent[j]):
+            last_descent[j] /= 2
+            for k in range(weights.shape[1]):
+                last_step[j, k] /= 2
+                weights[j, k] -= last_step[j, k]
+        else:
+            # Far from the optimum of nearly separable data, Newton's steps all fall short alike.
+            stride = 1.6 if rise < -0.1 * last_descent[j] else 1.0
+            last_descent[j] = stride * descent
+            for k in range(weights.shape[1]):
+                last_step[j, k] = stride * step[place, k]
+                weights[j, k] += last_step[j, k]
+            if descent <= last_move**2 * mass[place] + resolution[j]:
+                continue
+        unfinished[count] = j
+        count += 1
+    return unfinished[:count]
