@@ -19,7 +19,6 @@ from preflearn.metrics import kendall_tau
 SIZES = ((1_000, 20), (10_000, 20), (2_000, 100))
 #: A peer's loop is timed on this many pairs, evenly spaced, and scaled up to all of them.
 PEER_PAIRS = 48
-#: The forest is this small where it is timed against itself.
 N_TREES = 20
 
 FIRST_USE = """
@@ -113,7 +112,7 @@ def threads():
 
 def forest():
     X, Y, new_X, new_Y = problem(10_000, 20, n_new=3_000)
-    ours, ranker = timed(partial(warm("forest").fit, X, Y))
+    ours, ranker = timed(partial(warm("forest", n_trees=N_TREES).fit, X, Y))
     first, second = np.triu_indices(20, 1)
     peer = ExtraTreesRegressor(ranker.n_trees, random_state=0)
     theirs, _ = timed(partial(peer.fit, X, Y[:, first] < Y[:, second]))
