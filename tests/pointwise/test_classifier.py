@@ -58,6 +58,16 @@ def test_sparse_models_come_near_the_exact_one_and_survive_saving(options, tmp_p
     assert preflearn.load(tmp_path / "model.plm").predict_proba(X[200:]) == pytest.approx(chances)
 
 
+def test_fitc_learns_from_rows_that_repeat(data):
+    folder = data / "benchmarks" / "classification"
+    table, splits = (
+        pd.read_csv(folder / f"titanic{end}.csv").to_numpy() for end in ("", "-splits")
+    )
+    for train in splits.T[:3] == 1:
+        model = GPClassifier(n_inducing=2).fit(table[train, :-1], table[train, -1])
+        assert model.score(table[~train, :-1], table[~train, -1]) > 0.75
+
+
 def test_the_ivm_takes_the_row_that_lowers_the_entropy_most():
     sites, mean = Sites.of_points(1.0 * y[:30], None, Probit(1.0)), np.linspace(-1, 1, 30)
     found = choose_active(Inputs(X[:30], mean), sites, GivenCovariance(KERNEL), 10)

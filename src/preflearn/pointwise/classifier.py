@@ -31,6 +31,7 @@ from preflearn.pointwise.coupling import couple
 from preflearn.progress import Progress, reporting, silent
 
 _BLOCK = 1024
+_MOST_REPEATS = 100_000
 
 
 class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
@@ -265,9 +266,25 @@ def _fit_pair(
             wins = np.bincount(position, weight * share)
             weight = np.bincount(position, weight).astype(np.float64)
             share = wins / weight
+            if sparse == "fitc" and options.inducing_count(inputs, len(inputs)) is not None:
+                inputs, share, weight = _one_by_one(inputs, wins, weight, len(kept))
     sites = Sites.of_points(share, weight, binary_likelihood(options.likelihood, pairs=False))
     fit, rng = fit_ivm if sparse == "ivm" else fit_gp, np.random.default_rng(seed)
     return fit(inputs, sites, options, terms=TERMS, groups=rows.groups, rng=rng, progress=progress)
+
+
+def _one_by_one(
+    inputs: Inputs, wins: Floats, weight: Floats, n_rows: int
+) -> tuple[Inputs, Floats, Floats]:
+    """Give each repeat a point of its own again, where the weights are modest whole numbers.
+
+    FITC gives a point its own noise. Shared by many repeats, that would soak up their signal.
+    """
+    counts = np.column_stack([weight - wins, wins]).ravel()
+    if (counts != counts.round()).any() or counts.sum() > max(n_rows, _MOST_REPEATS):
+        return inputs, wins / weight, weight
+    point, won = np.divmod(np.repeat(np.arange(len(counts)), counts.astype(np.intp)), 2)
+    return inputs.take(point), won.astype(np.float64), np.ones(len(point))
 
 
 def _one_or_all(values: list[Any]) -> Any:
