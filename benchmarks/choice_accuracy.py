@@ -6,6 +6,7 @@ python -m benchmarks.choice_accuracy [deviances|celebrities|families|groups|held
 import sys
 import warnings
 from collections.abc import Iterator
+from unittest import mock
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -36,7 +37,7 @@ Rows = Iterator[tuple[object, ...]]
 PROFESSIONS = np.hstack([np.eye(9), np.repeat(np.eye(3), 3, axis=0)])
 DRUGS = np.column_stack([np.eye(6), np.arange(6) >= 1, np.arange(6) >= 3])
 OFFSET_SCALES = (0.5, 1, 1.5, 2, 2.5, 3, 4, 6)
-#: For the tables of many fits. Predictions and clear groups settle long before R-hat says so.
+#: Clear groups are found long before R-hat says so.
 SHORT = {"n_draws": 80, "n_chains": 2}
 
 
@@ -87,26 +88,34 @@ def held_out() -> Rows:
         votes = judged_votes(name)
         designs = [_with_offsets(votes, scale) for scale in OFFSET_SCALES]
         chances = np.empty((2 + len(designs), len(votes)))
-        for train, test in KFold(5, shuffle=True, random_state=0).split(votes):
-            short = JudgeClusters(**SHORT, random_state=0)
-            for row, model in enumerate((BradleyTerry(), short)):
-                chances[row, test] = model.fit(votes[train]).predict_proba(votes[test])[:, 1]
+        folds = list(KFold(5, shuffle=True, random_state=0).split(votes))
+        fitted = Parallel(-1)(delayed(_predicted)(votes[a], votes[b]) for a, b in folds)
+        for (train, test), predicted in zip(folds, fitted, strict=True):
+            chances[0, test] = BradleyTerry().fit(votes[train]).predict_proba(votes[test])[:, 1]
+            chances[1, test] = predicted
             for row, design in enumerate(designs, 2):
                 chances[row, test] = _logistic(design, votes.outcome, train, test)
-        pooled, ours, *offsets = (log_loss(votes.outcome, chance) for chance in chances)
+        pooled, ours, *offsets = (
+            log_loss(votes.outcome, chance, labels=[0, 1]) for chance in chances
+        )
         yield name, pooled, min(offsets), ours, f"{1 - ours / pooled:.0%}"
 
 
 def chains() -> Rows:
     yield "Set", "Model", "R-hat", "Effective draws", "Cluster sizes, or shared aspects"
-    for name in JUDGED_SETS:
-        model = JudgeClusters(random_state=0).fit(judged_votes(name))
-        found = model.diagnostics_
-        yield name, "clusters", found.r_hat, round(found.ess), model.cluster_sizes_.tolist()
-    for name in JUDGED_SETS:
-        model = EliminationByAspects(random_state=0).fit(judged_votes(name))
-        found, n_shared = model.diagnostics_, model.aspects_.shape[1] - len(model.items_)
-        yield name, "aspects", found.r_hat, round(found.ess), n_shared
+    runs = [
+        (name, model) for model in (JudgeClusters, EliminationByAspects) for name in JUDGED_SETS
+    ]
+    yield from Parallel(-1, return_as="generator")(delayed(_diagnosed)(*run) for run in runs)
+
+
+def _diagnosed(name: str, kind: type) -> tuple[object, ...]:
+    model = kind(random_state=0).fit(judged_votes(name))
+    if kind is JudgeClusters:
+        found = model.cluster_sizes_.tolist()
+    else:
+        found = model.aspects_.shape[1] - len(model.items_)
+    return name, kind.__name__, model.diagnostics_.r_hat, f"{model.diagnostics_.ess:.0f}", found
 
 
 def _left_out(counts: np.ndarray, aspects: np.ndarray | None, i: int, j: int) -> float:
@@ -122,6 +131,15 @@ def _recovered(n_groups: int, seed: int) -> tuple[object, ...]:
     with warnings.catch_warnings(action="ignore", category=PreferenceWarning):
         model = JudgeClusters(**SHORT, random_state=seed).fit(votes)
     return n_groups, seed, model.n_clusters_, adjusted_rand_score(group, model.clusters_)
+
+
+def _predicted(train: Comparisons, test: Comparisons) -> np.ndarray:
+    """Predictions settle long before the partition does, so the chains are not extended."""
+    with (
+        mock.patch("preflearn.choice.chains._DRAW_COST", 0),
+        warnings.catch_warnings(action="ignore", category=PreferenceWarning),
+    ):
+        return JudgeClusters(n_chains=2, random_state=0).fit(train).predict_proba(test)[:, 1]
 
 
 def _with_offsets(votes: Comparisons, scale: float) -> sparse.csr_array:

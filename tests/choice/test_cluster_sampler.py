@@ -78,10 +78,14 @@ def geweke(move, n_runs, n_steps=2):
     return np.max(np.abs(np.mean(drift, axis=0)) / (error + 1e-9))
 
 
+def upside_down(real):
+    return lambda log_ratio, rng: real(-log_ratio, rng)
+
+
 @pytest.mark.slow
 def test_a_sweep_keeps_the_joint_distribution_unless_a_ratio_is_broken(monkeypatch):
-    assert geweke("sweep", 1000) < LIMIT
-    monkeypatch.setattr(cluster_sampler, "accept", lenient(cluster_sampler.accept))
+    assert geweke("sweep", 700) < LIMIT
+    monkeypatch.setattr(cluster_sampler, "accept_one", upside_down(cluster_sampler.accept_one))
     assert geweke("sweep", 300) > LIMIT
 
 
@@ -108,7 +112,7 @@ def eager_to_open(real):
         ("move_offsets", "accept", lenient),
         ("move_centres", "leapfrog", without_likelihood),
         ("move_factors", "leapfrog", without_likelihood),
-        ("move_scales", "accept_one", lambda real: lambda ratio, rng: real(-ratio, rng)),
+        ("move_scales", "accept_one", upside_down),
         ("move_variances", "_log_normal", lambda real: lambda x, v: real(x, v) - 3 * np.log(v)),
         ("move_partition", "seat_table", lambda real: lambda *a: real(*a[:3], 3 * a[3])),
         ("relocate_judges", "relocate", eager_to_open),

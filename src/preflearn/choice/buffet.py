@@ -16,6 +16,11 @@ from preflearn.stored import stored
 MOST_ITEMS = 60
 MOST_ASPECTS = 400
 
+#: Groups of items and their complements can fit equally well. The prior prefers the groups, but a
+#: chain may stay among the complements: so this share of the warm-up drops aspects of a majority.
+_SMALL_SHARE = 0.8
+#: The votes come in by degrees over this share, or a chain may keep the first aspects that help.
+_ANNEALED_SHARE = 0.7
 _N_WATCHED = 12
 _MOST_CANDIDATES = 30
 _LEAST_SUPPORT = 0.05
@@ -37,7 +42,7 @@ class BuffetSampler:
 
     wins: Floats
     lapse: float
-    n_warm_up: int = 100
+    n_warm_up: int = 200
 
     @property
     def n_scans(self) -> int:
@@ -50,23 +55,28 @@ class BuffetSampler:
         return self.n_scans * 1e-6 * size**2 * (1 + size / 60)
 
     def start(self, rng: np.random.Generator) -> BuffetState:
-        """Start from Bradley-Terry, so that aspects grow from small.
-
-        Groups of items and the complements of those groups can fit equally well. The prior prefers
-        the groups, but a chain that starts among their complements may stay there.
-        """
+        """Start from Bradley-Terry, so that aspects grow from small."""
         size = len(self.wins)
         patterns = np.zeros(MOST_ASPECTS, np.int64)
         patterns[:size] = 1 << np.arange(size, dtype=np.int64)
         return BuffetState(patterns, rng.standard_exponential(MOST_ASPECTS), size, 1.0)
 
     def sweep(self, state: BuffetState, rng: np.random.Generator, warmth: float) -> None:
+        if warmth < _SMALL_SHARE:
+            patterns, weights = self.record(state)
+            small = 2 * np.bitwise_count(patterns) <= len(self.wins)
+            state.count = int(small.sum())
+            state.patterns[: state.count] = patterns[small]
+            state.weights[: state.count] = weights[small]
+        wins = self.wins
+        if warmth < _ANNEALED_SHARE:
+            wins = wins * max(float(wins.max()) / 10, 1.0) ** (warmth / _ANNEALED_SHARE - 1)
         state.count, state.alpha = scan(
             state.patterns,
             state.weights,
             state.count,
             state.alpha,
-            self.wins,
+            wins,
             self.lapse,
             self.n_scans,
             rng,
