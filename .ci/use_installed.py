@@ -1,4 +1,4 @@
-"""Use an installed preflearn as a newcomer would: rank, report, run compiled code, serve a study."""
+"""Use an installed preflearn as a newcomer: rank, report, run compiled code, serve a study."""
 
 import re
 import subprocess

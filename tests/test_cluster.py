@@ -31,6 +31,8 @@ from preflearn.items import bradley_terry
 from preflearn.items.leaderboard import in_parts
 from preflearn.parallel import map_tasks
 
+pytestmark = pytest.mark.slow
+
 VOTES, ITEMS = simulated_votes(60, 12_000)
 
 
@@ -112,7 +114,6 @@ def test_label_pairs_and_trees(cluster, learner):
     assert ranker.predict_pairwise(X) == pytest.approx(alone, abs=1e-12)
 
 
-@pytest.mark.slow
 def test_folds(cluster):
     votes = make_comparisons(30, 200, 2, random_state=0)
     alone = RankSVM().fit(votes).predict_proba(votes)
@@ -120,7 +121,6 @@ def test_folds(cluster):
         assert RankSVM().fit(votes).predict_proba(votes) == pytest.approx(alone, abs=1e-12)
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::preflearn.PreferenceWarning")
 def test_chains(cluster):
     votes = make_comparisons(8, 40, 2, random_state=0)
@@ -158,7 +158,6 @@ def test_the_scheduler_flag(cluster, pattern, cli):
     assert cluster.scheduler.n_tasks > before
 
 
-@pytest.mark.slow
 def test_a_worker_killed_in_mid_fit_changes_nothing(cluster, pattern, sampled, monkeypatch):
     votes = scan_comparisons(pattern)
     alone = utilities(BradleyTerry(), votes)

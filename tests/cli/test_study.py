@@ -70,7 +70,7 @@ def test_text_stays_text_and_the_export_reads_back(cli, tmp_path, skips):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("new s.study items.txt", "exists already"),
+        ("new s.study items.txt", "is a study"),
         ("new t.study", "Give ITEMS"),
         ("new t.study absent.csv", "absent.csv"),
         ("status items.txt", "not a preflearn study"),

@@ -350,3 +350,8 @@ def test_columns_can_pick_the_items():
 )
 def test_an_option_that_would_do_nothing_is_refused(options):
     assert "--" in refusal("winner,loser / x,y", **options)
+
+
+def test_as_many_judges_as_pairs_are_not_a_matrix():
+    votes = read("a vs b,a vs c,b vs c\n,1,-1\n1,,1\n1,1,\n")
+    assert (votes.items.tolist(), len(votes)) == (["a", "b", "c"], 6)

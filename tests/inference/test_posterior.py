@@ -34,6 +34,8 @@ def fit(inducing, graph, outputs, method="laplace"):
     seen = (N - 3) * outputs
     first = rng.integers(seen, size=40)
     second = (first + rng.integers(1, seen, size=40)) % seen
+    if inducing is not None and outputs > 1:  # the sparse prior compares labels within a point
+        second = first - first % outputs + (first + 1) % outputs
     sites = Sites.of_pairs(N * outputs, first, second, np.ones(40), np.ones(40), Probit())
     return LatentGP.fit(process, sites, method, Start()), mean
 

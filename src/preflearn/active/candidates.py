@@ -122,7 +122,8 @@ class _Batch:
             u = u * np.sqrt(expected_shrinkage(gap, max(u[a] - u[b], 0), noise))
             self.updates = np.vstack([self.updates, u])
             if len(self.updates) > 2 * len(u):
-                self.updates = np.linalg.qr(self.updates, mode="r")  # the same sum, in fewer rows
+                # The triangular factor gives the same sum, in fewer rows.
+                self.updates = np.asarray(np.linalg.qr(self.updates, mode="r"))
             self.variance -= (u[self.first] - u[self.second]) ** 2
 
     def take_best(self) -> Pair | None:

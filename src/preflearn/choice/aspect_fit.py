@@ -126,7 +126,9 @@ def fit_weights(
     precision = (wins + wins.T)[first, second] / np.maximum(chance * (1 - chance), 1e-300)
     slopes = np.sqrt(precision)[:, None] * _slopes(aspects, weights, lapse, first, second)
     # Rank is read at weights in general position, where none is so small as to pass for absent.
-    general = _slopes(aspects, 1 + np.random.default_rng(0).random(size), 0.0, first, second)
+    general = _slopes(
+        aspects, np.random.default_rng(0).uniform(1, 2, int(size)), 0.0, first, second
+    )
     values, vectors = np.linalg.eigh(general.T @ general)
     blind = vectors[:, values <= 1e-10 * values[-1]]
     # The common scale is always blind. A weight is determined if it moves only with the majority.

@@ -158,7 +158,7 @@ class ClusterSampler:
             log_likelihood(self.answers, self._utilities(tastes, state.factors)),
             state.within * np.vdot(state.factors, state.factors),
             np.count_nonzero(share >= _SIZABLE),
-            round(2 / (share @ share)),
+            round(2 / float(share @ share)),
         ]
         some = tastes[:: math.ceil(self.n_judges / _N_WATCHED)] @ items[0]
         return np.concatenate([overall, items @ tastes.mean(axis=0), some])

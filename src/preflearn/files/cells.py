@@ -39,19 +39,14 @@ class Cells:
                 texts = list(map(str, np.flatnonzero(present).tolist()))
                 return cls(texts, (np.cumsum(present) - 1)[values])
         if series.dtype.is_float():
-            numbers, codes = np.unique(series.to_numpy(), return_inverse=True)
+            numbers, at = np.unique(series.to_numpy(), return_inverse=True)
             spelled = ("" if np.isnan(number) else whole(str(number)) for number in numbers)
-            return cls.of(spelled).take(codes)
-        return cls.of_distinct(*_factorize(series.cast(pl.String).fill_null("")))
-
-    @classmethod
-    def of_distinct(cls, distinct: pl.Series, codes: Ints) -> "Cells":
-        """Take texts that have been numbered already, and trim them."""
-        distinct = distinct.fill_null("")
+            return cls.of(spelled).take(at)
+        distinct, codes = _factorize(series.cast(pl.String).fill_null(""))
         texts = distinct.to_list()
         if distinct.str.contains(UNTRIMMED).any():
             return cls.of(map(trimmed, texts)).take(codes)
-        return cls(texts, codes) if distinct.is_unique().all() else cls.of(texts).take(codes)
+        return cls(texts, codes)
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> Self:
@@ -141,9 +136,8 @@ def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
     kept = np.flatnonzero(first == rows)
     rows[kept] = np.arange(len(kept))
     distinct, codes = series.gather(kept), rows[first]
-    if not (
-        distinct.gather(codes.astype(np.uint32)) == series
-    ).all():  # Two texts share all 64 bits.
+    if not (distinct.gather(codes.astype(np.uint32)) == series).all():
+        # Two texts share all 64 bits of their hash.
         cells = Cells.of(series.to_list())
         return pl.Series(cells.texts), cells.codes
     return distinct, codes

@@ -16,7 +16,6 @@ from preflearn.arrays import Bools, Floats, Ints
 from preflearn.data.names import nearest_match
 from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.files.cells import Cells
-from preflearn.files.forms.plain import PlainColumn
 from preflearn.files.numbers import decimal_mark, is_number, parse_number
 from preflearn.files.read_options import Selection
 from preflearn.files.words import is_missing, name_key, split_words, trimmed
@@ -37,17 +36,12 @@ class Column:
 
     name: str
     header: str
-    values: pl.Series | PlainColumn
+    series: pl.Series
     caption: str = ""
 
     @cached_property
-    def series(self) -> pl.Series:
-        return self.values.series() if isinstance(self.values, PlainColumn) else self.values
-
-    @cached_property
     def cells(self) -> Cells:
-        values = self.values
-        return values.cells() if isinstance(values, PlainColumn) else Cells.of_series(values)
+        return Cells.of_series(self.series)
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -81,7 +75,7 @@ class Table:
         cls,
         source: str,
         headers: Sequence[str],
-        series: Sequence[pl.Series | PlainColumn],
+        series: Sequence[pl.Series],
         lines: Ints,
         unit: str = "line",
         captions: Sequence[str] | None = None,
@@ -123,7 +117,7 @@ class Table:
 
     def take(self, rows: Ints | Bools) -> Self:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        columns = tuple(replace(c, values=c.values.gather(rows)) for c in self.columns)
+        columns = tuple(replace(c, series=c.series.gather(rows)) for c in self.columns)
         return replace(self, columns=columns, lines=self.lines[rows])
 
     def find(self, name: object) -> Column | None:

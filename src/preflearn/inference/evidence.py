@@ -26,6 +26,7 @@ from preflearn.inference.beliefs import Inputs
 from preflearn.inference.covariance import Covariance
 from preflearn.inference.dense import DensePrior
 from preflearn.inference.likelihoods import Likelihood
+from preflearn.inference.low_rank import LowRankPrior
 from preflearn.inference.search import climb
 from preflearn.inference.sites import Sites
 from preflearn.inference.sparse_belief import InducingBasis
@@ -135,7 +136,8 @@ class SparseEvidence(Evidence):
     def gradient(self) -> Floats:
         left, right = evidence_weights(self.found, self.sites), self.found.weights
         size, (reduced, diagonal) = self.inputs.n_outputs, self.found.system.reduction()
-        loadings = self._prior.loadings if size == 1 else self._prior.basis
+        prior = self._prior
+        loadings = prior.loadings if isinstance(prior, LowRankPrior) else prior.basis
         by_variance = (left * right - diagonal / 2).reshape(-1, size).sum(axis=1)
         # With Q for d log Z / dK less its diagonal, this is 2 Q F; the diagonal is the kernel's.
         sides = np.hstack([left.reshape(-1, size), right.reshape(-1, size)])

@@ -4,7 +4,7 @@ Each step costs a factorisation, so steps must be few. This is L-BFGS, but start
 the problem's own estimate of the curvature, which SciPy's optimisers cannot be given.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Protocol, TypeVar
 
@@ -108,7 +108,7 @@ def climb(
 
 
 def _direction(
-    slope: Floats, information: Floats, history: list[tuple[Floats, Floats]], free: Bools
+    slope: Floats, information: Floats, history: Sequence[tuple[Floats, Floats]], free: Bools
 ) -> Floats:
     """The two-loop recursion (Nocedal and Wright, algorithm 7.4) over the free coordinates."""
     pairs = [(move * free, change * free) for move, change in history]

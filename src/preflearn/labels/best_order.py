@@ -76,7 +76,7 @@ def _by_program(cost: Floats) -> tuple[Ints, bool]:
         order = np.argsort(n_ahead, kind="stable")
         order = order[_by_moves(cost[np.ix_(order, order)])]
         place = np.argsort(order)
-        if (found := change @ (place[first] > place[second])) < least - 1e-9:
+        if (found := float(change @ (place[first] > place[second]))) < least - 1e-9:
             best, least = order, found
         elif not broken.any():
             return best, False

@@ -77,7 +77,7 @@ def plot_learning_curve(
     sizes, scores = np.asarray(sizes, dtype=float), np.asarray(scores, dtype=float)
     if sizes.ndim != 1 or scores.ndim not in (1, 2) or len(scores) != len(sizes):
         raise PreferenceDataError(
-            f"scores needs a row for each size, but the shapes are {sizes.shape} and {scores.shape}."
+            f"scores needs a row for each size, but {scores.shape} does not fit {sizes.shape}."
         )
     trials = scores.reshape(len(sizes), -1)
     mean, spread = trials.mean(axis=1), trials.std(axis=1)

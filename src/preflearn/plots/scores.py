@@ -79,7 +79,7 @@ def plot_win_matrix(model: Any, *, top: int | None = 15, ax: Axes | None = None)
     name_ticks(ax.yaxis, ranking.names[:n_shown])
     name_ticks(ax.xaxis, ranking.names[:n_shown], rotation=45, ha="right", rotation_mode="anchor")
     if n_shown <= _MOST_CELLS_WITH_NUMBERS:
-        for y, x, chance in zip(row, column, chances[row, column], strict=True):
+        for y, x, chance in zip(row.tolist(), column.tolist(), chances[row, column], strict=True):
             colour = "white" if abs(chance - 50) > 32 else "black"
             ax.text(x, y, f"{chance:.0f}", ha="center", va="center", color=colour, fontsize=8)
     _say_if_cut(ax, n_shown, len(ranking), "items")
@@ -183,7 +183,7 @@ def _column_index(table: FeatureTable, feature: str | int) -> int:
 
 
 def _typical_row(table: FeatureTable) -> list[float]:
-    row = []
+    row: list[Any] = []
     for column, levels in zip(table.values.T, table.levels, strict=True):
         present = column[~np.isnan(column)]
         if not len(present):

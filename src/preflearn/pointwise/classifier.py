@@ -263,7 +263,7 @@ def _fit_pair(
         # A kernel object may give each row noise of its own, which equal rows must not share.
         if isinstance(options.kernel, str):
             inputs, position = distinct_points(inputs)
-            wins = np.bincount(position, weight * share)
+            wins = np.bincount(position, weight * share).astype(np.float64)
             weight = np.bincount(position, weight).astype(np.float64)
             share = wins / weight
             if sparse == "fitc" and options.inducing_count(inputs, len(inputs)) is not None:

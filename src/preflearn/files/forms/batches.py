@@ -105,7 +105,7 @@ def _json_batches(name: str, blocks: Iterator[bytes], options: ReadOptions) -> I
             first = table.take(table.lines[:0])
         # A record may leave out a key, and so may all those of one stretch.
         blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-        absent = [replace(c, values=blank) for c in first.columns if c.name not in table.names]
+        absent = [replace(c, series=blank) for c in first.columns if c.name not in table.names]
         yield replace(table, columns=(*table.columns, *absent))
 
 

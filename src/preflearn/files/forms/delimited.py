@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -16,7 +16,6 @@ from preflearn.arrays import Ints
 from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
 from preflearn.files.forms.grid import TOP_ROWS, Grid, Row, recurs, to_table
-from preflearn.files.forms.plain import PlainColumn, PlainText
 from preflearn.files.table import Table
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -27,8 +26,6 @@ _DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])')
 _R_HEADER = re.compile(r'"[^"\n]*" "')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _TOP_BYTES = 2**20
-_SMALLEST_PLAIN = 2**20
-_WIDEST_PLAIN = 30
 
 # The default, 128 kB, is shorter than some answers of a language model.
 csv.field_size_limit(max(csv.field_size_limit(), 2**30))
@@ -96,27 +93,7 @@ def _is_spaced(rows: list[Row]) -> bool:
 def read_delimited(
     source: str, data: bytes, dialect: Dialect, header_rows: int | None, first_line: int
 ) -> Table:
-    """Read UTF-8 text by the quickest path that suits it."""
-
-    def read(part: bytes) -> Table:
-        return to_table(source, _read_grid(source, part, dialect, first_line), header_rows)
-
-    width, *others = set(dialect.widths) or {0}
-    if others or not (2 <= width <= _WIDEST_PLAIN and _SMALLEST_PLAIN <= len(data) < 2**32 - 1):
-        return read(data)
-    is_spaced = dialect.separator == " " or (b"\r" in data and _LONE_RETURN.search(data))
-    text = None if is_spaced else PlainText.scan(data, dialect.separator, width)
-    if text is None or len(text.ends) <= 2 * TOP_ROWS:
-        return read(data)
-    limits.check_shape(source, len(text.ends), width)
-    # The ends of the file show whether it has one header row, and nothing else to leave out.
-    top, tail = (int(end) + 1 for end in text.ends[[TOP_ROWS, -TOP_ROWS], -1])
-    ends = read(text.data[:top] + text.data[tail:])
-    if ends.notes or len(ends) != 2 * TOP_ROWS - 1 or len(ends.columns) != width:
-        return read(data)
-    columns = (replace(c, values=PlainColumn(text, k)) for k, c in enumerate(ends.columns))
-    lines = np.arange(first_line + 1, first_line + len(text.ends))
-    return replace(ends, columns=tuple(columns), lines=lines)
+    return to_table(source, _read_grid(source, data, dialect, first_line), header_rows)
 
 
 def _read_grid(source: str, data: bytes, dialect: Dialect, first_line: int) -> Grid:

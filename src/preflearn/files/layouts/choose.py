@@ -95,8 +95,12 @@ def _try_layouts(table: Table, options: ReadOptions) -> Layout | None:
             or find_rankings(table, options)
             or find_pairs(_narrowed(table, options), options, hard=False)
         )
+    matrix = find_matrix(table, insist=False)
+    if matrix is not None and matrix.corner is None:
+        # As many judges as pairs make a square too, and only the headers tell the two apart.
+        return find_pair_columns(table, options) or matrix
     return (
-        find_matrix(table, insist=False)
+        matrix
         or find_pairs(table, options, hard=False)
         or find_pair_columns(table, options)
         or find_rankings(table, options)

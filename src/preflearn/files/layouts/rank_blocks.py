@@ -44,7 +44,7 @@ def zero_is_unranked(places: Floats) -> bool:
 def _sorted_rows(places: Floats) -> Floats:
     """The rows that rank two items or more, sorted and counting from 1, with NaN at the end."""
     places = np.where(np.isinf(places) | ((places == 0) & zero_is_unranked(places)), np.nan, places)
-    rows = np.sort(places[np.isfinite(places).sum(axis=1) > 1], axis=1)
+    rows: Floats = np.sort(places[np.isfinite(places).sum(axis=1) > 1], axis=1)
     return rows + bool((rows[:, 0] == 0).all())
 
 

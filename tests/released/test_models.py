@@ -1,0 +1,127 @@
+"""Models saved by a release open in every later one, and predict what they did.
+
+`python tests/released/test_models.py` saves the models of `RECIPES` that have no file yet. It never
+replaces one.
+"""
+
+import json
+import re
+import warnings
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+
+import preflearn as pf
+
+FOLDER = Path(__file__).parent / "models"
+SAMPLER = {"n_draws": 20, "n_chains": 2, "random_state": 0}
+
+# Written out, and not drawn, so that no change to a random generator can alter them.
+SIZE = np.arange(12)
+X = pl.DataFrame({"size": SIZE / 4, "shade": np.sin(3 * SIZE), "kind": ["a", "b", "c"] * 4})
+NEW = pl.DataFrame({"size": [0.4, 2.2], "shade": [0.1, None], "kind": ["b", "a"]})
+Y = np.array([[1, 2, 3]] * 4 + [[2, 1, 3]] * 3 + [[3, 1, 2], [1, 2, 3]] + [[3, 2, 1]] * 3)
+FIRST = np.arange(66) % 12
+SECOND = (FIRST + 1 + np.arange(66) % 11) % 12
+OUTCOME = 1.0 * ((FIRST > SECOND) ^ (np.arange(66) % 7 == 0))
+VOTES = pf.Comparisons(FIRST, SECOND, OUTCOME, judge=np.arange(66) % 5, features=X)
+TIED = pf.Comparisons(FIRST, SECOND, np.where(FIRST % 5, OUTCOME, 0.5), group=np.arange(66) // 3)
+CLASSES = np.array(["low"] * 4 + ["middle"] * 4 + ["high"] * 4)
+
+RECIPES = {
+    "bradley-terry": lambda: pf.BradleyTerry().fit(VOTES),
+    "bradley-terry-ties": lambda: pf.BradleyTerry(ties="davidson", order_effect=True).fit(TIED),
+    "bradley-terry-no-prior": lambda: pf.BradleyTerry(prior_scale=None).fit(VOTES),
+    "gp": lambda: pf.PreferenceGP().fit(VOTES),
+    "gp-own-kernel": lambda: pf.PreferenceGP(kernel=RBF() + WhiteKernel()).fit(VOTES),
+    "gp-robust-graph": lambda: pf.PreferenceGP(likelihood="robust", graph="knn").fit(VOTES),
+    "gp-sparse": lambda: pf.PreferenceGP(kernel="powexp", n_inducing=4).fit(VOTES),
+    "gp-sampled": lambda: pf.PreferenceGP(inference="mcmc", **SAMPLER).fit(VOTES),
+    "gp-step": lambda: pf.PreferenceGP(likelihood="step").fit(VOTES[VOTES.first_index < 1]),
+    "svm": lambda: pf.RankSVM(C=1.0).fit(VOTES),
+    "svm-linear": lambda: pf.RankSVM(kernel="linear", C=1.0).fit(VOTES),
+    "aspects": lambda: pf.EliminationByAspects(**SAMPLER).fit(VOTES),
+    "aspects-given": lambda: pf.EliminationByAspects(aspects=np.eye(12)).fit(VOTES),
+    "clusters": lambda: pf.JudgeClusters(n_factors=2, **SAMPLER).fit(VOTES),
+    "pairwise": lambda: pf.PairwiseRanker(n_trees=5).fit(X, Y),
+    "pairwise-logistic": lambda: pf.PairwiseRanker("logistic", aggregation="coupling").fit(X, Y),
+    "pairwise-c45": lambda: pf.PairwiseRanker("c45", aggregation="vote").fit(X, Y),
+    "pairwise-forest": lambda: pf.PairwiseRanker("forest", n_trees=5).fit(X, Y),
+    "constraint": lambda: pf.ConstraintRanker().fit(X, Y),
+    "constraint-rbf": lambda: pf.ConstraintRanker(kernel="rbf").fit(X, Y),
+    "gp-labels": lambda: pf.GPLabelRanker().fit(X, Y),
+    "gp-labels-sparse": lambda: pf.GPLabelRanker(n_inducing=4).fit(X, Y),
+    "classifier": lambda: pf.GPClassifier().fit(X, CLASSES),
+    "classifier-ivm": lambda: pf.GPClassifier(sparse="ivm", n_inducing=6).fit(X, SIZE > 5),
+    "regressor": lambda: pf.GPRegressor().fit(X, np.sqrt(SIZE)),
+    "regressor-sparse": lambda: pf.GPRegressor(n_inducing=4).fit(X, np.sqrt(SIZE)),
+}
+
+
+def predictions(model):
+    """What must not change. Simulated fields are left out, since NumPy may change its streams."""
+    if hasattr(model, "items_"):
+        found = [model.predict_utility()[:12], model.predict_proba([(0, 5), (7, 3)])]
+        if isinstance(model, pf.PreferenceGP | pf.RankSVM):
+            found.append(model.predict_utility(NEW))
+    elif hasattr(model, "labels_"):
+        found = [model.predict(NEW), model.predict_pairwise(NEW)]
+    elif hasattr(model, "classes_"):
+        found = [model.predict_proba(NEW)]
+    else:
+        found = model.predict(NEW, return_std=True)
+    return np.concatenate([np.ravel(part) for part in found])
+
+
+def fitted_attributes(model):
+    return sorted(
+        name for name in dir(model) if re.fullmatch(r"[a-z]\w*_", name) and hasattr(model, name)
+    )
+
+
+def documents():
+    for path in FOLDER.glob("*.plm"):
+        with zipfile.ZipFile(path) as archive:
+            yield json.loads(archive.read("model.json"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_released_model_opens_whole(name):
+    model = pf.load(FOLDER / f"{name}.plm")
+    expected = json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+    np.testing.assert_allclose(predictions(model), expected["predictions"], rtol=1e-5, atol=1e-7)
+    assert set(expected["attributes"]) <= set(fitted_attributes(model))
+    if hasattr(model, "items_"):
+        assert len(model.ranking()) == len(model.items_)
+
+
+def test_every_model_class_has_a_file():
+    classes = {name: getattr(pf, name) for name in pf._HOMES}
+    models = {n for n, c in classes.items() if isinstance(c, type) and issubclass(c, BaseEstimator)}
+    assert {document["model"]["name"] for document in documents()} == models
+
+
+def test_every_stored_record_is_in_some_file():
+    source = "".join(p.read_text("utf-8") for p in Path(pf.__file__).parent.rglob("*.py"))
+    held = re.findall(r'"kind": "record", "name": "([^"]+)"', json.dumps(list(documents())))
+    assert set(re.findall(r'@stored\("([^"]+)"\)', source)) == set(held)
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    warnings.simplefilter("ignore", pf.PreferenceWarning)
+    for name, recipe in RECIPES.items():
+        if not (FOLDER / f"{name}.plm").exists():
+            fitted = recipe()
+            record = {
+                "attributes": fitted_attributes(fitted),
+                "predictions": predictions(fitted).tolist(),
+            }
+            (FOLDER / f"{name}.json").write_text(json.dumps(record) + "\n", encoding="utf-8")
+            pf.save(fitted, FOLDER / f"{name}.plm")
