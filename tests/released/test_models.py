@@ -31,6 +31,9 @@ SECOND = (FIRST + 1 + np.arange(66) % 11) % 12
 OUTCOME = 1.0 * ((FIRST > SECOND) ^ (np.arange(66) % 7 == 0))
 VOTES = pf.Comparisons(FIRST, SECOND, OUTCOME, judge=np.arange(66) % 5, features=X)
 TIED = pf.Comparisons(FIRST, SECOND, np.where(FIRST % 5, OUTCOME, 0.5), group=np.arange(66) // 3)
+PAIRS = pf.LabelPreferences.from_pairs(SIZE, SIZE % 3, (SIZE + 1) % 3, n_rows=12, labels=3)
+GRID = X[np.arange(60) % 12].with_columns(shade=np.cos(np.arange(60)))
+RINGS = np.where((GRID["size"] - 1.4) ** 2 + GRID["shade"] ** 2 < 1, "inner", "outer")
 CLASSES = np.array(["low"] * 4 + ["middle"] * 4 + ["high"] * 4)
 
 RECIPES = {
@@ -52,6 +55,8 @@ RECIPES = {
     "pairwise-logistic": lambda: pf.PairwiseRanker("logistic", aggregation="coupling").fit(X, Y),
     "pairwise-c45": lambda: pf.PairwiseRanker("c45", aggregation="vote").fit(X, Y),
     "pairwise-forest": lambda: pf.PairwiseRanker("forest", n_trees=5).fit(X, Y),
+    "pairwise-from-pairs": lambda: pf.PairwiseRanker("forest", n_trees=5).fit(X, PAIRS),
+    "pairwise-quadratic": lambda: pf.PairwiseRanker(n_trees=5).fit(GRID, RINGS),
     "constraint": lambda: pf.ConstraintRanker().fit(X, Y),
     "constraint-rbf": lambda: pf.ConstraintRanker(kernel="rbf").fit(X, Y),
     "gp-labels": lambda: pf.GPLabelRanker().fit(X, Y),
@@ -59,6 +64,9 @@ RECIPES = {
     "classifier": lambda: pf.GPClassifier().fit(X, CLASSES),
     "classifier-ivm": lambda: pf.GPClassifier(sparse="ivm", n_inducing=6).fit(X, SIZE > 5),
     "regressor": lambda: pf.GPRegressor().fit(X, np.sqrt(SIZE)),
+    "regressor-fixed-noise": lambda: pf.GPRegressor(kernel=RBF() + WhiteKernel(0.1, "fixed")).fit(
+        X, np.sqrt(SIZE)
+    ),
     "regressor-sparse": lambda: pf.GPRegressor(n_inducing=4).fit(X, np.sqrt(SIZE)),
 }
 
@@ -110,7 +118,8 @@ def test_every_model_class_has_a_file():
 def test_every_stored_record_is_in_some_file():
     source = "".join(p.read_text("utf-8") for p in Path(pf.__file__).parent.rglob("*.py"))
     held = re.findall(r'"kind": "record", "name": "([^"]+)"', json.dumps(list(documents())))
-    assert set(re.findall(r'@stored\("([^"]+)"\)', source)) == set(held)
+    # A user's classifier is only as portable as scikit-learn makes it, so none is kept here.
+    assert set(re.findall(r'@stored\("([^"]+)"\)', source)) == {*held, "classifier-pairs"}
 
 
 if __name__ == "__main__":

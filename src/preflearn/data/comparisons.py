@@ -10,11 +10,9 @@ from preflearn.data.items import ItemTable, text_index
 from preflearn.data.names import factorize, locate, nearest_match, union
 from preflearn.data.rank_lists import RankLists
 from preflearn.errors import PreferenceDataError, RowError, warn
-from preflearn.stored import stored
 from preflearn.text import counted, quoted
 
 
-@stored("comparison-rows")
 @dataclass(frozen=True, eq=False)
 class Rows:
     """The columns of `Comparisons`, an entry a comparison, with every name turned into an index.

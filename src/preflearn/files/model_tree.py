@@ -17,7 +17,6 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 import preflearn
-from preflearn.data.comparisons import Comparisons
 from preflearn.errors import PreferenceDataError
 from preflearn.stored import STORED_CLASSES
 from preflearn.text import quoted
@@ -86,9 +85,6 @@ class Encoder:
             options = value.get_params(deep=False)
             state = {name: part for name, part in vars(value).items() if name not in options}
             return {"kind": "estimator", "name": cls.__name__}, {"options": options, "state": state}
-        if cls is Comparisons:
-            parts = {name.lstrip("_"): part for name, part in vars(value).items()}
-            return {"kind": "comparisons"}, {"fields": parts}
         if sparse.issparse(value):
             rows = sparse.csr_array(value)
             parts = {name: getattr(rows, name) for name in ("data", "indices", "indptr", "shape")}
@@ -150,8 +146,6 @@ class Decoder:
                 return _stored_class(node["name"])(**parts["fields"])
             case "estimator":
                 return _estimator(node["name"], parts["options"], parts["state"])
-            case "comparisons":
-                return Comparisons._build(**parts["fields"])
             case "sparse":
                 return _sparse(node["format"], **parts["fields"])
             case "kernel":
