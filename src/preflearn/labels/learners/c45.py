@@ -15,6 +15,8 @@ from preflearn.memory import check_memory
 from preflearn.stored import stored
 
 _PAIRS_IN_A_TASK = 48
+# Larger tasks spend their time on fresh memory, which threads must take turns to get.
+_CASES_IN_A_TASK = 120_000
 
 
 @stored("c45-trees")
@@ -83,7 +85,8 @@ def fit_c45(raw: Floats, n_levels: Ints, training: Training, workers: Workers) -
     if not training.is_thin:
         keys.sort(axis=1)
     shared = (training, columns, n_levels, keys, bool(np.isnan(columns).any()))
-    parts = workers.map("Growing trees", _fit_block, training.blocks(_PAIRS_IN_A_TASK), *shared)
+    n_pairs = int(np.clip(_CASES_IN_A_TASK // max(training.rows_per_pair, 1), 4, _PAIRS_IN_A_TASK))
+    parts = workers.map("Growing trees", _fit_block, training.blocks(n_pairs), *shared)
     offset = 0
     for root, _, child, *_ in parts:
         root += offset
