@@ -1,9 +1,8 @@
 """Which columns hold the ranks of one question, and what their items are called."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 import numpy as np
 
@@ -148,7 +147,8 @@ def item_names(columns: Sequence[Column]) -> tuple[str, ...]:
     """Take off what the titles share: `Rank these [tea]` and `rank_tea` are both `tea`."""
     captioned = len({column.caption for column in columns}) == len(columns)
     titles = [column.caption if captioned else column.name for column in columns]
-    shared = os.path.commonprefix([title.lower() for title in titles])  # noqa: RUF071
+    letters = zip(*(title.lower() for title in titles), strict=False)
+    shared = list(takewhile(lambda alike: len(set(alike)) == 1, letters))
     prefix = _BREAK.match(titles[0][: len(shared)])
     cut = prefix.end() if prefix and _is_question(prefix[0]) else 0
     names = [title[cut:] for title in titles]
