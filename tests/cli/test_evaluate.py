@@ -123,3 +123,14 @@ def test_nothing_but_ties_has_a_loss_and_no_accuracy(cli):
     row = json.loads(result.stdout)["models"][0]
     assert row["accuracy"] is None
     assert row["log_loss"] == pytest.approx(np.log(2))
+
+
+@pytest.mark.slow
+def test_judges_own_tastes_predict_the_example_better(cli):
+    votes = Path(__file__).parents[2] / "examples" / "votes.csv"
+    models = ["--model", "bt", "--model", "clusters", "--model", "aspects"]
+    flags = ["--n-draws", 20, "--n-chains", 1, "--folds", 2, "--format", "json"]
+    result = json.loads(cli("evaluate", votes, *models, *flags).stdout)
+    loss = {model["model"]: model["log_loss"] for model in result["models"]}
+    assert loss["clusters"] < loss["bt"] < loss["coin"]
+    assert loss["aspects"] < loss["coin"]
