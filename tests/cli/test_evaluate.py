@@ -71,7 +71,9 @@ def test_a_label_table_is_evaluated_by_rank_correlation(cli):
         ((VOTES, "--hold-out", "judges", "--judge", ""), "who made each comparison"),
         ((VOTES, "--model", "forest"), "holds votes, so --model must be one of bt"),
         ((VOTES, "--model", "gp"), "needs the items' features"),
-        ((VOTES, "--gamma", 1), "--gamma applies to none"),
+        ((VOTES, "--gamma", 1), "--gamma does not apply to the bt model. Leave it out, or use"),
+        ((VOTES, "--model", "bt", "--model", "svm", "--no-ard"), "--no-ard does not apply"),
+        ((LABELS, "--no-ard"), "--no-ard is for votes"),
         ((VOTES, "--folds", 10_000), "Use fewer folds"),
         ((LABELS, "--model", "bt"), "holds a label table"),
         ((LABELS, "--hold-out", "items"), "--hold-out is for votes"),
@@ -123,6 +125,12 @@ def test_nothing_but_ties_has_a_loss_and_no_accuracy(cli):
     row = json.loads(result.stdout)["models"][0]
     assert row["accuracy"] is None
     assert row["log_loss"] == pytest.approx(np.log(2))
+
+
+def test_a_warning_from_the_folds_of_a_label_table_names_its_model(cli):
+    table = "x,rank_a,rank_b\n0,1,2\n1,1,2\n8,2,1\n9,2,1\n"
+    result = cli("evaluate", "-", "--model", "constraint", input=table)
+    assert result.stderr.count("constraint, in some folds: Too few rows") == 1
 
 
 @pytest.mark.slow

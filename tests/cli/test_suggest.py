@@ -37,6 +37,7 @@ def test_items_with_features_and_perhaps_no_votes(cli, votes):
         ("votes.csv --exclude 9", "not among the items"),
         ("votes.csv --exclude 1 --exclude 2", "two items"),
         ("votes.csv --model gp", "features"),
+        ("votes.csv --kernel rbf", "or use --model gp."),
     ],
 )
 def test_bad_usage(cli, words, message):

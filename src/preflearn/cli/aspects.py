@@ -1,15 +1,16 @@
 """`preflearn aspects`: the aspects that items share, and how much each counts."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-import preflearn
 from preflearn.cli.cluster import on_cluster
 from preflearn.cli.flags import NumberOrWord, output_flags, report_flag, save_flag
 from preflearn.cli.inputs import read_votes, vote_flags
-from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
+from preflearn.cli.models import VOTE_MODELS, make_model, save_model
+from preflearn.cli.output import emit, note, notes_so_far, records
 from preflearn.cli.reporting import write_report
 from preflearn.cli.sampling import diagnostics_of, sampler_flags
 
@@ -48,21 +49,15 @@ def command(
 
     VOTES is a file in any known layout. As CSV, the result has a row for each aspect.
     """
-    from dataclasses import asdict
-
     exact_names = bool(options["exact_names"])
     with on_cluster(scheduler):
         votes = read_votes(source, options)
+        model = make_model("aspects", VOTE_MODELS, options, seed=seed, jobs=jobs)
         if aspect_file is not None:
             from preflearn.files.aspect_table import read_aspect_table
 
-            options["aspects"] = read_aspect_table(
-                aspect_file, votes.items, exact_names=exact_names
-            )
-        model = preflearn.EliminationByAspects(
-            random_state=seed, n_jobs=jobs, verbose=show_progress()
-        )
-        model.set_params(**{name: value for name, value in options.items() if value is not None})
+            aspects = read_aspect_table(aspect_file, votes.items, exact_names=exact_names)
+            model.set_params(aspects=aspects)
         model.fit(votes)
     from preflearn.choice.findings import describe_aspects
 
@@ -73,7 +68,7 @@ def command(
 
         write_report(report, aspects_report(model), model)
     if save:
-        preflearn.save(model, save)
+        save_model(save, model)
     holders = [model.items_[column > 0].tolist() for column in model.aspects_.T]
     columns = {
         "aspect": model.aspect_names_,

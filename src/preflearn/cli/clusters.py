@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-import preflearn
 from preflearn.cli.cluster import on_cluster
-from preflearn.cli.flags import NumberOrWord, given, output_flags, report_flag, save_flag
+from preflearn.cli.flags import NumberOrWord, output_flags, report_flag, save_flag
 from preflearn.cli.inputs import read_votes, vote_flags
-from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
+from preflearn.cli.models import VOTE_MODELS, make_model, save_model
+from preflearn.cli.output import emit, note, notes_so_far, records
 from preflearn.cli.reporting import write_report
 from preflearn.cli.sampling import diagnostics_of, sampler_flags
 
@@ -44,8 +44,7 @@ def command(
     """
     with on_cluster(scheduler):
         votes = read_votes(source, options)
-        model = preflearn.JudgeClusters(random_state=seed, n_jobs=jobs, verbose=show_progress())
-        model.set_params(**given(options)).fit(votes)
+        model = make_model("clusters", VOTE_MODELS, options, seed=seed, jobs=jobs).fit(votes)
     from preflearn.choice.findings import describe_clusters
 
     overall = model.ranking()
@@ -55,7 +54,7 @@ def command(
 
         write_report(report, clusters_report(model), model)
     if save:
-        preflearn.save(model, save)
+        save_model(save, model)
     columns = {"judge": model.judges_, "cluster": model.clusters_, "certainty": model.certainty_}
     document = {
         "model": type(model).__name__,

@@ -7,12 +7,19 @@ from typing import Any
 import click
 
 from preflearn.cli.cluster import on_cluster, scheduler_flag
-from preflearn.cli.flags import given, jobs_flag, output_flags, report_flag, seed_flag
+from preflearn.cli.flags import flag_of, given, jobs_flag, output_flags, report_flag, seed_flag
 from preflearn.cli.inputs import either_flags, read_either
-from preflearn.cli.label_evaluation import LABEL_MODELS, evaluate_labels
-from preflearn.cli.models import bradley_terry_flags, gp_flags, svm_flags
+from preflearn.cli.label_evaluation import evaluate_labels
+from preflearn.cli.models import (
+    LABEL_MODELS,
+    VOTE_MODELS,
+    bradley_terry_flags,
+    gp_flags,
+    make_models,
+    svm_flags,
+)
 from preflearn.cli.reporting import write_report
-from preflearn.cli.vote_evaluation import VOTE_MODELS, evaluate_votes
+from preflearn.cli.vote_evaluation import evaluate_votes
 from preflearn.errors import PreferenceDataError
 
 
@@ -65,34 +72,34 @@ def command(
     FILE holds votes, a study or a label table, or is - for standard input. Votes are scored by
     accuracy, log loss and calibration, and label tables by rank correlation.
     """
-    run: dict[str, Any] = {"models": models, "folds": folds, "seed": seed, "jobs": jobs}
+    run: dict[str, Any] = {"folds": folds, "seed": seed, "jobs": jobs}
     with on_cluster(scheduler):
         data = read_either(source, options)
         if isinstance(data, tuple):
             _check_models(models, LABEL_MODELS, "a label table")
-            for option in given({"hold_out": hold_out, **options}):
+            for option, value in given({"hold_out": hold_out, **options}).items():
                 raise PreferenceDataError(
-                    f"--{option.replace('_', '-')} is for votes, but this file is a label table. "
+                    f"{flag_of(option, value)} is for votes, but this file is a label table. "
                     "To try a label ranker's options, use preflearn labels."
                 )
             X, Y = data
-            rankers = evaluate_labels(X, Y, **run)
+            rankers = make_models(models or list(LABEL_MODELS), LABEL_MODELS, {}, seed=seed)
+            found = evaluate_labels(rankers, X, Y, lenient=not models, timed=True, **run)
             if report:
                 from preflearn.report.labels import labels_report
 
-                table = rankers.text_table(timed=True)
-                write_report(report, labels_report(rankers.results, table, X, Y.n_labels))
-            rankers.emit(format, output, timed=True)
+                write_report(
+                    report, labels_report(found.results, found.text_table(), X, Y.n_labels)
+                )
         else:
             _check_models(models, VOTE_MODELS, "votes")
-            found = evaluate_votes(data, options, hold_out=hold_out or "comparisons", **run)
+            hold_out = hold_out or "comparisons"
+            found = evaluate_votes(data, options, models=models, hold_out=hold_out, **run)
             if report:
                 from preflearn.report.votes import votes_report
 
-                write_report(
-                    report, votes_report(found.results, found.text_table(), found.hold_out)
-                )
-            found.emit(format, output)
+                write_report(report, votes_report(found.results, found.text_table(), hold_out))
+    found.emit(format, output)
 
 
 def _check_models(models: Sequence[str], known: Collection[str], kind: str) -> None:

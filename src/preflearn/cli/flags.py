@@ -78,6 +78,11 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def flag_of(option: str, value: object) -> str:
+    """The flag that gave an option this value."""
+    return f"--{'no-' if value is False else ''}{option.replace('_', '-')}"
+
+
 output_flags = together(
     click.option(
         "--format",

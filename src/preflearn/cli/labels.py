@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import preflearn
 from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import (
     NumberOrWord,
@@ -16,8 +15,8 @@ from preflearn.cli.flags import (
     seed_flag,
 )
 from preflearn.cli.inputs import label_flags, read_labels
-from preflearn.cli.label_evaluation import LABEL_MODELS, compare_rankers, make_label_model
-from preflearn.cli.models import gp_flags
+from preflearn.cli.label_evaluation import evaluate_labels
+from preflearn.cli.models import LABEL_MODELS, gp_flags, make_model, save_model
 from preflearn.cli.output import note
 from preflearn.cli.reporting import write_report
 
@@ -27,7 +26,7 @@ from preflearn.cli.reporting import write_report
 @click.option(
     "--model",
     "model_name",
-    type=click.Choice(LABEL_MODELS),
+    type=click.Choice(list(LABEL_MODELS)),
     default="auto",
     help="A learner of label pairs, constraint classification, or a Gaussian process. The default, "
     "'auto', chooses or blends the learners of pairs.",
@@ -80,17 +79,15 @@ def command(
     The constraint model also takes --kernel (linear or rbf) and --n-inducing.
     """
     X, Y = read_labels(source, options)
-    ranker = make_label_model(model_name, options, seed=seed, jobs=jobs)
+    ranker = make_model(model_name, LABEL_MODELS, options, seed=seed, jobs=jobs)
     with on_cluster(scheduler):
         note(*getattr(ranker.fit(X, Y), "notes_", ()))
-        found = compare_rankers(
-            {model_name: ranker}, X, Y, folds=folds, seed=seed, jobs=jobs, lenient=False
-        )
+        found = evaluate_labels({model_name: ranker}, X, Y, folds=folds, seed=seed, jobs=jobs)
     if report:
         from preflearn.report.labels import labels_report
 
-        table = found.text_table(timed=False)
+        table = found.text_table()
         write_report(report, labels_report(found.results, table, X, Y.n_labels, ranker), ranker)
     if save:
-        preflearn.save(ranker.set_params(verbose=False), save)
-    found.emit(format, output, timed=False, model=type(ranker).__name__)
+        save_model(save, ranker)
+    found.emit(format, output, model=type(ranker).__name__)

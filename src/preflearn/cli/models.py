@@ -1,15 +1,25 @@
-"""The item models by their names on the command line, and their options as flags."""
+"""The models by their names on the command line, and their options as flags."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 import preflearn
-from preflearn.cli.flags import NumberOrWord, given, together
+from preflearn.cli.flags import NumberOrWord, flag_of, given, together
 from preflearn.cli.output import show_progress
 from preflearn.errors import PreferenceDataError
 
 ITEM_MODELS = {"bt": "BradleyTerry", "gp": "PreferenceGP", "svm": "RankSVM"}
+VOTE_MODELS = {**ITEM_MODELS, "clusters": "JudgeClusters", "aspects": "EliminationByAspects"}
+LABEL_MODELS = {
+    **dict.fromkeys(("auto", "logistic", "c45", "forest"), "PairwiseRanker"),
+    "constraint": "ConstraintRanker",
+    "gp": "GPLabelRanker",
+}
+#: Options of `PairwiseRanker` that only some of its learners use.
+_LEARNERS_OF = {"C": ("auto", "logistic"), "n_trees": ("auto", "forest")}
 
 
 def _choice(flag: str, words: str, help: str) -> Any:
@@ -58,21 +68,51 @@ svm_flags = together(
 )
 
 
-def make_item_model(name: str, options: dict[str, Any], votes: Any, *, seed: int, jobs: int) -> Any:
-    """Build the model that `--model` names, refusing a flag that belongs to another."""
-    if name == "auto":
-        name = "bt" if votes.features is None else "gp"
-    model = getattr(preflearn, ITEM_MODELS[name])()
-    accepted, chosen = model.get_params(), given(options)
-    for option in sorted(chosen.keys() - accepted.keys()):
-        takers = [
-            f"--model {other}"
-            for other, cls in ITEM_MODELS.items()
-            if option in getattr(preflearn, cls)().get_params()
-        ]
-        raise PreferenceDataError(
-            f"--{option.replace('_', '-')} does not apply to the {name} model. "
-            f"Leave it out, or use {' or '.join(takers)}."
-        )
-    running = {"random_state": seed, "n_jobs": jobs, "verbose": show_progress()}
-    return model.set_params(**chosen, **{k: v for k, v in running.items() if k in accepted})
+def item_model_name(name: str, votes: Any) -> str:
+    """Settle `--model auto`: the Gaussian process if the items have features."""
+    if name != "auto":
+        return name
+    return "bt" if votes.features is None else "gp"
+
+
+def make_models(
+    names: Sequence[str], offered: Mapping[str, str], options: dict[str, Any], *, seed: int
+) -> dict[str, Any]:
+    """Build some of the `offered` models. Each gets its own flags, and a stray flag is refused."""
+    models = {name: _new(name, offered).set_params(random_state=seed) for name in names}
+    for option, value in given(options).items():
+        takers = [model for model in models.values() if _takes(model, option)]
+        if not takers:
+            others = [name for name in offered if _takes(_new(name, offered), option)]
+            raise PreferenceDataError(
+                f"{flag_of(option, value)} does not apply to the {' or '.join(models)} model. "
+                f"Leave it out, or use --model {' or '.join(others)}."
+            )
+        for model in takers:
+            model.set_params(**{option: value})
+    return models
+
+
+def make_model(
+    name: str, offered: Mapping[str, str], options: dict[str, Any], *, seed: int, jobs: int
+) -> Any:
+    """Build one model, which uses `jobs` cores and shows a person its progress."""
+    model = make_models([name], offered, options, seed=seed)[name]
+    cores = {"n_jobs": jobs} if _takes(model, "n_jobs") else {}
+    return model.set_params(verbose=show_progress(), **cores)
+
+
+def save_model(path: Path, model: Any) -> None:
+    """Save a model that is quiet when loaded, whether or not a person watched its fit."""
+    preflearn.save(model.set_params(verbose=False), path)
+
+
+def _new(name: str, offered: Mapping[str, str]) -> Any:
+    model = getattr(preflearn, offered[name])()
+    return model.set_params(estimator=name) if hasattr(model, "estimator") else model
+
+
+def _takes(model: Any, option: str) -> bool:
+    if hasattr(model, "estimator") and option in _LEARNERS_OF:
+        return model.estimator in _LEARNERS_OF[option]
+    return option in model.get_params()

@@ -119,5 +119,10 @@ def plain(value: Any) -> Any:
     return value
 
 
+def whole_if_possible(total: float) -> float:
+    """Give a sum of weights as an integer, if it is one but for rounding."""
+    return round(total) if abs(total - round(total)) < 1e-9 * total else total
+
+
 def _as_list(column: Any) -> list[Any]:
     return list(column.tolist() if hasattr(column, "tolist") else column)

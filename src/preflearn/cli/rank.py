@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import preflearn
 from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import jobs_flag, output_flags, report_flag, save_flag, seed_flag
 from preflearn.cli.inputs import read_votes_or_parts, vote_flags
@@ -13,10 +12,12 @@ from preflearn.cli.models import (
     ITEM_MODELS,
     bradley_terry_flags,
     gp_flags,
-    make_item_model,
+    item_model_name,
+    make_model,
+    save_model,
     svm_flags,
 )
-from preflearn.cli.output import emit, note, notes_so_far, records
+from preflearn.cli.output import emit, note, notes_so_far, records, whole_if_possible
 from preflearn.cli.reporting import write_report
 
 
@@ -73,13 +74,14 @@ def command(
     """
     with on_cluster(scheduler):
         votes = read_votes_or_parts(source, options)
-        model = make_item_model(model_name, options, votes, seed=seed, jobs=jobs)
+        name = item_model_name(model_name, votes)
+        model = make_model(name, ITEM_MODELS, options, seed=seed, jobs=jobs)
         ranking = model.fit(votes).ranking(level=level, reference=reference)
     if scale == "elo":
         ranking = ranking.to_elo()
     note(*ranking.notes, ranking.meaning)
     if save:
-        preflearn.save(model, save)
+        save_model(save, model)
     if report:
         from preflearn.report.items import ranking_report
 
@@ -87,12 +89,8 @@ def command(
     columns = ranking._columns()
     document = {
         "model": type(model).__name__,
-        "n_comparisons": _whole_if_possible(float(ranking.n_comparisons.sum()) / 2),
+        "n_comparisons": whole_if_possible(float(ranking.n_comparisons.sum()) / 2),
         "notes": notes_so_far(),
         "items": records(columns),
     }
     emit(format, output, text=ranking._text_table(), columns=columns, document=document)
-
-
-def _whole_if_possible(total: float) -> float:
-    return round(total) if abs(total - round(total)) < 1e-6 else total

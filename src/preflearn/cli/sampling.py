@@ -1,5 +1,6 @@
 """What the commands `aspects` and `clusters` share."""
 
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -18,7 +19,5 @@ sampler_flags = together(
 
 def diagnostics_of(model: Any) -> dict[str, Any]:
     """Give the JSON keys `converged` and `diagnostics`."""
-    from dataclasses import asdict
-
     found = None if model.diagnostics_ is None else asdict(model.diagnostics_)
     return {"converged": model.converged_, "diagnostics": found}

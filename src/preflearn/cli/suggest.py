@@ -8,7 +8,13 @@ import click
 
 from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
 from preflearn.cli.inputs import _is_parts, _votes, pop_read_options, vote_flags
-from preflearn.cli.models import bradley_terry_flags, gp_flags, make_item_model
+from preflearn.cli.models import (
+    ITEM_MODELS,
+    bradley_terry_flags,
+    gp_flags,
+    item_model_name,
+    make_model,
+)
 from preflearn.cli.output import emit, note, notes_so_far, records
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.signatures import is_database
@@ -17,6 +23,8 @@ from preflearn.text_table import TextTable
 
 if TYPE_CHECKING:
     from preflearn.data.comparisons import Comparisons
+
+_MODELS = {name: ITEM_MODELS[name] for name in ("bt", "gp")}
 
 
 @click.command()
@@ -33,7 +41,7 @@ if TYPE_CHECKING:
 @click.option(
     "--model",
     "model_name",
-    type=click.Choice(["auto", "bt", "gp"]),
+    type=click.Choice(["auto", *_MODELS]),
     default="auto",
     help="Bradley-Terry or Gaussian process. 'auto' takes gp when the items have features.",
 )
@@ -73,13 +81,8 @@ def command(
     among = np.setdiff1d(np.arange(len(table)), left_out)
     if len(among) < 2:
         raise click.UsageError(f"There must be two items to ask about, but there are {len(among)}.")
-    model = make_item_model(
-        start.model if model_name == "auto" else model_name,
-        options,
-        start.votes,
-        seed=seed,
-        jobs=jobs,
-    ).fit(start.votes)
+    name = item_model_name(start.model if model_name == "auto" else model_name, start.votes)
+    model = make_model(name, _MODELS, options, seed=seed, jobs=jobs).fit(start.votes)
     pairs = suggest(model, n=n, goal=goal, exclude=table.items[left_out], random_state=seed)
     assessment = assess_opinion(Opinion.of(model), goal, among)
     note(*model._notes)
