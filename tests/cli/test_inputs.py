@@ -6,7 +6,7 @@ import click
 import pytest
 
 from preflearn import read_comparisons, read_label_table
-from preflearn.cli.inputs import either_flags, label_flags, vote_flags
+from preflearn.cli.input_flags import either_flags, label_flags, vote_flags
 from preflearn.files.read_options import ReadOptions
 
 

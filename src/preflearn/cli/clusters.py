@@ -7,7 +7,8 @@ import click
 
 from preflearn.cli.cluster import on_cluster
 from preflearn.cli.flags import NumberOrWord, output_flags, report_flag, save_flag
-from preflearn.cli.inputs import read_votes, vote_flags
+from preflearn.cli.input_flags import vote_flags
+from preflearn.cli.inputs import read_votes
 from preflearn.cli.models import VOTE_MODELS, make_model, save_model
 from preflearn.cli.output import emit, note, notes_so_far, records
 from preflearn.cli.reporting import write_report

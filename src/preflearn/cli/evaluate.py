@@ -8,7 +8,8 @@ import click
 
 from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import flag_of, given, jobs_flag, output_flags, report_flag, seed_flag
-from preflearn.cli.inputs import either_flags, read_either
+from preflearn.cli.input_flags import either_flags
+from preflearn.cli.inputs import read_either
 from preflearn.cli.label_evaluation import evaluate_labels
 from preflearn.cli.models import (
     LABEL_MODELS,

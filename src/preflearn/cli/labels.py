@@ -14,7 +14,8 @@ from preflearn.cli.flags import (
     save_flag,
     seed_flag,
 )
-from preflearn.cli.inputs import label_flags, read_labels
+from preflearn.cli.input_flags import label_flags
+from preflearn.cli.inputs import read_labels
 from preflearn.cli.label_evaluation import evaluate_labels
 from preflearn.cli.models import LABEL_MODELS, gp_flags, make_model, save_model
 from preflearn.cli.output import note

@@ -9,7 +9,8 @@ import click
 
 import preflearn
 from preflearn.cli.flags import jobs_flag, output_flags
-from preflearn.cli.inputs import pop_read_options, query_flags
+from preflearn.cli.input_flags import query_flags
+from preflearn.cli.inputs import pop_read_options
 from preflearn.cli.output import (
     choose_format,
     destination,

@@ -7,7 +7,8 @@ import click
 
 from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import jobs_flag, output_flags, report_flag, save_flag, seed_flag
-from preflearn.cli.inputs import read_votes_or_parts, vote_flags
+from preflearn.cli.input_flags import vote_flags
+from preflearn.cli.inputs import read_votes_or_parts
 from preflearn.cli.models import (
     ITEM_MODELS,
     bradley_terry_flags,

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from preflearn.cli.flags import NewFile, output_flags, seed_flag
-from preflearn.cli.inputs import pop_read_options, vote_flags
+from preflearn.cli.input_flags import vote_flags
+from preflearn.cli.inputs import pop_read_options
 from preflearn.cli.output import emit, note, records
 from preflearn.files.read_options import ReadOptions
 from preflearn.text import counted, printable, quoted

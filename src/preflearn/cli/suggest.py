@@ -1,13 +1,14 @@
 """`preflearn suggest`: the pairs to ask about next."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
-from preflearn.cli.inputs import _is_parts, _votes, pop_read_options, vote_flags
+from preflearn.cli.input_flags import vote_flags
+from preflearn.cli.inputs import read_so_far
 from preflearn.cli.models import (
     ITEM_MODELS,
     bradley_terry_flags,
@@ -16,13 +17,8 @@ from preflearn.cli.models import (
     make_model,
 )
 from preflearn.cli.output import emit, note, notes_so_far, records
-from preflearn.files.read_options import ReadOptions
-from preflearn.files.signatures import is_database
 from preflearn.text import counted
 from preflearn.text_table import TextTable
-
-if TYPE_CHECKING:
-    from preflearn.data.comparisons import Comparisons
 
 _MODELS = {name: ITEM_MODELS[name] for name in ("bt", "gp")}
 
@@ -75,7 +71,7 @@ def command(
     from preflearn.active.opinion import Opinion
     from preflearn.active.suggest import suggest
 
-    start = _read(source, pop_read_options(options))
+    start = read_so_far(source, options)
     table, goal = start.votes._table, goal or start.goal
     left_out = [*start.retired, *(table.index_of(item, "The excluded item") for item in exclude)]
     among = np.setdiff1d(np.arange(len(table)), left_out)
@@ -102,41 +98,3 @@ def command(
     }
     cells = {heading: list(map(str, column)) for heading, column in columns.items()}
     emit(format, output, text=TextTable(cells, left=cells), columns=columns, document=document)
-
-
-@dataclass(frozen=True)
-class _Start:
-    """The votes so far, and what a study says about the next ones."""
-
-    votes: "Comparisons"
-    goal: str = "ranking"
-    model: str = "auto"
-    retired: tuple[int, ...] = ()
-
-
-def _read(source: str | None, reading: ReadOptions) -> _Start:
-    from preflearn.data.comparisons import Comparisons
-    from preflearn.files.forms.detect import read_table
-    from preflearn.study.contents import Revision
-    from preflearn.study.materials import gather
-    from preflearn.study.study import Study
-
-    if source is not None and is_database(source):
-        study = Study(source)
-        with study._store.reading() as db:
-            retired = Revision.read(db).retired
-        return _Start(_votes(source, reading), study._settings.goal, study._settings.model, retired)
-    if source is not None and _is_parts(source):
-        return _Start(_votes(source, reading))
-    if source is not None:
-        rows = read_table(source, reading)
-        if len(rows) or reading.items is None:
-            return _Start(_votes(rows, reading))
-    if reading.items is None:
-        raise click.UsageError("Give VOTES, or --items if there are no votes yet.")
-    materials = gather(reading.items, options=reading)
-    note(*materials.notes)
-    table = materials.table
-    return _Start(
-        Comparisons([], [], items=table.items, features=table.features, names=table.names)
-    )

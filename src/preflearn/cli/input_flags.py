@@ -1,0 +1,96 @@
+"""The flags that say how to read a file."""
+
+from typing import Any
+
+import click
+
+from preflearn.cli.flags import together
+from preflearn.files.read_options import LABEL_LAYOUTS, LAYOUTS, UNRANKED
+
+
+def _column(name: str, help: str) -> Any:
+    return click.option(f"--{name}", metavar="COLUMN", help=help)
+
+
+def _columns(name: str, help: str) -> Any:
+    return click.option(f"--{name}", metavar="COLUMNS", help=help)
+
+
+def _layout(choices: tuple[str, ...]) -> Any:
+    return click.option(
+        "--layout",
+        type=click.Choice(choices),
+        metavar="LAYOUT",
+        help=f"How the file holds its preferences: {', '.join(choices)}.",
+    )
+
+
+_items = click.option("--items", metavar="FILE", help="A table of the items and their features.")
+_rows = click.option("--rows", metavar="FILE", help="The rows' features, for the long layout.")
+_ordered = click.option(
+    "--ordered/--no-ordered",
+    default=None,
+    help="Whether the first item was shown first or played at home.",
+)
+_exact_names = click.option(
+    "--exact-names",
+    is_flag=True,
+    default=None,
+    help="Keep apart names that differ only in case, spacing or Unicode form.",
+)
+_pair_flags = together(
+    _column("first", "The first item, or the winner."),
+    _column("second", "The second item, or the loser."),
+    _column("outcome", "Who won."),
+    _column("weight", 'How often each row counts, or "" for none.'),
+    _column("judge", 'Who judged, or "" for none.'),
+    _column("group", "What marks votes that are not independent, such as a prompt."),
+    click.option(
+        "--outcome-codes",
+        metavar="CODES",
+        help="What the outcomes mean, such as 1=first,2=second,0=tie; or the word names.",
+    ),
+    _ordered,
+)
+_form_flags = together(
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option(
+        "--header-rows", type=click.IntRange(min=0), metavar="N", help="The rows of the header."
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--encoding", metavar="NAME", help="The text encoding, such as shift-jis."),
+)
+_common_flags = together(
+    _columns("columns", "Those with the preferences: names, a range (10-15) or a pattern (Q3_*)."),
+    click.option(
+        "--unranked", type=click.Choice(UNRANKED), help="What a ranking says of those it omits."
+    ),
+    _exact_names,
+    _column("key", "The key of the table of items or rows."),
+    _columns("features", "The features to use. The default is all but names and ids."),
+    _columns("categorical", "Features whose numbers are codes."),
+    _form_flags,
+)
+
+vote_flags = together(_items, _layout(LAYOUTS), _pair_flags, _common_flags)
+label_flags = together(_rows, _layout(LABEL_LAYOUTS), _common_flags)
+#: For a file of new rows, items or pairs.
+query_flags = together(
+    _items,
+    _column("first", "The first item of each pair."),
+    _column("second", "The second item of each pair."),
+    _column("judge", "Whose choice to predict."),
+    _ordered,
+    _exact_names,
+    _column("key", "What identifies each row or item."),
+    _columns("features", "The model's features, in its order, if the file calls them otherwise."),
+    _form_flags,
+)
+#: For a command that takes votes or a label table.
+either_flags = together(
+    _items,
+    _rows,
+    _layout(tuple(dict.fromkeys(LAYOUTS + LABEL_LAYOUTS))),
+    _pair_flags,
+    _common_flags,
+)
