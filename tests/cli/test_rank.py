@@ -147,3 +147,18 @@ def test_a_saved_model_is_quiet_though_its_fit_was_watched(cli, tmp_path, monkey
     monkeypatch.setattr("preflearn.cli.models.show_progress", lambda: True)
     cli("rank", VOTES, "--save", tmp_path / "m.plm")
     assert preflearn.load(tmp_path / "m.plm").verbose is False
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["v.csv -ov.csv", "*.csv -o v.csv", "v.csv --save out -o out", "v.csv --report a --save ./a"],
+)
+def test_an_output_replaces_neither_an_input_nor_another_output(cli, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    before = write_votes(tmp_path / "v.csv", [("a", "b"), ("b", "a")]).read_text()
+    assert "also uses" in cli("rank", *words.split(), code=2).stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"v.csv": before}
+
+
+def test_a_count_with_a_fraction_is_told_to_be_whole(cli):
+    assert "a whole number" in cli("rank", VOTES, "--n-inducing", 1.5, code=2).stderr

@@ -1,6 +1,8 @@
 """Flags that several commands share."""
 
+import glob
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,7 +28,7 @@ def together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 class NewFile(click.Path):
-    """A file to write, checked before the work: it needs a folder, and may not replace an input."""
+    """A file to write, checked before the work: it needs a folder, and may have no other use."""
 
     def __init__(self) -> None:
         super().__init__(dir_okay=False, writable=True, readable=False, path_type=Path)
@@ -35,19 +37,31 @@ class NewFile(click.Path):
         path = Path(str(super().convert(value, param, ctx)))
         if not path.parent.is_dir():
             self.fail(f"The folder {str(path.parent)!r} does not exist.", param, ctx)
-        words = ctx.meta.get(TYPED_WORDS, ()) if ctx else ()
-        if path.is_file() and sum(_names_file(word, path) for word in words) > 1:
+        if ctx is not None and _has_another_use(path, ctx):
             self.fail(f"This command also uses {str(path)!r}. Choose another name.", param, ctx)
         if is_database(path):
             self.fail(f"{str(path)!r} is a study or a database. Choose another name.", param, ctx)
         return path
 
 
+def _has_another_use(path: Path, ctx: click.Context) -> bool:
+    """Whether the command also reads this file, or writes something else to it."""
+    if path.exists():
+        words = ctx.meta.get(TYPED_WORDS, ())
+        return path.is_file() and sum(_names_file(word, path) for word in words) > 1
+    new_files = ctx.meta.setdefault("preflearn.new_files", [])
+    new_files.append(path.resolve())
+    return bool(new_files.count(path.resolve()) > 1)
+
+
 def _names_file(word: str, path: Path) -> bool:
-    try:
-        return path.samefile(word.partition("=")[2] if word.startswith("--") else word)
-    except OSError:
-        return False
+    """Whether a word is this file, as a name, a glob, or a flag's attached value."""
+    name = word.partition("=")[2] if word.startswith("--") else word.removeprefix("-o")
+    for match in (name, *glob.iglob(name, recursive=True)):
+        with suppress(OSError):
+            if path.samefile(match):
+                return True
+    return False
 
 
 class NumberOrWord(click.ParamType):  # type: ignore[type-arg]  # generic only in newer Click
@@ -66,7 +80,8 @@ class NumberOrWord(click.ParamType):  # type: ignore[type-arg]  # generic only i
         try:
             return self.number(value)
         except ValueError:
-            self.fail(f"{value!r} is neither a number nor {' nor '.join(self.words)}.", param, ctx)
+            kind = "a whole number" if self.number is int else "a number"
+            self.fail(f"{value!r} is neither {kind} nor {' nor '.join(self.words)}.", param, ctx)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
