@@ -112,6 +112,7 @@ def test_clusters_are_blocks_beside_their_rankings(ax):
         (plots.plot_clusters, "needs a JudgeClusters"),
         (lambda _: plots.plot_partial_order([[0, 1], [1, 0]]), "cycle"),
         (lambda _: plots.plot_calibration([1, 0], [0.5, 2]), "probabilities"),
+        (lambda _: plots.plot_calibration([1], [[0.1, 0.2, 0.7]]), r"not \(1, 3\)"),
         (lambda _: plots.plot_learning_curve([1, 2], [0.5]), "a row for each size"),
     ],
 )

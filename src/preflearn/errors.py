@@ -1,11 +1,12 @@
 """The library's one error and one warning."""
 
+import os
 import sys
 import warnings
 from pathlib import Path
 from types import FrameType
 
-_PACKAGE = str(Path(__file__).parent)
+_PACKAGE = f"{Path(__file__).parent}{os.sep}"
 
 
 class PreferenceDataError(ValueError):

@@ -51,6 +51,10 @@ def test_new_takes_earlier_votes_and_the_readers_flags(cli, tmp_path):
     assert Study(tmp_path / "s").comparisons().judge.tolist() == ["me", "me", "ann"]
 
 
+def test_spaces_around_a_judges_name_do_not_hide_the_count(cli, path):
+    assert "2 votes of yours" in cli("study", "ask", path, "--judge", "ann ", input="1\n2\n").stdout
+
+
 @pytest.mark.parametrize("skips", [(), ("--skips",)])
 def test_text_stays_text_and_the_export_reads_back(cli, tmp_path, skips):
     earlier = Comparisons(["tie", "007"], ["left", "NA"], [0.25, 1], weight=[2, 1], ordered=False)

@@ -182,6 +182,16 @@ def test_a_locked_file_tells_the_judge_to_wait_and_the_owner_why(make, monkeypat
     assert post(client, "answer", **reply)["n_votes"] == 1
 
 
+@pytest.mark.parametrize("version", [0, 99])
+def test_a_file_that_is_no_longer_ours_is_not_named_to_the_judge(make, caplog, version):
+    study = make()
+    client = client_of(study)
+    with closing(sqlite3.connect(study.path)) as other:
+        other.execute(f"PRAGMA user_version = {version}")
+    assert study.path.name not in post(client, "join", code=503, name="")["error"]
+    assert study.path.name in caplog.text
+
+
 def test_no_judge_waits_for_a_refit(make, monkeypatch):
     study, release, fit, fitters = make("ABCDEFGH"), threading.Event(), BradleyTerry.fit, set()
 

@@ -40,6 +40,8 @@ def plot_calibration(
     ax : Matplotlib axes, optional
     """
     chance = np.asarray(predicted, dtype=float)
+    if chance.ndim != 1 and chance.shape[1:] != (2,):
+        raise PreferenceDataError(f"predicted must have shape (m,) or (m, 2), not {chance.shape}.")
     chance = chance[:, 1] if chance.ndim == 2 else chance
     if not ((chance >= 0) & (chance <= 1)).all():
         raise PreferenceDataError("predicted must hold probabilities, from 0 to 1.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from preflearn.active.assess import SETTLED_AT
 from preflearn.study import ledger
 from preflearn.study.contents import Card, Revision, read_card
-from preflearn.study.study import Study
+from preflearn.study.study import Study, judge_name
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Desk:
 
 
 def desk_of(study: Study, judge: str) -> Desk:
+    judge = judge_name(judge)
     question = study.ask(judge)
     with study._store.reading() as db:
         entry = None if question is None else ledger.find_question(db, question.id)

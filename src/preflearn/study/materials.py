@@ -13,10 +13,12 @@ from preflearn.data.comparisons import Comparisons
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
 from preflearn.errors import PreferenceDataError, warn
+from preflearn.files.read_options import ReadOptions
 from preflearn.study.images import KINDS, SUFFIXES, Image, read_image
 from preflearn.text import counted, listed, quoted
 
 _LIST_SUFFIXES = (".txt", ".list", "")
+_NO_OPTIONS = ReadOptions()
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ class Materials:
         return replace(self, table=replace(self.table, features=features))
 
 
-def gather(items: Any, features: Any = None, options: Any = None) -> Materials:
+def gather(items: Any, features: Any = None, options: ReadOptions = _NO_OPTIONS) -> Materials:
     """Take whatever `Study.create` takes as items. `options` are the table reader's."""
     found = _read(items, options)
     if any(not str(item).strip() for item in found.table.items):
@@ -90,7 +92,7 @@ def gather(items: Any, features: Any = None, options: Any = None) -> Materials:
     return replace(found, table=replace(found.table, features=FeatureTable.of(features)))
 
 
-def _read(items: Any, options: Any) -> Materials:
+def _read(items: Any, options: ReadOptions) -> Materials:
     if isinstance(items, Materials):
         return items
     if isinstance(items, ItemTable):
@@ -126,18 +128,18 @@ def _from_folder(folder: Path) -> Materials:
 
 
 # The readers bring Polars with them, so they are imported only when there is a file to read.
-def _from_list_file(path: Path, options: Any) -> Materials:
+def _from_list_file(path: Path, options: ReadOptions) -> Materials:
     from preflearn.files.forms.source import as_utf8, read_bytes, source_name
     from preflearn.files.words import name_key, trimmed
 
     source, notes = "-" if str(path) == "-" else path, list[str]()
-    data = as_utf8(source_name(source), read_bytes(source), options and options.encoding, notes)
+    data = as_utf8(source_name(source), read_bytes(source), options.encoding, notes)
     lines = [trimmed(line.decode()) for line in data.splitlines()]
     if lines and "\t" in lines[0] and path.is_file():
         return _from_table(path, path.parent, options)
     first_line: dict[str, int] = {}
     for number, name in enumerate(lines, 1):
-        spelling = name if options and options.exact_names else name_key(name)
+        spelling = name if options.exact_names else name_key(name)
         if name and (earlier := first_line.setdefault(spelling, number)) != number:
             raise PreferenceDataError(
                 f"{source_name(source)}, line {number}: {quoted(name)} is listed twice, as line "
@@ -146,13 +148,12 @@ def _from_list_file(path: Path, options: Any) -> Materials:
     return replace(Materials.bare(ItemTable.of(list(filter(None, lines)))), notes=tuple(notes))
 
 
-def _from_table(source: Any, folder: Path, options: Any) -> Materials:
+def _from_table(source: Any, folder: Path, options: ReadOptions) -> Materials:
     from preflearn.files.feature_columns import NAME, is_id
     from preflearn.files.item_table import read_items, side_table
-    from preflearn.files.read_options import ReadOptions
     from preflearn.files.words import ITEM
 
-    table = side_table(source, (options or ReadOptions()).for_side_table())
+    table = side_table(source, options.for_side_table())
     [top, *others] = table.columns
     if isinstance(source, Path) and not (
         others or is_id(top) or {*top.words} <= {*ITEM, *NAME, "text"}
@@ -168,12 +169,11 @@ def _from_table(source: Any, folder: Path, options: Any) -> Materials:
 
 
 def read_earlier_votes(
-    source: Any, materials: Materials | None, options: Any = None
+    source: Any, materials: Materials | None, options: ReadOptions = _NO_OPTIONS
 ) -> Comparisons:
     """Read votes, matching their names to the items' as the readers do."""
     from preflearn.files.comparisons import comparisons_of
     from preflearn.files.item_table import ItemFile
-    from preflearn.files.read_options import ReadOptions
 
     items = None if materials is None else ItemFile(materials.table, (), {}, "the study's items")
-    return comparisons_of(source, replace(options or ReadOptions(), items=items))
+    return comparisons_of(source, replace(options, items=items))

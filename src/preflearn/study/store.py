@@ -72,7 +72,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
 )
 
 
-class StudyUnavailable(PreferenceDataError, OSError):
+class StudyFileError(PreferenceDataError):
+    """The fault lies with the study's file, which the message names, and not with the call."""
+
+
+class StudyUnavailable(StudyFileError, OSError):
     """The file cannot be used just now. Nothing was changed, and trying again may work."""
 
 
@@ -164,23 +168,23 @@ class Store:
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID or version < 1:
             raise self._no_study()
         if version > len(MIGRATIONS):
-            raise PreferenceDataError(
+            raise StudyFileError(
                 f"{self.path} is a study of version {version}, from a newer preflearn. This one "
                 f"reads up to version {len(MIGRATIONS)}. Upgrade preflearn to open it."
             )
         return version
 
-    def _no_study(self) -> PreferenceDataError:
-        return PreferenceDataError(
+    def _no_study(self) -> StudyFileError:
+        return StudyFileError(
             f"{self.path} is not a preflearn study. Make one with `preflearn study new`."
         )
 
-    def _explained(self, error: sqlite3.Error) -> PreferenceDataError:
+    def _explained(self, error: sqlite3.Error) -> StudyFileError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             return self._no_study()
         if code not in _PASSING_FAULTS:
-            return PreferenceDataError(
+            return StudyFileError(
                 f"{self.path} is damaged ({error}), and is left as it is. Go back to a copy, or "
                 "try the .recover command of the sqlite3 program."
             )

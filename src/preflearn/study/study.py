@@ -155,7 +155,7 @@ class Study:
 
         It is `None` once the judge has given `per_judge` votes, or has skipped every pair.
         """
-        name, plan = _judge_name(judge), None
+        name, plan = judge_name(judge), None
         while True:
             with self._store.reading() if plan is None else self._store.writing() as db:
                 quota = self._settings.per_judge
@@ -197,7 +197,7 @@ class Study:
         It is `None` if the judge has no answer left. Other judges' answers are never touched.
         """
         with self._store.writing() as db:
-            entry = ledger.last_answered(db, _judge_name(judge))
+            entry = ledger.last_answered(db, judge_name(judge))
             if entry is None:
                 return None
             ledger.undo_answer(db, entry.id)
@@ -303,7 +303,8 @@ def _stands_for(given: Question | int, asked: Question) -> bool:
     return given == asked or not isinstance(given, Question)
 
 
-def _judge_name(judge: object) -> str:
+def judge_name(judge: object) -> str:
+    """The name under which the file keeps a judge."""
     if not isinstance(judge, str | Integral) or not str(judge).strip():
         raise PreferenceDataError(f"A judge is a name or an integer, not {judge!r}.")
     return str(judge).strip()

@@ -15,7 +15,7 @@ from preflearn.study.contents import Card, read_stored_image
 from preflearn.study.desk import desk_of
 from preflearn.study.images import MEDIA_TYPES
 from preflearn.study.results import results_of
-from preflearn.study.store import StudyUnavailable
+from preflearn.study.store import StudyFileError
 from preflearn.study.study import AlreadyAnswered, Study
 from preflearn.text import printable
 
@@ -191,7 +191,7 @@ def _refuse(error: HTTPException) -> Response:
 
 
 def _explain(error: PreferenceDataError) -> Response:
-    if not isinstance(error, StudyUnavailable) and error.__cause__ is None:
+    if not isinstance(error, StudyFileError):
         return _problem(str(error), 400)
     # The owner gets the cause. Judges are not told where the file is.
     _log.error("%s", printable(error))
