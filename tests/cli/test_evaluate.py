@@ -8,6 +8,7 @@ from sklearn.model_selection import cross_val_predict
 
 import preflearn
 from preflearn import BradleyTerry, Comparisons
+from preflearn.errors import warn
 from preflearn.items.evaluation import HeldOut, cross_validate, deal_votes
 from preflearn.model_selection import ComparisonKFold
 
@@ -127,10 +128,20 @@ def test_nothing_but_ties_has_a_loss_and_no_accuracy(cli):
     assert row["log_loss"] == pytest.approx(np.log(2))
 
 
-def test_a_warning_from_the_folds_of_a_label_table_names_its_model(cli):
-    table = "x,rank_a,rank_b\n0,1,2\n1,1,2\n8,2,1\n9,2,1\n"
-    result = cli("evaluate", "-", "--model", "constraint", input=table)
-    assert result.stderr.count("constraint, in some folds: Too few rows") == 1
+@pytest.mark.parametrize(
+    ("words", "note"),
+    [
+        (("evaluate", VOTES, "--model", "bt"), "Note: bt, in some folds: Doubtful."),
+        (("evaluate", LABELS, "--model", "logistic"), "Note: logistic, in some folds: Doubtful."),
+        (("labels", LABELS, "--model", "logistic", "--C", 1), "Note: Doubtful."),
+    ],
+)
+def test_a_warning_in_every_fold_is_said_once(cli, monkeypatch, words, note):
+    model = BradleyTerry if VOTES in words else preflearn.PairwiseRanker
+    fit = model.fit
+    monkeypatch.setattr(model, "fit", lambda *given: warn("Doubtful.") or fit(*given))
+    said = cli(*words, "--folds", 2).stderr.splitlines()
+    assert [line for line in said if "Doubtful" in line] == [note]
 
 
 @pytest.mark.slow

@@ -151,7 +151,13 @@ def test_a_saved_model_is_quiet_though_its_fit_was_watched(cli, tmp_path, monkey
 
 @pytest.mark.parametrize(
     "words",
-    ["v.csv -ov.csv", "*.csv -o v.csv", "v.csv --save out -o out", "v.csv --report a --save ./a"],
+    [
+        "v.csv -ov.csv",
+        "*.csv -o v.csv",
+        ". -o v.csv",
+        "v.csv --save out -o out",
+        "v.csv --report a --save ./a",
+    ],
 )
 def test_an_output_replaces_neither_an_input_nor_another_output(cli, tmp_path, monkeypatch, words):
     monkeypatch.chdir(tmp_path)

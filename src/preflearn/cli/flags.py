@@ -1,8 +1,6 @@
 """Flags that several commands share."""
 
-import glob
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +12,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 #: The key of `Context.meta` under which the words after the command's name are kept.
 TYPED_WORDS = "preflearn.words"
+_OUTPUTS = "preflearn.outputs"
 
 
 def together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -44,24 +43,33 @@ class NewFile(click.Path):
         return path
 
 
+def check_not_outputs(parts: Iterable[str | Path]) -> None:
+    """Refuse to replace an input that was not typed out, but found by a glob or in a folder."""
+    context = click.get_current_context(silent=True)
+    if outputs := context and context.meta.get(_OUTPUTS):
+        for part in parts:
+            if Path(part).resolve() in outputs:
+                raise click.UsageError(
+                    f"This command also uses {str(part)!r}. Choose another name."
+                )
+
+
 def _has_another_use(path: Path, ctx: click.Context) -> bool:
     """Whether the command also reads this file, or writes something else to it."""
-    if path.exists():
-        words = ctx.meta.get(TYPED_WORDS, ())
-        return path.is_file() and sum(_names_file(word, path) for word in words) > 1
-    new_files = ctx.meta.setdefault("preflearn.new_files", [])
-    new_files.append(path.resolve())
-    return bool(new_files.count(path.resolve()) > 1)
+    outputs: list[Path] = ctx.meta.setdefault(_OUTPUTS, [])
+    outputs.append(path.resolve())
+    if not path.exists():
+        return outputs.count(path.resolve()) > 1
+    words = ctx.meta.get(TYPED_WORDS, ())
+    return path.is_file() and sum(_names_file(word, path) for word in words) > 1
 
 
 def _names_file(word: str, path: Path) -> bool:
-    """Whether a word is this file, as a name, a glob, or a flag's attached value."""
     name = word.partition("=")[2] if word.startswith("--") else word.removeprefix("-o")
-    for match in (name, *glob.iglob(name, recursive=True)):
-        with suppress(OSError):
-            if path.samefile(match):
-                return True
-    return False
+    try:
+        return path.samefile(name)
+    except OSError:
+        return False
 
 
 class NumberOrWord(click.ParamType):  # type: ignore[type-arg]  # generic only in newer Click

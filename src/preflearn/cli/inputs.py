@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from preflearn.cli.flags import check_not_outputs
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
 from preflearn.files.read_options import ReadOptions
@@ -120,7 +121,9 @@ def _is_parts(source: str) -> bool:
 def _scanned(source: str, options: ReadOptions) -> "ComparisonParts":
     from preflearn.files.scan import ScannedComparisons
 
-    return ScannedComparisons(source, options, tell=note)
+    scanned = ScannedComparisons(source, options, tell=note)
+    check_not_outputs(scanned.paths)
+    return scanned
 
 
 def _study(source: str, options: ReadOptions) -> SoFar:
