@@ -11,6 +11,9 @@ from preflearn.compiled import compiled, subroutine
 #: threshold. The training rows are so ordered that each node has a stretch of them, which `MIDDLE`
 #: divides. A child that is a leaf has the number 0.
 FEATURE, MIDDLE, LEFT, RIGHT = range(4)
+#: A node of more rows judges its splits on a sample of this many. Either way the rows in use are
+#: copied side by side, since fetching them from all over a large table costs more than the sums.
+_MOST_ROWS = 1024
 
 
 @compiled
@@ -28,49 +31,108 @@ def grow_tree(
     others. A node tries `n_tries` features that vary in it, each at one random threshold, and
     keeps the split that most lowers the targets' squared error.
     """
-    d, n = len(columns), len(order)
+    n, width = len(order), targets.shape[1]
     links, thresholds = np.zeros((n, 4), np.int32), np.zeros(n, np.float32)
-    features, chosen = np.arange(d), np.empty(n + 1, order.dtype)
-    whole, part = np.empty(targets.shape[1]), np.empty(targets.shape[1])
+    room = (np.arange(len(columns)), np.empty(n + 1, order.dtype), np.empty(width), np.empty(width))
+    size = min(n, _MOST_ROWS)
+    near = (np.empty((len(columns), size), columns.dtype), np.empty((size, width)))
+    # While the branch on `order[start:end]` grows, `places` stands for that stretch, in `near`.
+    copied, places, start, end = order[:size].copy(), order[:size].copy(), 0, 0
     pending = [(0, n, 0, 0)]
     n_nodes = 0
     while pending:
         low, high, parent, side = pending.pop()
-        rows = order[low:high]
-        if len(rows) <= leaf_size or _is_uniform(targets, rows):
+        if high - low <= leaf_size:
             continue
-        _sum_rows(targets, rows, len(rows), whole)
-        best, n_tried = -1.0, 0
-        for turn in range(d):
-            pick = turn + int(rng.random() * (d - turn))
-            feature = features[pick]
-            features[pick], features[turn] = features[turn], feature
-            least, most = _extent(columns, feature, rows)
-            if least == most:
-                continue
-            position = rng.random()
-            threshold: Any = np.float32(least + position * (most - least))
-            threshold = threshold if threshold < most else least
-            # Either side gives the gain, and the one with the shorter range is likely the smaller.
-            count = _select(columns, feature, rows, threshold, position < 0.5, chosen)
-            _sum_rows(targets, chosen, count, part)
-            gain = _gain(part, whole)
-            # Splits that are equally good but for rounding go to the feature that was drawn first.
-            if gain > best * (1 + 1e-9):
-                best, links[n_nodes, FEATURE], thresholds[n_nodes] = gain, feature, threshold
-            n_tried += 1
-            if n_tried == n_tries or len(rows) == 2:
-                break
-        if not n_tried:
+        if low >= end:
+            _put_back(copied, places, order[start:end])
+            _copy_rows(columns, targets, order[low:high], rng, near, copied, places)
+            start, end = low, high if high - low <= size else low
+        if high <= end:
+            values, rows = near[0], places[low - start : high - start]
+            feature, threshold = _best_split(*near, rows, n_tries, rng, room)
+        else:
+            values, rows = columns, order[low:high]
+            feature, threshold = _best_split(*near, places, n_tries, rng, room)
+            if feature < 0:
+                feature, threshold = _best_split(columns, targets, rows, n_tries, rng, room)
+        if feature < 0:
             continue
-
-        middle = low + _partition(columns[links[n_nodes, FEATURE]], rows, thresholds[n_nodes])
-        links[n_nodes, MIDDLE] = middle
-        links[parent, LEFT + side] = n_nodes
+        middle = low + _partition(values[feature], rows, threshold)
+        links[n_nodes, FEATURE], links[n_nodes, MIDDLE] = feature, middle
+        thresholds[n_nodes], links[parent, LEFT + side] = threshold, n_nodes
         pending.append((middle, high, n_nodes, 1))
         pending.append((low, middle, n_nodes, 0))
         n_nodes += 1
+    _put_back(copied, places, order[start:end])
     return links[: max(n_nodes, 1)], thresholds[: max(n_nodes, 1)]
+
+
+@subroutine
+def _copy_rows(
+    columns: Floats,
+    targets: Floats,
+    rows: Ints,
+    rng: np.random.Generator,
+    near: tuple[Floats, Floats],
+    copied: Ints,
+    places: Ints,
+) -> None:
+    """Copy the rows if there is room, and otherwise one from each of as many equal stretches."""
+    count = min(len(rows), len(copied))
+    for k in range(count):
+        low, high = k * len(rows) // count, (k + 1) * len(rows) // count
+        places[k], copied[k] = k, rows[low + int(rng.random() * (high - low))]
+    for feature in range(len(columns)):
+        for k in range(count):
+            near[0][feature, k] = columns[feature, copied[k]]
+    for k in range(count):
+        for column in range(targets.shape[1]):
+            near[1][k, column] = targets[copied[k], column]
+
+
+@subroutine
+def _put_back(copied: Ints, places: Ints, rows: Ints) -> None:
+    for k in range(len(rows)):
+        rows[k] = copied[places[k]]
+
+
+@subroutine
+def _best_split(
+    columns: Floats,
+    targets: Floats,
+    rows: Ints,
+    n_tries: int,
+    rng: np.random.Generator,
+    room: tuple[Ints, Ints, Floats, Floats],
+) -> tuple[int, Any]:
+    """Give a feature and its threshold. The feature is -1 if the rows cannot or need not part."""
+    features, chosen, whole, part = room
+    split, best, n_tried = (-1, np.float32(0)), -1.0, 0
+    if _is_uniform(targets, rows):
+        return split
+    _sum_rows(targets, rows, len(rows), whole)
+    for turn in range(len(features)):
+        pick = turn + int(rng.random() * (len(features) - turn))
+        feature = features[pick]
+        features[pick], features[turn] = features[turn], feature
+        least, most = _extent(columns, feature, rows)
+        if least == most:
+            continue
+        position = rng.random()
+        threshold: Any = np.float32(least + position * (most - least))
+        threshold = threshold if threshold < most else least
+        # Either side gives the gain, and the one with the shorter range is likely the smaller.
+        count = _select(columns, feature, rows, threshold, position < 0.5, chosen)
+        _sum_rows(targets, chosen, count, part)
+        gain = _gain(part, whole)
+        # Splits that are equally good but for rounding go to the feature that was drawn first.
+        if gain > best * (1 + 1e-9):
+            split, best = (feature, threshold), gain
+        n_tried += 1
+        if n_tried == n_tries or len(rows) == 2:
+            break
+    return split
 
 
 @subroutine

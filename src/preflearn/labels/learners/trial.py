@@ -14,6 +14,8 @@ _FEWEST_ROWS = 10
 # Pairs, and then folds, are sampled so as to hold out about this many preferences and rows.
 _ENOUGH_PREFERENCES, _ENOUGH_ROWS = 30_000, 2_000
 _FEWEST_PAIRS, _MOST_PAIRS = 48, 256
+# A fold of more rows is held out whole, but this many are asked about, if they hold enough.
+_MOST_ASKED = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +70,17 @@ class Trial:
         n_rows = np.count_nonzero(is_telling)
         if n_rows < _FEWEST_ROWS:
             return None
-        fold = np.zeros(len(is_telling), np.intp)
-        fold[is_telling] = rng.permutation(n_rows) % N_FOLDS
+        turn = np.zeros(len(is_telling), np.intp)
+        turn[is_telling] = rng.permutation(n_rows)
+        fold = turn % N_FOLDS
         wanted = np.clip(_ENOUGH_PREFERENCES / training.rows_per_pair, _FEWEST_PAIRS, _MOST_PAIRS)
         size = 0.25 if frugal else 1.0
         pairs = np.sort(rng.permutation(training.n_pairs)[: int(size * wanted)])
         n_preferences = len(pairs) * training.rows_per_pair
         share = size * max(_ENOUGH_PREFERENCES / n_preferences, _ENOUGH_ROWS / n_rows)
         n_folds = min(int(np.ceil(share * N_FOLDS)), N_FOLDS)
+        n_asked = max(_MOST_ASKED, _ENOUGH_PREFERENCES * n_rows / n_preferences)
+        asked_in = np.where(turn < N_FOLDS * n_asked, fold, -1)
 
         blocks: list[Outcomes] = []
         parts, cells = [], []
@@ -83,7 +88,7 @@ class Trial:
             found = training.outcomes(pairs[columns])
             rows = np.arange(len(fold))[found.rows]
             for held in range(n_folds):
-                at = np.nonzero((found.total > 0) & (fold[rows] == held))
+                at = np.nonzero((found.total > 0) & (asked_in[rows] == held))
                 parts.append(HeldOut(len(blocks), held, *at))
                 cells.append((rows[at[1]], columns[at[0]], found.net[at], found.total[at]))
             blocks.append(found)
