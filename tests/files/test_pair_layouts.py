@@ -355,3 +355,9 @@ def test_an_option_that_would_do_nothing_is_refused(options):
 def test_as_many_judges_as_pairs_are_not_a_matrix():
     votes = read("a vs b,a vs c,b vs c\n,1,-1\n1,,1\n1,1,\n")
     assert (votes.items.tolist(), len(votes)) == (["a", "b", "c"], 6)
+
+
+def test_a_total_is_no_weight_whichever_side_is_put_first():
+    content = "a,b,wins_a,wins_b,n / x,y,3,1,4"
+    for first, second in ("ab", "ba"):
+        assert tally(read(content, first=first, second=second)) == {("x", "y"): 3, ("y", "x"): 1}

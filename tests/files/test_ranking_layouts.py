@@ -199,3 +199,8 @@ def test_marks_within_names():
     assert set(read("q / >50;k=5; / k=5;>50;").items) == {">50", "k=5"}
     assert set(read("ranking / lr=1 > lr=2 = base").items) == {"lr=1", "lr=2", "base"}
     assert set(read('rank1,rank2 / "Doe, J","Roe, R"').items) == {"Doe, J", "Roe, R"}
+
+
+@pytest.mark.parametrize("option", ["first", "second", "outcome", "columns"])
+def test_preflib_has_no_columns_to_pick(option):
+    assert f"take no --{option}" in refusal("# DATA TYPE: soc / 3: 1,2", **{option: "1"})

@@ -18,6 +18,7 @@ from preflearn.files.item_table import ItemFile, read_items
 from preflearn.files.layouts.choose import find_layout
 from preflearn.files.layouts.found import Layout, Pairs, Rankings, shown
 from preflearn.files.layouts.pair_columns import PairColumnsLayout
+from preflearn.files.layouts.sides import is_put_first
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.roles import Roles
 from preflearn.files.table import Table
@@ -35,10 +36,10 @@ class Plan:
     @classmethod
     def settle(cls, table: Table, options: ReadOptions) -> "Plan":
         layout = find_layout(table, options)
-        first = None if options.first is None else table.column(options.first, "--first").name
-        if first is not None and first == layout.used[1]:
+        roles = Roles.find(table, options, layout)
+        if options.first is not None and is_put_first(table, options, layout.used[1]):
             layout = _Swapped(layout)
-        return cls(layout, Roles.find(table, options, layout), replace(options, items=None))
+        return cls(layout, roles, replace(options, items=None))
 
     def read(self, table: Table, items: object = None) -> Comparisons:
         """Read a table. `items` is an `ItemFile`, or anything that `read_items` takes."""

@@ -55,6 +55,9 @@ class PrefLibLayout:
 def find_layout(table: Table, options: ReadOptions) -> Layout:
     """Give the layout that the options ask for, or else the one that the table shows."""
     if isinstance(table, Ballots) or options.layout == "preflib":
+        for name in ("first", "second", "outcome", "columns", "outcome_codes"):
+            if getattr(options, name) is not None:
+                raise table.error(f"PrefLib's orders take no --{name.replace('_', '-')}.")
         return PrefLibLayout()
     if not len(table):
         raise table.error(f"there are no rows under the header ({shown(table.names)}).")

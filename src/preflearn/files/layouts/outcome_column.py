@@ -12,7 +12,15 @@ from preflearn.files.cells import Cells
 from preflearn.files.layouts import coding as codings
 from preflearn.files.layouts.coding import FILLER, UNKNOWN, Coding, is_tie, spelled
 from preflearn.files.layouts.found import shown
-from preflearn.files.layouts.sides import A_B, LEFT_RIGHT, ONE_TWO, ZERO_ONE, Twins, side_of
+from preflearn.files.layouts.sides import (
+    A_B,
+    LEFT_RIGHT,
+    ONE_TWO,
+    ZERO_ONE,
+    Twins,
+    is_put_first,
+    side_of,
+)
 from preflearn.files.numbers import is_number
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Table
@@ -95,10 +103,7 @@ class Answers:
             yield Coding("names", flipped=loses)
             return
         given = codings.parse_codes(options.outcome_codes)
-        # --first may name the column that its header calls the second.
-        swapped = options.first is not None and (
-            self.table.column(options.first, "--first").name == self.twins.second
-        )
+        swapped = is_put_first(self.table, options, self.twins.second)
         if swapped:
             given = {value: 1 - share for value, share in given.items()}
         turned = loses != (self._side == 1 or (swapped and self._side is None))

@@ -6,11 +6,10 @@ from itertools import combinations, product
 
 import numpy as np
 
-from preflearn.errors import PreferenceDataError
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ID, ITEM, SCORE, TRUE, Words, split_words, word_set
-from preflearn.text import quoted
+from preflearn.text import listed, quoted
 
 WINS = word_set(
     "wins win won winner victories votes vote count counts n w chosen chose selected preferred "
@@ -129,6 +128,11 @@ def given_twins(table: Table, options: ReadOptions) -> Twins | None:
     return known[0] if known else Twins(first.name, second.name)
 
 
+def is_put_first(table: Table, options: ReadOptions, name: str) -> bool:
+    """Whether --first names this column, which its header may well call the second."""
+    return options.first is not None and table.column(options.first, "--first").name == name
+
+
 def item_twins(table: Table, options: ReadOptions) -> list[Twins]:
     """The columns that could be the two items, by the options or by their headers."""
     if given := given_twins(table, options):
@@ -169,15 +173,11 @@ def one_of(table: Table, candidates: Sequence[Twins]) -> Twins:
     best, *rivals = (twins for twins in candidates if twins.doubt == least)
     for rival in rivals:
         if not _same_items(table.sample, best, rival):
-            raise two_readings(table, best, rival)
+            raise table.error(
+                f"the items could be {listed(best.names)}, or {listed(rival.names)}. Choose with "
+                "--first and --second."
+            )
     return best
-
-
-def two_readings(table: Table, one: Twins, other: Twins) -> PreferenceDataError:
-    return table.error(
-        f"the items could be {quoted(one.first)} and {quoted(one.second)}, or "
-        f"{quoted(other.first)} and {quoted(other.second)}. Choose with --first and --second."
-    )
 
 
 def _same_items(sample: Table, one: Twins, other: Twins) -> bool:

@@ -13,6 +13,7 @@ from preflearn.files.layouts.sides import (
     Sides,
     Twins,
     find_twins,
+    is_put_first,
     is_tally,
     one_of,
     side_of,
@@ -20,7 +21,7 @@ from preflearn.files.layouts.sides import (
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ITEM, SCORE, TRUE, name_key, word_set
-from preflearn.text import quoted
+from preflearn.text import listed
 
 _WIN_LOSS = (Sides.of("win wins won w successes", "loss losses lost lose loses l failures"),)
 _TOTAL = word_set("n total trials games matches comparisons played")
@@ -180,9 +181,8 @@ def _measure(table: Table, items: Sequence[Twins], words: frozenset[str]) -> Twi
         return None
     if len(found) > 1 and doubt(found[0]) == doubt(found[1]):
         raise table.error(
-            f"the result could be in {quoted(found[0].first)} and {quoted(found[0].second)}, or in "
-            f"{quoted(found[1].first)} and {quoted(found[1].second)}. Choose with --columns, and "
-            "--layout scores or --layout counts."
+            f"the result could be in {listed(found[0].names)}, or in {listed(found[1].names)}. "
+            "Choose with --columns, and --layout scores or --layout counts."
         )
     return found[0]
 
@@ -204,7 +204,7 @@ def _beside(table: Table, twins: Twins, measure: Twins) -> tuple[str, str]:
 
 def _given_order(table: Table, options: ReadOptions, twins: Twins) -> Twins:
     """Columns that speak of "the first item" mean the one that --first names."""
-    if options.first is not None and table.column(options.first, "--first").name != twins.first:
+    if is_put_first(table, options, twins.second):
         return Twins(twins.second, twins.first)
     return twins
 
