@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from preflearn.arrays import Floats, Ints
+from preflearn.data.ranges import join_ranges
 
 
 class Triples(NamedTuple):
@@ -76,7 +77,7 @@ class RankForm:
         order = np.argsort(self.ranks, axis=1)
         next_worse, n_below = _below(np.take_along_axis(self.ranks, order, axis=1))
         row_start = np.arange(0, order.size, order.shape[1])[:, None]
-        above, below = _ranges((row_start + next_worse).ravel(), n_below.ravel())
+        above, below = join_ranges((row_start + next_worse).ravel(), n_below.ravel())
         labels = order.ravel()
         return Triples(above // order.shape[1], labels[above], labels[below], np.ones(len(above)))
 
@@ -145,7 +146,7 @@ class PairForm:
     def take(self, rows: Ints | slice) -> Self:
         start = self._row_start
         counts = start[1:][rows] - start[:-1][rows]
-        row, entry = _ranges(start[:-1][rows], counts)
+        row, entry = join_ranges(start[:-1][rows], counts)
         _, winner, loser, weight = self.entries
         taken = Triples(row, winner[entry], loser[entry], weight[entry])
         return type(self)(taken, (len(counts), self.shape[1]))
@@ -176,7 +177,7 @@ class PairForm:
         order, keys = self._by_pair
         wanted = np.minimum(first, second) * self.shape[1] + np.maximum(first, second)
         low, high = np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, side="right")
-        pair, position = _ranges(low, high - low)
+        pair, position = join_ranges(low, high - low)
         entry = order[position]
         row, winner, _, weight = self.entries
         sign = np.where(winner[entry] == first[pair], np.int8(1), np.int8(-1))
@@ -213,9 +214,3 @@ def _below(ordered: Floats) -> tuple[Ints, Ints]:
     next_worse = np.minimum.accumulate(after[:, ::-1], axis=1)[:, ::-1]
     n_known = np.count_nonzero(~np.isnan(ordered), axis=1, keepdims=True)
     return next_worse, np.maximum(n_known - next_worse, 0)
-
-
-def _ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """Join the ranges `starts[k]:starts[k] + counts[k]`. Give each member's `k`, and the member."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + (starts + counts - np.cumsum(counts))[owner]

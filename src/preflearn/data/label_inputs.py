@@ -69,9 +69,8 @@ def doubt_indicators(Y: Any, ranks: Floats) -> None:
         return
     if np.asarray(Y).dtype == bool:
         raise PreferenceDataError(f"Y holds true and false, which are not ranks. {_MULTILABEL}")
-    if (ranks == 0).any() and ((ranks == 0).sum(axis=1) > 1).any() | (
-        np.nansum(ranks, 1) > 1
-    ).any():
+    zeros, ones = ((ranks == mark).sum(axis=1) for mark in (0, 1))
+    if zeros.any() and (np.maximum(zeros, ones) > 1).any():
         warn(f"Y holds only 0 and 1, and is read as ranks, so 0 is the better. {_MULTILABEL}")
 
 

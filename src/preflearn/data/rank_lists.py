@@ -8,6 +8,7 @@ import numpy as np
 
 from preflearn.arrays import Floats, Ints, Names
 from preflearn.data.names import factorize
+from preflearn.data.ranges import join_ranges
 from preflearn.errors import PreferenceDataError, RowError
 from preflearn.text import quoted
 
@@ -49,7 +50,7 @@ class RankLists:
 
     def pairs(self, items: Names) -> tuple[Ints, Ints, Floats, Ints]:
         """Give each pair's better item, worse item, outcome (1, or 0.5 if tied) and ranking."""
-        self._refuse_repeats(items)
+        self.refuse_repeats(items)
         order = np.lexsort((self.item, self.place, self.ranking))
         ranking, item, place = self.ranking[order], self.item[order], self.place[order]
         entry = np.arange(len(order))
@@ -59,12 +60,11 @@ class RankLists:
                 f"These rankings hold {total:,} pairs, and the limit is {MOST_PAIRS:,}. Merge "
                 "equal rankings with a weight, or keep only the top of each."
             )
-        above = np.repeat(entry, n_below)
-        below = np.arange(total) + np.repeat(entry + 1 + n_below - np.cumsum(n_below), n_below)
+        above, below = join_ranges(entry + 1, n_below)
         outcome = np.where(place[above] == place[below], 0.5, 1.0)
         return item[above], item[below], outcome, ranking[above]
 
-    def _refuse_repeats(self, items: Names) -> None:
+    def refuse_repeats(self, items: Names) -> None:
         keys = np.sort(self.ranking.astype(np.int64) * len(items) + self.item)
         if (twice := keys[1:][keys[1:] == keys[:-1]]).size:
             row, item = divmod(int(twice[0]), len(items))

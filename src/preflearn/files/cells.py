@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from preflearn.arrays import Bools, Ints
+from preflearn.data.names import number_keys
 from preflearn.files.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
 
 
@@ -34,10 +35,8 @@ class Cells:
         if series.dtype.is_integer() and len(series) and not series.has_nulls():
             values = series.to_numpy()
             if values.min() >= 0 and values.max() < 4 * len(values):
-                values = values.astype(np.intp, copy=False)
-                present = np.bincount(values) > 0
-                texts = list(map(str, np.flatnonzero(present).tolist()))
-                return cls(texts, (np.cumsum(present) - 1)[values])
+                keys, codes = number_keys(values.astype(np.intp, copy=False))
+                return cls(list(map(str, keys.tolist())), codes)
         if series.dtype.is_float():
             numbers, at = np.unique(series.to_numpy(), return_inverse=True)
             spelled = ("" if np.isnan(number) else whole(str(number)) for number in numbers)
@@ -122,7 +121,7 @@ class Cells:
 def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
     """Give the distinct texts in the order of their first rows, and each row's code.
 
-    A table of slots in NumPy does this faster than Polars' own categories.
+    A table of slots in NumPy matches Polars' own categories on few texts, and beats them on many.
     """
     hashes, rows = series.hash().to_numpy(), np.arange(len(series))
     bits = len(series).bit_length() + 1

@@ -12,7 +12,7 @@ from preflearn.files.forms.xarff import Relation
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import ID, ITEM, is_missing, name_key, word_set
-from preflearn.text import listed
+from preflearn.text import counted, listed
 
 NAME = word_set("name names title")
 PROSE = word_set("description text note notes comment comments remarks image link path file")
@@ -35,7 +35,7 @@ def is_name(table: Table, column: Column) -> bool:
     """Whether a column holds text that tells the rows apart."""
     if not table.sample[column.name].numeric_share < 0.5:
         return False
-    if set(column.words) & NAME and set(column.words) <= NAME | ITEM | {"full", "display"}:
+    if column.is_headed(NAME, ITEM | {"full", "display"}):
         return True
     fewest = 1 if PROSE.intersection(column.words) else max(_FEWEST_NAMES, len(table) // 2)
     return column.cells.is_distinct() and int((~column.cells.blank).sum()) >= fewest
@@ -72,7 +72,7 @@ def feature_table(names: Sequence[str], read: Sequence[tuple[Floats, Levels]]) -
 def describe(features: FeatureTable | None) -> str:
     if features is None:
         return "no features"
-    text = f"{len(features.columns):,} feature{'s' if len(features.columns) > 1 else ''}"
+    text = counted(len(features.columns), "feature")
     categorical = [
         n for n, is_one in zip(features.columns, features.categorical, strict=True) if is_one
     ]

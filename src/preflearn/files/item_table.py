@@ -184,7 +184,7 @@ def name_column(table: Table, key: Column, apart: Sequence[Column]) -> Column | 
     if headed or not (is_id(key) or key.numeric_share == 1):
         return headed[0] if headed else None
     others = [c for c in table.columns if c is not key and c not in apart and c not in names]
-    names += [c for c in others if c.words and set(c.words) <= ITEM and c.cells.is_distinct()]
+    names += [c for c in others if c.is_headed(ITEM) and c.cells.is_distinct()]
     names = [column for column in names if PROSE.isdisjoint(column.words)]
     short = (c for c in names if not is_id(c) and max(map(len, c.cells.texts)) <= _LONGEST_NAME)
     return next((c for c in short if c.numeric_share < 0.5), None)

@@ -5,21 +5,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from preflearn.arrays import Ints
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.data.names import factorize
 from preflearn.data.rank_lists import RankLists
 from preflearn.files import limits
-from preflearn.files.cells import Cells, one_spelling
+from preflearn.files.cells import Cells
 from preflearn.files.feature_columns import describe, is_id, read_features
 from preflearn.files.forms.detect import read_table
 from preflearn.files.item_table import check_keys, find_key, locate_names, side_table
 from preflearn.files.layouts.choose import find_layout
 from preflearn.files.layouts.found import Pairs, Rankings, shown
-from preflearn.files.layouts.labels import find_labels
+from preflearn.files.layouts.labels import find_labels, spelled_labels
 from preflearn.files.read_options import LABEL_LAYOUTS, ReadOptions, Selection
 from preflearn.files.roles import Roles
 from preflearn.files.table import Table
-from preflearn.text import counted, listed
+from preflearn.text import counted
 
 
 def read_label_table(
@@ -157,13 +158,9 @@ def _as_pairs(table: Table, found: Rankings) -> Pairs:
 
 
 def _from_pairs(
-    table: Table, pairs: Pairs, row: Any, n_rows: int, roles: Roles, options: ReadOptions
+    table: Table, pairs: Pairs, row: Ints, n_rows: int, roles: Roles, options: ReadOptions
 ) -> LabelPreferences:
-    names = Cells.joined([pairs.first, pairs.second]).compact()
-    if not options.exact_names:
-        names, merged = one_spelling(names)
-        if merged:
-            table.note(f"{listed(merged[0])} are one label. --exact-names keeps them apart.")
+    names = spelled_labels(table, Cells.joined([pairs.first, pairs.second]), options)
     limits.check_limit(table.source, len(names.texts), limits.MOST_LABELS, "labels")
     first, second = np.array(names.texts, dtype=object)[names.codes].reshape(2, -1)
     same, tied = first == second, pairs.outcome == 0.5

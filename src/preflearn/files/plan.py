@@ -60,7 +60,7 @@ class Plan:
         if items is not None and (position < 0).any():
             raise _unlisted(table, found, parts, index, items)
         if isinstance(found, Pairs):
-            votes, read = self._pairs(table, found, item_table, index[0], index[1])
+            votes, read = self.votes_of(table, found, item_table, index[0], index[1])
         else:
             votes, read = self._rankings(table, found, item_table, index[0], np.unique(position))
         if not len(votes):
@@ -95,9 +95,10 @@ class Plan:
             )
         return names
 
-    def _pairs(
+    def votes_of(
         self, table: Table, pairs: Pairs, items: ItemTable, first: Ints, second: Ints
     ) -> tuple[Comparisons, str]:
+        """Join pairs, whose sides point into `items`, to their roles. Also say how many."""
         row = pairs.row
         weight = self.roles.weights(table, row)
         if pairs.count is not None:
@@ -119,7 +120,7 @@ class Plan:
     ) -> tuple[Comparisons, str]:
         lists = RankLists(found.ranking, index, found.place, len(found.row))
         with table.naming_lines(found.row):
-            lists._refuse_repeats(items.items)
+            lists.refuse_repeats(items.items)
         lists = _with_unranked(table, lists, every, self.options.unranked)
         sizes = np.bincount(lists.ranking, minlength=lists.n_rankings)
         table.note_left_out(found.row[sizes == 0], "unanswered row", "with no ranking")

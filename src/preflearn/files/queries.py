@@ -163,9 +163,8 @@ def _features(table: Table, names: Sequence[str], fitted: Fitted) -> FeatureTabl
 def _pair_columns(table: Table, known: ItemTable, options: ReadOptions) -> tuple[str, str] | None:
     """The two item columns, if the rows are pairs and not items."""
     if given_twins(table, options):
-        return table.column(options.first, "--first").name, table.column(
-            options.second, "--second"
-        ).name
+        first = table.column(options.first, "--first")
+        return first.name, table.column(options.second, "--second").name
     if known.features is not None and all(map(table.find, known.features.columns)):
         return None
     stock = set(map(name_key, map(str, known.items.tolist())))

@@ -39,16 +39,17 @@ class Roles:
         """An option names a column, or is `""` for none. A group is never guessed."""
         used = set(table.names if isinstance(layout, MatrixLayout) else layout.used)
         free = [column for column in table.columns if column.name not in used]
-        judges = [c for c in free if _is_headed(c, JUDGE, ID | {"name"})]
+        judges = [c for c in free if c.is_headed(JUDGE, ID | {"name"})]
         weights = [
             column
             for column in free
-            if _is_headed(column, _WEIGHT, _BESIDE_WEIGHT)
+            if column.is_headed(_WEIGHT, _BESIDE_WEIGHT)
             and not table.sample[column.name].numeric_share < 0.5
         ]
-        if isinstance(layout, CountsLayout | LongLayout):
+        if isinstance(layout, CountsLayout):
             weights = [column for column in weights if "weight" in column.words]
-            weights = [] if isinstance(layout, LongLayout) else weights
+        elif isinstance(layout, LongLayout):
+            weights = []
         if options.weight is None and len(weights) > 1:
             raise table.error(
                 f"the weight could be in {listed(column.name for column in weights)}. Choose with "
@@ -119,10 +120,6 @@ class Roles:
         unmarked = column.cells.where(lambda text: name_key(text) in FALSE | {"0", "", "na"})
         table.refuse(~marked & ~unmarked, column, "it must be true or false. Fix the cell.")
         return ~marked[rows] & default if self.neutral else marked[rows]
-
-
-def _is_headed(column: Column, words: frozenset[str], also: frozenset[str]) -> bool:
-    return bool(words & set(column.words)) and set(column.words) <= words | also
 
 
 def _is_flags(column: Column) -> bool:

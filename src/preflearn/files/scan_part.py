@@ -122,7 +122,7 @@ def read_unsorted(table: Table, plan: Plan) -> Comparisons:
         return plan.read(table)
     names = Cells.joined([pairs.first, pairs.second, Cells.of(pairs.items)]).compact()
     items, size = ItemTable(np.array(names.texts, dtype=object)), len(pairs.row)
-    return plan._pairs(table, pairs, items, names.codes[:size], names.codes[size : 2 * size])[0]
+    return plan.votes_of(table, pairs, items, names.codes[:size], names.codes[size : 2 * size])[0]
 
 
 def check_all_ranked(source: str, n_here: int, n_in_all: int) -> None:

@@ -18,7 +18,7 @@ from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.files.cells import Cells
 from preflearn.files.numbers import decimal_mark, is_number, parse_number
 from preflearn.files.read_options import Selection
-from preflearn.files.words import is_missing, name_key, split_words, trimmed
+from preflearn.files.words import Words, is_missing, name_key, split_words, trimmed
 from preflearn.text import counted, listed, quoted
 
 #: Columns are told apart by this many rows, spread over the table.
@@ -46,6 +46,10 @@ class Column:
     @cached_property
     def words(self) -> tuple[str, ...]:
         return split_words(self.header)
+
+    def is_headed(self, words: Words, also: Words = frozenset()) -> bool:
+        """Whether the header has one of `words`, and nothing beyond those and `also`."""
+        return not words.isdisjoint(self.words) and set(self.words) <= words | also
 
     @cached_property
     def numeric_share(self) -> float:

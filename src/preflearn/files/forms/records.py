@@ -25,8 +25,8 @@ def is_json(data: bytes) -> bool:
     return _START.match(data[:4096]) is not None
 
 
-def read_json(source: str, data: bytes, header_rows: int | None, first_line: int = 1) -> Table:
-    numbered = list(_documents(source, data.decode(), first_line))
+def read_json(source: str, data: bytes, header_rows: int | None) -> Table:
+    numbered = list(_documents(source, data.decode(), 1))
     lines, records = [line for line, _ in numbered], [record for _, record in numbered]
     unit = "line"
     if len(records) == 1 and (unwrapped := _unwrap(source, records[0])) is not None:

@@ -109,10 +109,16 @@ def _check_count(table: Table, n_labels: int) -> None:
     limits.check_shape(table.source, len(table), n_labels)
 
 
-def _labels(table: Table, cells: Cells, options: ReadOptions) -> Cells:
+def spelled_labels(table: Table, cells: Cells, options: ReadOptions) -> Cells:
+    """Give each label one spelling, unless the options keep them apart."""
     cells, merged = (cells.compact(), []) if options.exact_names else one_spelling(cells)
     if merged:
         table.note(f"{listed(merged[0])} are one label. --exact-names keeps them apart.")
+    return cells
+
+
+def _labels(table: Table, cells: Cells, options: ReadOptions) -> Cells:
+    cells = spelled_labels(table, cells, options)
     _check_count(table, len(cells.texts))
     if len(cells.texts) < 2:
         raise table.error("there must be at least two labels.")
@@ -134,7 +140,7 @@ def _rank_matrix(table: Table, found: Rankings, options: ReadOptions) -> tuple[l
     label = position[names.codes[len(found.items) :]]
     with table.naming_lines():
         lists = RankLists(found.ranking, label, found.place, len(table))
-        lists._refuse_repeats(np.array(labels, dtype=object))
+        lists.refuse_repeats(np.array(labels, dtype=object))
     ranks = np.full((len(table), len(labels)), np.nan)
     ranks[found.ranking, label] = found.place
     return labels, ranks
@@ -185,7 +191,7 @@ def _marked(table: Table, chosen: list[Column] | None, insist: bool) -> MarkedLa
 def _class(table: Table, chosen: list[Column] | None, insist: bool) -> ClassLabels | None:
     if chosen is not None:
         return ClassLabels((chosen[0].name,)) if len(chosen) == 1 else None
-    found = [column for column in table.columns if column.words and set(column.words) <= _CLASS]
+    found = [column for column in table.columns if column.is_headed(_CLASS)]
     if len(found) > 1:
         found = [c for c in found if name_key(c.header) in ("class", "label", "target")] or found
     if len(found) > 1:

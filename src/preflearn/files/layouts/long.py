@@ -117,5 +117,4 @@ def find_long(table: Table, options: ReadOptions) -> LongLayout | None:
 
 
 def _headed(columns: Sequence[Column], words: Words, also: Words = frozenset()) -> list[Column]:
-    """The columns whose header has one of `words`, and nothing beyond those and `also`."""
-    return [c for c in columns if words & set(c.words) and set(c.words) <= words | also]
+    return [column for column in columns if column.is_headed(words, also)]

@@ -69,13 +69,13 @@ def _tied_share(rows: Floats) -> float:
 
 
 def may_be_item(column: Column) -> bool:
-    is_id = len(column.header) > 1 and column.words and set(column.words) <= JUDGE | ID
+    is_id = len(column.header) > 1 and column.is_headed(JUDGE | ID)
     return bool(column.header) and not is_id and column.header != "#"
 
 
 def is_usually_item(column: Column) -> bool:
     return may_be_item(column) and not (
-        len(column.header) > 1 and column.words and set(column.words) <= _USUALLY_NOT_ITEMS
+        len(column.header) > 1 and column.is_headed(_USUALLY_NOT_ITEMS)
     )
 
 

@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
+from preflearn.data.ranges import join_ranges
 from preflearn.files.layouts.found import Rankings, shown
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
@@ -52,11 +53,8 @@ class RankingCellLayout:
         )
         distinct = Rankings.of_orders([order or [] for order in orders])
         sizes = np.bincount(distinct.ranking, minlength=len(orders))
-        lengths = sizes[cells.codes]
-        shift = (np.cumsum(sizes) - sizes)[cells.codes] - (np.cumsum(lengths) - lengths)
-        entry = np.arange(lengths.sum()) + np.repeat(shift, lengths)
+        ranking, entry = join_ranges((np.cumsum(sizes) - sizes)[cells.codes], sizes[cells.codes])
         rows = np.arange(len(table))
-        ranking = np.repeat(rows, lengths)
         return Rankings(
             ranking, distinct.item.take(entry), distinct.place[entry], rows, self.labels
         )

@@ -152,11 +152,9 @@ def find_counts(table: Table, options: ReadOptions, items: Sequence[Twins]) -> C
 
 
 def _is_tie_count(column: Column, items: Sequence[Twins]) -> bool:
-    words = set(column.words)
-    allowed = TIES | WINS | _PLAIN | {"ij", "bad", "good"}
     if column.words in (("t",), ("d",)) or any(column.name in twins.names for twins in items):
         return False
-    return bool(words & TIES) and words <= allowed
+    return column.is_headed(TIES, WINS | _PLAIN | {"ij", "bad", "good"})
 
 
 def _ties_like(ties: Sequence[Column], wins: Twins) -> tuple[str, ...]:
@@ -216,7 +214,7 @@ def _wins_out_of_total(
     numeric: Sequence[Column],
     ties: Sequence[Column],
 ) -> CountsLayout | None:
-    totals = [c for c in numeric if _TOTAL & set(c.words) and set(c.words) <= _TOTAL | _PLAIN]
+    totals = [c for c in numeric if c.is_headed(_TOTAL, _PLAIN)]
     wins = [c for c in numeric if {"wins", "won", "win", "successes"} & set(c.words)]
     if len(totals) != 1 or len(wins) != 1 or not (table.parse(table[wins[0].name])[0] > 1).any():
         return None
