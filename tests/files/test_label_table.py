@@ -139,3 +139,15 @@ def test_refusals_name_the_cause_and_the_mend(content, rows, match):
 )
 def test_votes_are_told_from_label_tables(content, expected):
     assert is_label_table(read_table(as_file(content), ReadOptions()), ReadOptions()) is expected
+
+
+def test_a_long_question_is_cut_in_the_middle():
+    question = "Please tell us what you think of each of these drinks " * 2
+    names = [f"{question}[{part}]" for part in ("tea", "milk", "why", "when")]
+    columns = dict(zip(names, ([1, 2], [2, 1], ["hot", "cold"], [None, None]), strict=True))
+    notes = " ".join(read_label_table(columns, layout="ranks", columns="1-2")[1].notes)
+    for part in ("tea", "milk", "why", "when"):
+        assert f"these drinks [{part}]" in notes
+    assert question[:30] not in notes
+    with pytest.raises(PreferenceDataError, match=r'us \.\.\. of these drinks \[milk\]" is "x"'):
+        read_label_table(columns | {names[1]: [2, "x"]}, layout="ranks", columns="1-2")

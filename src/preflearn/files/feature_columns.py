@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from preflearn.files.cells import one_spelling
 from preflearn.files.forms.xarff import Relation
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
-from preflearn.files.words import ID, ITEM, is_missing, name_key, word_set
+from preflearn.files.words import ID, ITEM, brief, is_missing, name_key, word_set
 from preflearn.text import counted, listed
 
 NAME = word_set("name names title")
@@ -56,7 +57,7 @@ def read_features(
         if unused := [column.name for column in free if not usable[column]]:
             table.note(
                 f"In {table.source}, names, ids, dates and empty columns are not features: "
-                f"{listed(unused)}. --features can say otherwise."
+                f"{listed(map(brief, unused))}. --features can say otherwise."
             )
     if not columns:
         return None
@@ -73,9 +74,7 @@ def describe(features: FeatureTable | None) -> str:
     if features is None:
         return "no features"
     text = counted(len(features.columns), "feature")
-    categorical = [
-        n for n, is_one in zip(features.columns, features.categorical, strict=True) if is_one
-    ]
+    categorical = [brief(name) for name in compress(features.columns, features.categorical)]
     return f"{text} (categorical: {listed(categorical)})" if categorical else text
 
 

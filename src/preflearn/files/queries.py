@@ -36,7 +36,7 @@ from preflearn.files.layouts.winner_loser import WinnerLoserLayout, winner_twins
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.roles import Roles
 from preflearn.files.table import Column, Table
-from preflearn.files.words import name_key
+from preflearn.files.words import brief, name_key
 from preflearn.text import counted, listed, quoted
 
 
@@ -141,7 +141,8 @@ def _feature_names(
             f"the model takes {counted(len(fitted.columns), 'feature')} in order, but "
             f"{len(names)} columns were found. List them with --features."
         )
-    table.note(f"Took as the model's features, in this order: {listed(names, most=12)}.")
+    order = listed(map(brief, names), most=12)
+    table.note(f"Took as the model's features, in this order: {order}.")
     return names
 
 

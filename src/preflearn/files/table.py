@@ -18,7 +18,7 @@ from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.files.cells import Cells
 from preflearn.files.numbers import decimal_mark, is_number, parse_number
 from preflearn.files.read_options import Selection
-from preflearn.files.words import Words, is_missing, name_key, split_words, trimmed
+from preflearn.files.words import Words, brief, is_missing, name_key, split_words, trimmed
 from preflearn.text import counted, listed, quoted
 
 #: Columns are told apart by this many rows, spread over the table.
@@ -203,8 +203,8 @@ class Table:
         if unclear.any() and not (mark := self.likely_decimal()):
             row = int(unclear.argmax())
             raise self.error(
-                f"the comma of {quoted(cells[row])} in {quoted(column.name)} could mark decimals "
-                "or thousands. Give the decimal mark with --decimal , or --decimal .",
+                f"the comma of {quoted(cells[row])} in {quoted(brief(column.name))} could mark "
+                "decimals or thousands. Give the decimal mark with --decimal , or --decimal .",
                 row,
             )
         return mark or "."
@@ -234,7 +234,7 @@ class Table:
         if bad.any():
             row = bad.argmax()
             shown = quoted(column.cells[row]) if column.cells[row] else "blank"
-            raise self.error(f"{quoted(column.name)} is {shown}, but {rule}", row)
+            raise self.error(f"{quoted(brief(column.name))} is {shown}, but {rule}", row)
 
     @contextmanager
     def naming_lines(self, rows: Ints | None = None) -> Iterator[None]:

@@ -56,6 +56,13 @@ def trimmed(cell: str) -> str:
     return from_cell(cell.strip(_PADDING)).strip(_PADDING)
 
 
+def brief(name: str) -> str:
+    """A column's name for a message. A survey's long titles differ at their ends, so keep both."""
+    if len(name) <= 50:
+        return name
+    return f"{name[:20].rsplit(' ', 1)[0]} ... {name[-27:].split(' ', 1)[-1]}"
+
+
 def whole(text: str) -> str:
     """Turn an id that a spreadsheet wrote as `7.0` back into `7`."""
     match = _WHOLE.fullmatch(text) if text.endswith("0") else None

@@ -9,6 +9,7 @@ import numpy as np
 from preflearn.arrays import Floats, Ints
 from preflearn.files.cells import Cells
 from preflearn.files.table import Table
+from preflearn.files.words import brief
 from preflearn.text import printable
 
 
@@ -77,9 +78,7 @@ class Layout(Protocol):
 
 def shown(names: Sequence[str]) -> str:
     """Columns for a note: `left, right, winner`, or the ends of a long run."""
-    short = [
-        printable(name if len(name) <= 50 else f"{name[:22]}...{name[-25:]}") for name in names
-    ]
+    short = [printable(brief(name)) for name in names]
     if len(short) <= 5:
         return ", ".join(short)
     return f"{len(short):,} columns, {short[0]} to {short[-1]}"

@@ -161,7 +161,7 @@ class Answers:
             at = (self.shares(names) == UNKNOWN).argmax()
             first, second = sorted(pointing, key=sides.share)[-1], min(pointing, key=sides.share)
             raise self.error(
-                f"{self.header or 'the answer'} {quoted(self.outcome[at])} is neither "
+                f"{self._cell(at)} is neither "
                 f"{quoted(self.first[at])} nor {quoted(self.second[at])}. Fix the cell, or if the "
                 f"values are sides, give --outcome-codes {first}=first,{second}=second.",
                 at,
@@ -234,6 +234,9 @@ class Answers:
             counts.where(rarest.__eq__).argmax() if len(values) > 2 else None,
         )
 
+    def _cell(self, at: int | np.integer) -> str:
+        return f"{shown([self.header or 'the answer'])} {quoted(self.outcome[at])}"
+
     def error(self, cause: str, at: int | np.integer | None) -> PreferenceDataError:
         return self.table.error(cause, at if at is None or self.row is None else self.row[at])
 
@@ -248,7 +251,7 @@ class Answers:
                 fault = f"is neither {quoted(self.first[at])} nor {quoted(self.second[at])}"
                 fault += "" if coding.kind == "names" else " nor like the column's other values"
             raise self.error(
-                f"{self.header or 'the answer'} {quoted(self.outcome[at])} {fault}. Fix the cell, "
+                f"{self._cell(at)} {fault}. Fix the cell, "
                 "give its meaning with --outcome-codes, or name another column with --outcome.",
                 at,
             )
