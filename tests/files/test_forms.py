@@ -1,5 +1,6 @@
 """Each form of a file gives the clean file's result."""
 
+import csv
 import gzip
 import io
 import json
@@ -278,3 +279,13 @@ def test_a_workbook_keeps_every_digit():
     book = workbook(s=[["winner", "loser", "weight"], *(["007", "1.10", w] for w in weights)])
     assert read(book).weight.tolist() == weights
     assert set(read(book).items) == {"007", "1.10"}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_a_long_cell_is_read_and_the_csv_module_keeps_its_limit(line_end):
+    usual = csv.field_size_limit(1000)
+    try:
+        content = f"winner,loser,answer{line_end}x,y,{'z' * 200_000}{line_end}"
+        assert tally(read(content)) == {("x", "y"): 1}
+    finally:
+        assert csv.field_size_limit(usual) == 1000

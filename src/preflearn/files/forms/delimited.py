@@ -3,11 +3,13 @@
 import csv
 import io
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,9 +28,7 @@ _DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])')
 _R_HEADER = re.compile(r'"[^"\n]*" "')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _TOP_BYTES = 2**20
-
-# The default, 128 kB, is shorter than some answers of a language model.
-csv.field_size_limit(max(csv.field_size_limit(), 2**30))
+_FIELD_LIMIT_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,25 @@ def sniff(data: bytes, separator: str | None = None) -> Dialect:
     return Dialect(separator, tuple(map(len, _top_rows(text, separator))))
 
 
-def _reader(text: str, separator: str, *, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
+@contextmanager
+def _reader(text: str, separator: str, *, strict: bool = False) -> Iterator[Any]:
+    """Give a `csv.reader` for cells of any length.
+
+    The module's limit, 128 kB, is shorter than some answers of a language model. It holds for the
+    whole process, so it is put back.
+    """
     lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    with _FIELD_LIMIT_LOCK:
+        usual = csv.field_size_limit(max(csv.field_size_limit(), 2**30))
+        try:
+            yield csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        finally:
+            csv.field_size_limit(usual)
 
 
 def _top_rows(text: str, separator: str) -> list[Row]:
-    return list(islice(_reader(text, separator), 2 * TOP_ROWS))
+    with _reader(text, separator) as reader:
+        return list(islice(reader, 2 * TOP_ROWS))
 
 
 def _regularity(rows: list[Row]) -> tuple[float, int]:
@@ -113,10 +125,7 @@ def _read_grid(source: str, data: bytes, dialect: Dialect, first_line: int) -> G
             )
             if (lines := _lines(frame, first_line, n_lines)) is not None:
                 return Grid(frame, lines, widths=np.array(dialect.widths))
-    numbered = list(_numbered_rows(source, data.decode(), dialect.separator, first_line))
-    rows = [row for _, row in numbered]
-    lines = np.array([line for line, _ in numbered], dtype=np.intp)
-    return Grid(frame_of_rows(source, rows), lines, widths=np.array(list(map(len, rows))))
+    return _read_irregular(source, data.decode(), dialect.separator, first_line)
 
 
 def _lines(frame: pl.DataFrame, first: int, n_lines: int) -> Ints | None:
@@ -135,21 +144,25 @@ def _count_line_ends(data: bytes) -> int:
     )
 
 
-def _numbered_rows(source: str, text: str, separator: str, first: int) -> Iterator[tuple[int, Row]]:
+def _read_irregular(source: str, text: str, separator: str, first: int) -> Grid:
     # A space may pad a closing quote, where `strict` would allow only the separator.
     if separator != " ":
         text = re.sub(f'" +(?=[{re.escape(separator)}\r\n])', '"', text) if '" ' in text else text
-    reader, line = _reader(text, separator, strict=True), first
+    rows, lines, line = [], [], first
     try:
-        for row in reader:
-            if row:
-                yield line, row
-            line = first + reader.line_num
+        with _reader(text, separator, strict=True) as reader:
+            for row in reader:
+                if row:
+                    rows.append(row)
+                    lines.append(line)
+                line = first + reader.line_num
     except csv.Error:
         raise PreferenceDataError(
             f"{source}, line {line}: a quote opens a cell, and does not close at the cell's end. "
             'Close it, and write a quote within a quoted cell twice ("").'
         ) from None
+    widths = np.array(list(map(len, rows)))
+    return Grid(frame_of_rows(source, rows), np.array(lines, dtype=np.intp), widths=widths)
 
 
 def frame_of_rows(source: str, rows: list[Row]) -> pl.DataFrame:
