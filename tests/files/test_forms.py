@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -14,9 +15,11 @@ import pytest
 import xlsxwriter
 from reading import noted, read, refusal, tally
 
-from preflearn import PreferenceDataError, read_comparisons
+from preflearn import PreferenceDataError, PreferenceWarning, read_comparisons
 from preflearn.files import limits
 from preflearn.files.cells import Cells
+from preflearn.files.forms.damage import decoding
+from preflearn.files.forms.frames import parquet_batches
 from preflearn.files.words import name_key, name_keys
 
 COLUMNS = {
@@ -289,3 +292,44 @@ def test_a_long_cell_is_read_and_the_csv_module_keeps_its_limit(line_end):
         assert tally(read(content)) == {("x", "y"): 1}
     finally:
         assert csv.field_size_limit(usual) == 1000
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#NAME?", "#REF!"])
+def test_an_error_cell_is_blank_with_a_warning(error):
+    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for index, row in enumerate([["a", "b", "outcome"], ["#1", "y", 1], ["y", "z"]]):
+            sheet.write_row(index + 1, 1, row)
+        sheet.write_formula(3, 3, "=1/0", None, error)
+        book.add_worksheet().write_formula(0, 0, "=1/0", None, "#NUM!")
+    with pytest.warns(PreferenceWarning, match="1 cell of the open file with an error as blank"):
+        votes = read(stream.getvalue())
+    assert tally(votes) == {("#1", "y"): 1}
+    assert f"{error} at row 4" in noted(votes)
+
+
+def test_damaged_parquet_gives_our_message_alone(tmp_path, capfd):
+    sound = parquet(pl.DataFrame({"winner": ["x", "y"] * 20, "loser": ["y", "z"] * 20}))
+    n_refused = 0
+    for at in range(4, 200):
+        (path := tmp_path / str(at)).write_bytes(sound[:at] + b"<" + sound[at + 1 :])
+        try:
+            list(parquet_batches("votes", path))
+        except PreferenceDataError as error:
+            n_refused += "Parquet file is damaged" in str(error)
+    assert n_refused > 20
+    assert capfd.readouterr().err == ""
+
+
+def test_standard_error_is_passed_on_unless_a_decoder_panics(capfd):
+    def panic():
+        with decoding("votes", "Parquet"):
+            os.write(2, b"backtrace ")
+            raise pl.exceptions.PanicException("called `Result::unwrap()`")
+
+    with decoding("votes", "Parquet"):
+        os.write(2, b"before ")
+    with pytest.raises(PreferenceDataError, match="cannot be decoded"):
+        panic()
+    os.write(2, b"after")
+    assert capfd.readouterr().err == "before after"

@@ -20,7 +20,6 @@ from preflearn.files import limits
 from preflearn.files.forms.grid import TOP_ROWS, Grid, Row, recurs, to_table
 from preflearn.files.table import Table
 
-POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _SEPARATORS = ("\t", ";", ",", "|")
 #: Stands for the separator of a file with one column. Text never holds it.
 _NONE = "\0"
@@ -117,7 +116,7 @@ def _read_grid(source: str, data: bytes, dialect: Dialect, first_line: int) -> G
     spaced_quotes = quote and f'{dialect.separator} "'.encode() in data[:_TOP_BYTES]
     irregular = dialect.separator == " " or spaced_quotes or n_lines * width > limits.MOST_CELLS
     if not irregular and not (b"\r" in data and _LONE_RETURN.search(data)):
-        with suppress(*POLARS_ERRORS):
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
             # Polars takes the width from the first line, which may be a short title.
             ruler = dialect.separator.join(map(str, range(width))).encode() + b"\n"
             frame = pl.read_csv(

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,44 +10,36 @@ import polars as pl
 
 from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
-from preflearn.files.forms.delimited import POLARS_ERRORS
+from preflearn.files.forms.damage import decoding
 from preflearn.files.forms.records import table_of_records, text_series
-from preflearn.files.forms.source import damaged
 from preflearn.files.table import Table
 
 PARQUET = b"PAR1"
 _BATCH_CELLS = 4_000_000
+_ERRORS = (pl.exceptions.PolarsError, OSError, ValueError, OverflowError)
 
 
 def read_parquet(source: str, data: bytes) -> Table:
-    with _reading_parquet(source):
+    with decoding(source, "Parquet", *_ERRORS):
         scan = pl.scan_parquet(io.BytesIO(data))
         limits.check_shape(source, *_shape(scan))
         return table_of_polars(source, scan.collect(), first_row=1)
 
 
 def parquet_batches(source: str, path: Path) -> Iterator[Table]:
-    with _reading_parquet(source):
+    with decoding(source, "Parquet", *_ERRORS):
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         n_rows, n_columns = _shape(scan)
-        limits.check_shape(source, 1, n_columns)
-        step = _BATCH_CELLS // max(n_columns, 1)
-        for start in range(0, max(n_rows, 1), step):
-            yield table_of_polars(source, scan.slice(start, step).collect(), first_row=start + 1)
+    limits.check_shape(source, 1, n_columns)
+    step = _BATCH_CELLS // max(n_columns, 1)
+    for start in range(0, max(n_rows, 1), step):
+        with decoding(source, "Parquet", *_ERRORS):
+            table = table_of_polars(source, scan.slice(start, step).collect(), first_row=start + 1)
+        yield table
 
 
 def _shape(scan: pl.LazyFrame) -> tuple[int, int]:
     return scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-
-
-@contextmanager
-def _reading_parquet(source: str) -> Iterator[None]:
-    try:
-        yield
-    except PreferenceDataError:
-        raise
-    except (*POLARS_ERRORS, OSError, ValueError, OverflowError) as error:
-        raise damaged(source, "Parquet", error) from None
 
 
 def table_of_frame(source: str, frame: Any) -> Table:

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
+from preflearn.files.forms.damage import damaged
 from preflearn.text import quoted
 
 BLOCK = 2**24
@@ -110,13 +111,6 @@ def _joined(blocks: Iterator[bytes], most: int) -> bytes:
         kept.append(block)
         total += len(block)
     return b"".join(kept)
-
-
-def damaged(name: str, form: str, error: BaseException) -> PreferenceDataError:
-    cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
-    return PreferenceDataError(
-        f"{name}: this {form} file is damaged or cut short ({cause}). Save or fetch it again."
-    )
 
 
 def marked_encoding(data: bytes) -> str | None:
