@@ -149,5 +149,5 @@ def test_a_long_question_is_cut_in_the_middle():
     for part in ("tea", "milk", "why", "when"):
         assert f"these drinks [{part}]" in notes
     assert question[:30] not in notes
-    with pytest.raises(PreferenceDataError, match=r'us \.\.\. of these drinks \[milk\]" is "x"'):
+    with pytest.raises(PreferenceDataError, match=r'what \.\.\. of these drinks \[milk\]" is "x"'):
         read_label_table(columns | {names[1]: [2, "x"]}, layout="ranks", columns="1-2")
