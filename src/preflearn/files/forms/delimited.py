@@ -118,11 +118,16 @@ def _read_grid(source: str, data: bytes, dialect: Dialect, first_line: int) -> G
     if not irregular and not (b"\r" in data and _LONE_RETURN.search(data)):
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
             # Polars takes the width from the first line, which may be a short title.
+            short = dialect.widths[:1] != (width,)
             ruler = dialect.separator.join(map(str, range(width))).encode() + b"\n"
             frame = pl.read_csv(
-                ruler + data, separator=dialect.separator, quote_char=quote, infer_schema=False
+                ruler + data if short else data,
+                has_header=short,
+                separator=dialect.separator,
+                quote_char=quote,
+                infer_schema=False,
             )
-            if (lines := _lines(frame, first_line, n_lines)) is not None:
+            if frame.width == width and (lines := _lines(frame, first_line, n_lines)) is not None:
                 return Grid(frame, lines, widths=np.array(dialect.widths))
     return _read_irregular(source, data.decode(), dialect.separator, first_line)
 
