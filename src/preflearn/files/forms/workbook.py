@@ -50,7 +50,8 @@ def read_sheet(source: str, data: bytes, sheet: str | None, notes: list[str]) ->
         frame = pl.DataFrame(map(_unrounded, pl.DataFrame(loaded), pl.DataFrame(numbers)))
     if sheet is None and len(names) > 1:
         notes.append(
-            f"Read the sheet {quoted(loaded.name)} of {listed(names)}. --sheet picks another."
+            f"Read the sheet {quoted(loaded.name)} of {listed(names)}. --sheet picks another, in "
+            "the main file only."
         )
     return Grid(_without_errors(source, frame, notes), np.arange(1, frame.height + 1), "row")
 
