@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from preflearn.files.cells import one_spelling
 from preflearn.files.forms.xarff import Relation
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
-from preflearn.files.words import ID, ITEM, is_missing, name_key, word_set
-from preflearn.text import listed
+from preflearn.files.words import ID, ITEM, brief, is_missing, name_key, word_set
+from preflearn.text import counted, listed
 
 NAME = word_set("name names title")
 PROSE = word_set("description text note notes comment comments remarks image link path file")
@@ -35,7 +36,7 @@ def is_name(table: Table, column: Column) -> bool:
     """Whether a column holds text that tells the rows apart."""
     if not table.sample[column.name].numeric_share < 0.5:
         return False
-    if set(column.words) & NAME and set(column.words) <= NAME | ITEM | {"full", "display"}:
+    if column.is_headed(NAME, ITEM | {"full", "display"}):
         return True
     fewest = 1 if PROSE.intersection(column.words) else max(_FEWEST_NAMES, len(table) // 2)
     return column.cells.is_distinct() and int((~column.cells.blank).sum()) >= fewest
@@ -56,7 +57,7 @@ def read_features(
         if unused := [column.name for column in free if not usable[column]]:
             table.note(
                 f"In {table.source}, names, ids, dates and empty columns are not features: "
-                f"{listed(unused)}. --features can say otherwise."
+                f"{listed(map(brief, unused))}. --features can say otherwise."
             )
     if not columns:
         return None
@@ -72,10 +73,8 @@ def feature_table(names: Sequence[str], read: Sequence[tuple[Floats, Levels]]) -
 def describe(features: FeatureTable | None) -> str:
     if features is None:
         return "no features"
-    text = f"{len(features.columns):,} feature{'s' if len(features.columns) > 1 else ''}"
-    categorical = [
-        n for n, is_one in zip(features.columns, features.categorical, strict=True) if is_one
-    ]
+    text = counted(len(features.columns), "feature")
+    categorical = [brief(name) for name in compress(features.columns, features.categorical)]
     return f"{text} (categorical: {listed(categorical)})" if categorical else text
 
 

@@ -18,6 +18,7 @@ from preflearn.files.item_table import ItemFile, read_items
 from preflearn.files.layouts.choose import find_layout
 from preflearn.files.layouts.found import Layout, Pairs, Rankings, shown
 from preflearn.files.layouts.pair_columns import PairColumnsLayout
+from preflearn.files.layouts.sides import is_put_first
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.roles import Roles
 from preflearn.files.table import Table
@@ -35,10 +36,10 @@ class Plan:
     @classmethod
     def settle(cls, table: Table, options: ReadOptions) -> "Plan":
         layout = find_layout(table, options)
-        first = None if options.first is None else table.column(options.first, "--first").name
-        if first is not None and first == layout.used[1]:
+        roles = Roles.find(table, options, layout)
+        if options.first is not None and is_put_first(table, options, layout.used[1]):
             layout = _Swapped(layout)
-        return cls(layout, Roles.find(table, options, layout), replace(options, items=None))
+        return cls(layout, roles, replace(options, items=None))
 
     def read(self, table: Table, items: object = None) -> Comparisons:
         """Read a table. `items` is an `ItemFile`, or anything that `read_items` takes."""
@@ -59,7 +60,7 @@ class Plan:
         if items is not None and (position < 0).any():
             raise _unlisted(table, found, parts, index, items)
         if isinstance(found, Pairs):
-            votes, read = self._pairs(table, found, item_table, index[0], index[1])
+            votes, read = self.votes_of(table, found, item_table, index[0], index[1])
         else:
             votes, read = self._rankings(table, found, item_table, index[0], np.unique(position))
         if not len(votes):
@@ -94,9 +95,10 @@ class Plan:
             )
         return names
 
-    def _pairs(
+    def votes_of(
         self, table: Table, pairs: Pairs, items: ItemTable, first: Ints, second: Ints
     ) -> tuple[Comparisons, str]:
+        """Join pairs, whose sides point into `items`, to their roles. Also say how many."""
         row = pairs.row
         weight = self.roles.weights(table, row)
         if pairs.count is not None:
@@ -118,7 +120,7 @@ class Plan:
     ) -> tuple[Comparisons, str]:
         lists = RankLists(found.ranking, index, found.place, len(found.row))
         with table.naming_lines(found.row):
-            lists._refuse_repeats(items.items)
+            lists.refuse_repeats(items.items)
         lists = _with_unranked(table, lists, every, self.options.unranked)
         sizes = np.bincount(lists.ranking, minlength=lists.n_rankings)
         table.note_left_out(found.row[sizes == 0], "unanswered row", "with no ranking")

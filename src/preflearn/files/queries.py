@@ -36,7 +36,7 @@ from preflearn.files.layouts.winner_loser import WinnerLoserLayout, winner_twins
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.roles import Roles
 from preflearn.files.table import Column, Table
-from preflearn.files.words import name_key
+from preflearn.files.words import brief, name_key
 from preflearn.text import counted, listed, quoted
 
 
@@ -141,7 +141,8 @@ def _feature_names(
             f"the model takes {counted(len(fitted.columns), 'feature')} in order, but "
             f"{len(names)} columns were found. List them with --features."
         )
-    table.note(f"Took as the model's features, in this order: {listed(names, most=12)}.")
+    order = listed(map(brief, names), most=12)
+    table.note(f"Took as the model's features, in this order: {order}.")
     return names
 
 
@@ -163,9 +164,8 @@ def _features(table: Table, names: Sequence[str], fitted: Fitted) -> FeatureTabl
 def _pair_columns(table: Table, known: ItemTable, options: ReadOptions) -> tuple[str, str] | None:
     """The two item columns, if the rows are pairs and not items."""
     if given_twins(table, options):
-        return table.column(options.first, "--first").name, table.column(
-            options.second, "--second"
-        ).name
+        first = table.column(options.first, "--first")
+        return first.name, table.column(options.second, "--second").name
     if known.features is not None and all(map(table.find, known.features.columns)):
         return None
     stock = set(map(name_key, map(str, known.items.tolist())))

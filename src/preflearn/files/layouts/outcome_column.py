@@ -12,7 +12,15 @@ from preflearn.files.cells import Cells
 from preflearn.files.layouts import coding as codings
 from preflearn.files.layouts.coding import FILLER, UNKNOWN, Coding, is_tie, spelled
 from preflearn.files.layouts.found import shown
-from preflearn.files.layouts.sides import A_B, LEFT_RIGHT, ONE_TWO, ZERO_ONE, Twins, side_of
+from preflearn.files.layouts.sides import (
+    A_B,
+    LEFT_RIGHT,
+    ONE_TWO,
+    ZERO_ONE,
+    Twins,
+    is_put_first,
+    side_of,
+)
 from preflearn.files.numbers import is_number
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Table
@@ -95,10 +103,7 @@ class Answers:
             yield Coding("names", flipped=loses)
             return
         given = codings.parse_codes(options.outcome_codes)
-        # --first may name the column that its header calls the second.
-        swapped = options.first is not None and (
-            self.table.column(options.first, "--first").name == self.twins.second
-        )
+        swapped = is_put_first(self.table, options, self.twins.second)
         if swapped:
             given = {value: 1 - share for value, share in given.items()}
         turned = loses != (self._side == 1 or (swapped and self._side is None))
@@ -156,7 +161,7 @@ class Answers:
             at = (self.shares(names) == UNKNOWN).argmax()
             first, second = sorted(pointing, key=sides.share)[-1], min(pointing, key=sides.share)
             raise self.error(
-                f"{self.header or 'the answer'} {quoted(self.outcome[at])} is neither "
+                f"{self._cell(at)} is neither "
                 f"{quoted(self.first[at])} nor {quoted(self.second[at])}. Fix the cell, or if the "
                 f"values are sides, give --outcome-codes {first}=first,{second}=second.",
                 at,
@@ -229,6 +234,9 @@ class Answers:
             counts.where(rarest.__eq__).argmax() if len(values) > 2 else None,
         )
 
+    def _cell(self, at: int | np.integer) -> str:
+        return f"{shown([self.header or 'the answer'])} {quoted(self.outcome[at])}"
+
     def error(self, cause: str, at: int | np.integer | None) -> PreferenceDataError:
         return self.table.error(cause, at if at is None or self.row is None else self.row[at])
 
@@ -243,7 +251,7 @@ class Answers:
                 fault = f"is neither {quoted(self.first[at])} nor {quoted(self.second[at])}"
                 fault += "" if coding.kind == "names" else " nor like the column's other values"
             raise self.error(
-                f"{self.header or 'the answer'} {quoted(self.outcome[at])} {fault}. Fix the cell, "
+                f"{self._cell(at)} {fault}. Fix the cell, "
                 "give its meaning with --outcome-codes, or name another column with --outcome.",
                 at,
             )
