@@ -37,6 +37,14 @@ def test_the_linear_solution_is_that_of_the_expanded_problem(form, dropped):
     np.testing.assert_allclose(ranker.decision_function(form(X)), expected, atol=2e-3)
 
 
+@pytest.mark.parametrize("unit", [1e-18, 1e18])
+def test_the_common_unit_of_sparse_features_does_not_matter(unit):
+    X, Y = make_expected_utility(30, 3, 2, random_state=0)
+    expected = ConstraintRanker().fit(sparse.csr_array(X), Y).decision_function(X)
+    found = ConstraintRanker().fit(sparse.csr_array(unit * X), Y).decision_function(unit * X)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
 def test_the_kernel_solution_is_that_of_the_expanded_problem():
     X, Y = make_expected_utility(30, 4, 3, random_state=1)
     X = StandardScaler().fit_transform(X)

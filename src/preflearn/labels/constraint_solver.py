@@ -127,9 +127,9 @@ def _newton_step(
         for product in (curve, precondition)
     )
     centred = gradient - gradient.mean(axis=1, keepdims=True)
-    step, _ = cg(
-        hessian, -centred.ravel(), rtol=rtol, atol=1e-12, maxiter=_MOST_CG_STEPS, M=scaling
-    )
+    # Large features have a small C, and `W` and its gradient shrink with the root of that.
+    atol = 1e-12 * min(np.sqrt(cost.sum()) or 1.0, 1.0)
+    step, _ = cg(hessian, -centred.ravel(), rtol=rtol, atol=atol, maxiter=_MOST_CG_STEPS, M=scaling)
     return np.reshape(step, shape)
 
 
