@@ -117,10 +117,8 @@ class JudgeClusters(ItemModel):
         """Sample the clusters and the tastes. `y`, if given, replaces the outcomes."""
         votes = self._checked(comparisons, y)
         n_items, n_factors = len(votes.items), self._n_factors(len(votes.items))
-        n_draws, n_chains = (
-            check_count("n_draws", self.n_draws),
-            check_count("n_chains", self.n_chains),
-        )
+        n_draws = check_count("n_draws", self.n_draws)
+        n_chains = check_count("n_chains", self.n_chains)
         rng = as_generator(self.random_state)
         judged = by_judge(votes, copies=True)
         notes, n_judges = notes_on(votes) + judged.notes, len(judged.judges)

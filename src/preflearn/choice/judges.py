@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints, Names
+from preflearn.arrays import Names
 from preflearn.data.comparisons import Comparisons, Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.memory import check_memory
@@ -28,7 +28,7 @@ def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
     rows = votes._rows
     if votes._judges is not None and rows.judge is not None:
         present, judge = np.unique(rows.judge, return_inverse=True)
-        return Judged(votes._judges[present], _with_judge(rows, judge, rows.weight))
+        return Judged(votes._judges[present], replace(rows, judge=judge))
     if rows.ranking is None:
         raise PreferenceDataError(
             "These votes do not say who gave them, and clusters are groups of judges. Name the "
@@ -38,7 +38,7 @@ def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
     count = rows.weight[first_row]
     if not copies or (count == 1).all():
         note = "No judges are named, so each ranking counts as one judge, numbered from 0."
-        return Judged(present, _with_judge(rows, ranking, rows.weight), (note,))
+        return Judged(present, replace(rows, judge=ranking), (note,))
     if (count != count.round()).any():
         raise PreferenceDataError(
             "No judges are named, so a ranking's weight is its number of judges, and must be a "
@@ -58,9 +58,5 @@ def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
         "No judges are named, so a ranking of weight w counts as w judges, numbered from 0 in the "
         "rankings' order."
     )
-    copied = _with_judge(rows.take(source), judge, np.ones(len(source)))
+    copied = replace(rows.take(source), judge=judge, weight=np.ones(len(source)))
     return Judged(np.arange(sizes.sum()), copied, (note,))
-
-
-def _with_judge(rows: Rows, judge: Ints, weight: Floats) -> Rows:
-    return replace(rows, judge=judge, weight=weight)

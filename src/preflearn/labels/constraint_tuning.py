@@ -13,7 +13,7 @@ from preflearn.parallel import map_tasks
 
 _N_FOLDS = 4
 #: With fewer distinct rows, none is held out.
-FEWEST_ROWS = 8
+_FEWEST_ROWS = 8
 #: No further fold is held out once the folds so far have this many distinct rows.
 _ENOUGH_ROWS = 250
 #: `C` times the mean squared length of a row, and the weight of its preferences per label.
@@ -48,7 +48,7 @@ def choose_setting(
     """Find the best `C` on held-out rows, unless it is given. `None` if the rows are too few."""
     telling = np.flatnonzero(Y._counts)
     distinct, place = np.unique(number[telling], return_inverse=True)
-    if len(distinct) < FEWEST_ROWS:
+    if len(distinct) < _FEWEST_ROWS:
         return None
     n_folds = min(_N_FOLDS, -(-_ENOUGH_ROWS * _N_FOLDS // len(distinct)))
 

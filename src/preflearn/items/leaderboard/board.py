@@ -29,7 +29,7 @@ from preflearn.progress import Progress, silent
 from preflearn.stored import stored
 
 #: Where the median item has fewer comparisons, the posterior is too skewed for Laplace.
-THIN = 15
+_THIN = 15
 
 
 @stored("leaderboard-options")
@@ -111,9 +111,9 @@ def fit_board(
             clustered = earlier if clustered is None else earlier.followed_by(clustered)
     tallies = tallies.merged()
     scale = options.prior_scale if previous is None else previous.prior_scale
-    problem, doubts = pose(options, table, tallies, counts, progress)
+    problem, doubts = _pose(options, table, tallies, counts, progress)
     typical = float(np.median(counts[counts > 0])) if len(tallies) else math.inf
-    ep = scale is not None and typical < THIN
+    ep = scale is not None and typical < _THIN
     if ep and not options.order_effect:
         problem = replace(problem, tallies=tallies.unordered())
     if isinstance(scale, str):
@@ -131,7 +131,7 @@ def fit_board(
     if not options.order_effect:
         local = problem.model.derivatives(tallies, fit.latent)
         notes += say.order_bias_note(tallies, local, fit.scores)
-    board = summarise(options, problem, fit, tallies, counts, notes, doubts)
+    board = _summarise(options, problem, fit, tallies, counts, notes, doubts)
     if clustered is None:
         return board
     board = replace(board, clustered=clustered)
@@ -143,7 +143,7 @@ def fit_board_in_parts(options: Options, opened: OpenParts, progress: Progress) 
     """Fit comparisons that are too many to tally, starting from the fit to a sample of them."""
     sample = Sample.of(opened)
     counts, names = sample.n_comparisons, opened.table.shown_names
-    problem, doubts = pose(options, opened.table, sample.tallies, counts, progress)
+    problem, doubts = _pose(options, opened.table, sample.tallies, counts, progress)
     plain = Tallies.of(sample.plain, len(counts)).merged()
     effects = np.full(problem.model.n_effects, EFFECT_PRECISION)
     rough = fit_scores_and_scale(Problem(problem.model, plain, effects), None, ep=False)
@@ -163,10 +163,10 @@ def fit_board_in_parts(options: Options, opened: OpenParts, progress: Progress) 
     if not options.order_effect:
         slopes = problem.model.derivatives(plain, rough.latent)
         notes += say.order_bias_note(plain, slopes, rough.scores)
-    return summarise(options, problem, fit, votes, counts, notes, doubts)
+    return _summarise(options, problem, fit, votes, counts, notes, doubts)
 
 
-def pose(
+def _pose(
     options: Options, table: ItemTable, votes: Tallies, counts: Floats, progress: Progress
 ) -> tuple[Problem, list[str]]:
     """Set up the fit, refusing one that has no answer. Also give any doubts about it."""
@@ -194,7 +194,7 @@ def pose(
     return Problem(model, votes, np.array(precision), progress), doubts
 
 
-def summarise(
+def _summarise(
     options: Options,
     problem: Problem,
     fit: Fit,

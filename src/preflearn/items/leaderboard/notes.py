@@ -1,12 +1,10 @@
 """What a reader of a leaderboard should know about its votes, and when no finite fit exists."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from preflearn.arrays import Floats, Ints, Names
+from preflearn.arrays import Bools, Floats, Ints, Names
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.laplacian import Laplacian, ScorePrecision
 from preflearn.inference.likelihoods import Derivatives
@@ -128,7 +126,7 @@ def dependence_notes(clustered: ClusteredVotes) -> list[str]:
     return notes
 
 
-def _ever_won_and_lost(tallies: Tallies) -> tuple[Any, Any]:
+def _ever_won_and_lost(tallies: Tallies) -> tuple[Bools, Bools]:
     """A tie counts as a little of both."""
     size, (first, second) = tallies.design.size, tallies.design.columns
     ahead, behind = tallies.outcome, 1 - tallies.outcome
@@ -137,11 +135,11 @@ def _ever_won_and_lost(tallies: Tallies) -> tuple[Any, Any]:
     return won > 0, lost > 0
 
 
-def _graph(start: Ints, end: Ints, size: int) -> Any:
+def _graph(start: Ints, end: Ints, size: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(start)), (start, end)), shape=(size, size))
 
 
-def _islands(tallies: Tallies, compared: Any) -> list[Ints]:
+def _islands(tallies: Tallies, compared: Bools) -> list[Ints]:
     """Give the items of each island, largest first."""
     graph = Laplacian(tallies.design, tallies.weight).upper
     label = connected_components(graph, connection="weak")[1]
