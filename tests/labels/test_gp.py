@@ -115,6 +115,14 @@ def test_equal_rows_teach_their_shares():
     assert "pooled" in ranker.notes_[0]
 
 
+@pytest.mark.filterwarnings("error::preflearn.PreferenceWarning")
+@pytest.mark.parametrize("weight", [1, 1e6])
+def test_constant_features_teach_the_overall_share(weight):
+    ranks = [[1, 2]] * 30 + [[2, 1]] * 10
+    ranker = GPLabelRanker().fit(np.ones((40, 2)), ranks, np.full(40, weight))
+    assert ranker.predict_pairwise([[1, 1]])[0, 0, 1] == pytest.approx(0.75, abs=0.02)
+
+
 def test_far_from_the_data_the_prior_mean_decides():
     X, ranks, _ = simulate(20)
     ranker = GPLabelRanker(**FIXED, prior_mean=lambda X: X[:, :1] * [[0, 1, -1]]).fit(X, ranks)
