@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -103,6 +103,30 @@ def test_too_many_labels_are_refused_and_the_old_fit_stays(ranker):
     with pytest.raises(PreferenceDataError, match="GB of memory"):
         ranker.fit(np.arange(300_000.0)[:, None], np.arange(300_000))
     np.testing.assert_array_equal(ranker.predict(X), before)
+
+
+def test_rows_too_far_out_to_compute_with_are_refused(ranker):
+    ranker.fit(X, Y)
+    assert np.isfinite(ranker.predict_pairwise([[1e110, -1e110, 0]])).all()
+    for method in (ranker.decision_function, ranker.predict_pairwise):
+        with pytest.raises(PreferenceDataError, match=r"at most 1e\+120"):
+            method([[0, -1e300, 0]])
+
+
+@pytest.mark.parametrize("name", LINEAR)
+def test_a_huge_unit_is_refused_only_where_features_are_not_standardised(name):
+    ranker = clone(LINEAR[name])
+    assert ranker.fit(1e300 * X, Y).score(1e300 * X, Y) > 0.8
+    with pytest.raises(PreferenceDataError, match=r"at most 1e\+120"):
+        ranker.fit(sparse.csr_array(1e300 * X), Y)
+
+
+def test_cross_val_predict_gives_ranks_but_no_scores_from_recoded_ranks():
+    ranker = clone(LINEAR["constraint"])
+    ranks = cross_val_predict(ranker, X, Y, cv=2)
+    np.testing.assert_array_equal(ranks[30:], ranker.fit(X[:30], Y[:30]).predict(X[30:]))
+    with pytest.raises(AttributeError, match="classes_"):
+        cross_val_predict(ranker, X, Y, cv=2, method="decision_function")
 
 
 @pytest.mark.parametrize("name", LINEAR)

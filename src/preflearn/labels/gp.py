@@ -211,15 +211,17 @@ class GPLabelRanker(LabelRanker):
         self.notes_ = gp.notes + sampler_notes(gp)
         if not once and size > 2:
             self.notes_ += (
-                "Many rows have equal features, so they are pooled and their pairs taken as "
-                "independent votes. Standard errors may be too small.",
+                "Many rows have equal features or a weight above 1, so they are pooled and their "
+                "pairs taken as independent votes. Standard errors may be too small.",
             )
 
     def _points(self, X: Floats) -> Inputs:
         encoder = self.encoder_
         assert encoder is not None
         table = FeatureTable(X, encoder.columns, encoder.levels, encoder.origin)
-        return encode_points(table, encoder, self.prior_mean, len(self.labels_))
+        points = encode_points(table, encoder, self.prior_mean, len(self.labels_))
+        checks.check_range(points.features)
+        return points
 
     def _row_cost(self) -> int:
         return super()._row_cost() + len(self.labels_) ** 2

@@ -16,6 +16,8 @@ from preflearn.text import counted
 
 #: A `FeatureTable`, or a CSR matrix of finite floats.
 Features: TypeAlias = Any
+#: Models square their features, and need room for sums and factors beyond that.
+_LARGEST = 1e120
 
 
 def as_features(X: Any) -> Features:
@@ -91,6 +93,16 @@ def as_fitted(X: Any, encoder: FeatureEncoder | None, n_features: int, model: st
         check_memory(size, "The model is dense, and these rows", "Predict fewer rows at a time.")
         features = features.toarray()
     return encoder.align(features)
+
+
+def check_range(encoded: Any) -> None:
+    """Refuse encoded features, dense or sparse, on which a model's arithmetic would overflow."""
+    values = encoded.data if sparse.issparse(encoded) else encoded
+    if (size := max(values.max(initial=0), -values.min(initial=0))) > _LARGEST:
+        raise PreferenceDataError(
+            f"A feature has the size {size:.1e} after any standardising, and the model can take at "
+            f"most {_LARGEST:.0e}. Rescale it, or use NaN if it stands for a missing value."
+        )
 
 
 def _as_csr(X: Any) -> Any:
