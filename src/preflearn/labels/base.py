@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from preflearn.arrays import Bools, Floats, Ints, Names
 from preflearn.data.encoding import FeatureEncoder
+from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.labels import inputs
@@ -135,8 +136,8 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
     def _accepts_sparse(self) -> bool:
         return False
 
-    def _standardizes(self) -> bool:
-        return True
+    def _fit_encoder(self, features: FeatureTable, weight: Floats) -> FeatureEncoder:
+        return FeatureEncoder.fit(features, weight=weight)
 
     def _modelled_pairs(self) -> tuple[Ints, Ints]:
         """Give the first and second label of the pairs that the model has a view on."""
@@ -160,9 +161,7 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
             self.encoder_ = None
             self._fit(features, Y, weight)
         else:
-            self.encoder_ = FeatureEncoder.fit(
-                features, standardize=self._standardizes(), weight=weight
-            )
+            self.encoder_ = self._fit_encoder(features, weight)
             self._fit(self.encoder_.align(features), Y, weight)
 
     def _decide(self, X: Any) -> Decision:

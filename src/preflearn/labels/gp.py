@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from preflearn.arrays import Floats, Ints
+from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.diagnostics import Diagnostics
@@ -182,8 +183,8 @@ class GPLabelRanker(LabelRanker):
     def _check_options(self) -> None:
         GPOptions.of(self)
 
-    def _standardizes(self) -> bool:
-        return self.standardize
+    def _fit_encoder(self, features: FeatureTable, weight: Floats) -> FeatureEncoder:
+        return FeatureEncoder.fit(features, standardize=self.standardize, weight=weight)
 
     def _fit(self, X: Any, Y: LabelPreferences, weight: Floats) -> None:
         assert self.encoder_ is not None

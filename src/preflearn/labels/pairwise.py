@@ -8,6 +8,8 @@ from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from preflearn.arrays import Floats, Ints
+from preflearn.data.encoding import FeatureEncoder
+from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.labels.base import VotingRanker
@@ -136,8 +138,12 @@ class PairwiseRanker(VotingRanker):
             return bool(get_tags(self.estimator).input_tags.sparse)
         return self.estimator not in ("c45", "forest")
 
-    def _standardizes(self) -> bool:
-        return isinstance(self.estimator, str)
+    def _fit_encoder(self, features: FeatureTable, weight: Floats) -> FeatureEncoder:
+        if self.estimator == "c45":
+            # C4.5 reads raw values. Fitted on no rows, an encoder only aligns the columns.
+            return FeatureEncoder.fit(features.take(slice(0)))
+        standardize = isinstance(self.estimator, str)
+        return FeatureEncoder.fit(features, standardize=standardize, weight=weight)
 
     def _modelled_pairs(self) -> tuple[Ints, Ints]:
         return self.pairs_[:, 0], self.pairs_[:, 1]

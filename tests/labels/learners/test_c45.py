@@ -108,3 +108,10 @@ def test_trees_that_point_astray_are_refused(name, value):
         replace(trees, **{name: damaged})
     with pytest.raises(ValueError, match="wrong type"):
         replace(trees, **{name: damaged.astype(float)})
+
+
+@pytest.mark.filterwarnings("error::preflearn.PreferenceWarning")
+def test_all_of_many_categories_are_kept_apart_without_a_warning():
+    code = np.arange(750) % 150
+    rows = pl.DataFrame({"town": [f"t{k}" for k in code]})
+    assert PairwiseRanker("c45").fit(rows, code % 2).score(rows, code % 2) == 1
