@@ -21,6 +21,12 @@ def test_numbers_are_standardised_in_any_unit_and_constants_left_out(unit):
     np.testing.assert_allclose(encoded(with_constant), StandardScaler().fit_transform(X))
 
 
+@pytest.mark.parametrize("far", [1e160, -1.7e308])
+def test_a_value_whose_square_would_overflow_is_refused(far):
+    with pytest.raises(PreferenceDataError, match=r"at most 1e\+120"):
+        FeatureEncoder.fit([0.0, 1.0]).transform([far])
+
+
 def test_without_standardising_numbers_stay_as_they_are():
     X = np.array([[1.0, 5, 0], [2, 5, 0]])
     np.testing.assert_array_equal(encoded(X, standardize=False), X)

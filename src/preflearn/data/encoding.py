@@ -7,7 +7,7 @@ import numpy as np
 
 from preflearn.arrays import Floats, Ints
 from preflearn.data.features import FeatureTable, Levels
-from preflearn.errors import warn
+from preflearn.errors import PreferenceDataError, warn
 from preflearn.stored import stored
 from preflearn.text import counted, listed, quoted
 
@@ -15,6 +15,8 @@ from preflearn.text import counted, listed, quoted
 MOST_CATEGORIES = 100
 #: Text that differs in every one of at least this many rows is a name, not a category.
 _FEWEST_ROWS_FOR_NAMES = 10
+#: Models square their features, and need room for sums and factors beyond that.
+_LARGEST = 1e120
 
 # What an encoded column holds, where it is not the indicator of a category (0, 1, ...).
 _NUMBER = -1
@@ -111,9 +113,20 @@ class FeatureEncoder:
         np.copyto(encoded, self.fill, where=missing)
         flag = self.role == _IS_MISSING
         encoded[:, flag] = missing[:, flag]
-        encoded -= self.centre
-        encoded /= self.scale
+        with np.errstate(over="ignore"):
+            encoded -= self.centre
+            encoded /= self.scale
+        check_range(encoded)
         return encoded
+
+
+def check_range(values: Floats) -> None:
+    """Refuse encoded features on which a model's arithmetic would overflow."""
+    if (size := max(values.max(initial=0), -values.min(initial=0))) > _LARGEST:
+        raise PreferenceDataError(
+            f"A feature has the size {size:.1e} after any standardising, and the model can take at "
+            f"most {_LARGEST:.0e}. Rescale it, or use NaN if it stands for a missing value."
+        )
 
 
 _Output = tuple[int, float, float, float]  # role, fill, centre, scale

@@ -148,9 +148,7 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
         return len(self.labels_) + self.n_features_in_
 
     def _encode(self, X: Any) -> Any:
-        encoded = X if self.encoder_ is None else self.encoder_.encode(X)
-        inputs.check_range(encoded)
-        return encoded
+        return X if self.encoder_ is None else self.encoder_.encode(X)
 
     def _learn(self, features: inputs.Features, Y: LabelPreferences, weight: Floats) -> None:
         self.labels_ = Y.labels

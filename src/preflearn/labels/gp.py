@@ -220,9 +220,7 @@ class GPLabelRanker(LabelRanker):
         encoder = self.encoder_
         assert encoder is not None
         table = FeatureTable(X, encoder.columns, encoder.levels, encoder.origin)
-        points = encode_points(table, encoder, self.prior_mean, len(self.labels_))
-        checks.check_range(points.features)
-        return points
+        return encode_points(table, encoder, self.prior_mean, len(self.labels_))
 
     def _row_cost(self) -> int:
         return super()._row_cost() + len(self.labels_) ** 2

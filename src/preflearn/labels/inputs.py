@@ -7,7 +7,7 @@ from scipy import sparse
 
 from preflearn.arrays import Floats
 from preflearn.data.comparisons import check_weights
-from preflearn.data.encoding import FeatureEncoder
+from preflearn.data.encoding import FeatureEncoder, check_range
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError, RowError
@@ -16,8 +16,6 @@ from preflearn.text import counted
 
 #: A `FeatureTable`, or a CSR matrix of finite floats.
 Features: TypeAlias = Any
-#: Models square their features, and need room for sums and factors beyond that.
-_LARGEST = 1e120
 
 
 def as_features(X: Any) -> Features:
@@ -95,16 +93,6 @@ def as_fitted(X: Any, encoder: FeatureEncoder | None, n_features: int, model: st
     return encoder.align(features)
 
 
-def check_range(encoded: Any) -> None:
-    """Refuse encoded features, dense or sparse, on which a model's arithmetic would overflow."""
-    values = encoded.data if sparse.issparse(encoded) else encoded
-    if (size := max(values.max(initial=0), -values.min(initial=0))) > _LARGEST:
-        raise PreferenceDataError(
-            f"A feature has the size {size:.1e} after any standardising, and the model can take at "
-            f"most {_LARGEST:.0e}. Rescale it, or use NaN if it stands for a missing value."
-        )
-
-
 def _as_csr(X: Any) -> Any:
     if X.dtype.kind == "c":
         raise PreferenceDataError("Complex data not supported: features must be real numbers.")
@@ -113,4 +101,5 @@ def _as_csr(X: Any) -> Any:
     if (bad := np.flatnonzero(~np.isfinite(matrix.data))).size:
         row = int(np.searchsorted(matrix.indptr, bad[0], side="right")) - 1
         raise RowError(row, "sparse features cannot be NaN or inf. Fill them in first.")
+    check_range(matrix.data)
     return matrix
