@@ -43,6 +43,15 @@ def check_between(
     raise PreferenceDataError(f"{name} must be a number {bounds}, not {value!r}.")
 
 
+def number_or_auto(name: str, value: object) -> float | None:
+    """Give `value` as a positive number, or `None` for `"auto"`."""
+    if not isinstance(value, str):
+        return check_between(name, value)
+    if value != "auto":
+        raise PreferenceDataError(f"{name} must be 'auto' or a number above 0, not {value!r}.")
+    return None
+
+
 def as_generator(random_state: RandomState, *, default: int | None = None) -> np.random.Generator:
     """Give the generator that `random_state` asks for. `None` means the seed `default`, if any."""
     if isinstance(random_state, np.random.Generator):

@@ -14,7 +14,7 @@ from preflearn.errors import PreferenceDataError, warn
 from preflearn.item_model import ItemModel, ItemQuery, count_comparisons, two_columns
 from preflearn.items.svm_solver import Contests, solve
 from preflearn.items.svm_tuning import choose_setting, deal_pairs, fit_slope, held_out_slope
-from preflearn.options import RandomState, as_generator, check_between, check_choice
+from preflearn.options import RandomState, as_generator, check_choice, number_or_auto
 from preflearn.progress import reporting
 
 
@@ -79,7 +79,7 @@ class RankSVM(ItemModel):
     def fit(self, comparisons: Comparisons, y: Any = None) -> Self:
         """Fit the scores. `y`, if given, replaces the outcomes."""
         check_choice("kernel", self.kernel, ("rbf", "linear"))
-        C, gamma = _number_or_auto("C", self.C), _number_or_auto("gamma", self.gamma)
+        C, gamma = number_or_auto("C", self.C), number_or_auto("gamma", self.gamma)
         votes = self._checked(comparisons, y)
         rng = as_generator(self.random_state, default=0)
         encoder, X, notes = _encode_items(votes)
@@ -153,14 +153,6 @@ class RankSVM(ItemModel):
             X = self._encoder.transform(query.features.take(new))
             scores[new] = self._function(X) - self._zero
         return scores
-
-
-def _number_or_auto(name: str, value: object) -> float | None:
-    if isinstance(value, str):
-        if value != "auto":
-            raise PreferenceDataError(f"{name} must be 'auto' or a number above 0, not {value!r}.")
-        return None
-    return check_between(name, value)
 
 
 def _encode_items(votes: Comparisons) -> tuple[FeatureEncoder | None, Any, tuple[str, ...]]:

@@ -10,12 +10,12 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
-from preflearn.errors import PreferenceDataError, warn
+from preflearn.errors import warn
 from preflearn.labels.base import LabelRanker
 from preflearn.labels.constraint_solver import Constraints, solve
 from preflearn.labels.constraint_tuning import Setting, choose_setting, fit_slope, number_rows
 from preflearn.memory import check_memory
-from preflearn.options import RandomState, as_generator, check_between, check_choice, check_count
+from preflearn.options import RandomState, as_generator, check_choice, check_count, number_or_auto
 from preflearn.progress import Progress, reporting
 
 #: `gamma` times the total variance of the features. At 0.5, typical rows have a kernel of 1 / e.
@@ -87,8 +87,8 @@ class ConstraintRanker(LabelRanker):
 
     def _check_options(self) -> None:
         check_choice("kernel", self.kernel, ("linear", "rbf"))
-        _number_or_auto("C", self.C)
-        _number_or_auto("gamma", self.gamma)
+        number_or_auto("C", self.C)
+        number_or_auto("gamma", self.gamma)
         if self.n_inducing is not None:
             check_count("n_inducing", self.n_inducing)
 
@@ -105,7 +105,7 @@ class ConstraintRanker(LabelRanker):
             basis, setting = self._tune(X, Y, weight, number, centres, progress)
             progress("Fitting", 0, 1)
             constraints = Constraints.of(basis(X), Y, weight)
-            C = setting.C if setting else _number_or_auto("C", self.C) or 1.0
+            C = setting.C if setting else number_or_auto("C", self.C) or 1.0
             W, converged = solve(constraints, C, setting.start if setting else None)
             progress("Fitting", 1, 1)
 
@@ -138,7 +138,7 @@ class ConstraintRanker(LabelRanker):
         centres: Any,
         progress: Progress,
     ) -> tuple["_Basis", Setting | None]:
-        C, gamma = _number_or_auto("C", self.C), _number_or_auto("gamma", self.gamma)
+        C, gamma = number_or_auto("C", self.C), number_or_auto("gamma", self.gamma)
 
         def attempt(gamma: float | None) -> tuple[_Basis, Setting | None]:
             basis = _Basis.linear(X, weight) if gamma is None else _Basis.around(centres, gamma)
@@ -225,11 +225,3 @@ def _check_size(X: Any, centres: Any, Y: LabelPreferences) -> None:
         check_memory(size, what, "Use fewer labels, rows or features.")
     else:
         check_memory(size + 64 * len(Y) * width, what, "Use fewer labels or a smaller n_inducing.")
-
-
-def _number_or_auto(name: str, value: object) -> float | None:
-    if not isinstance(value, str):
-        return check_between(name, value)
-    if value != "auto":
-        raise PreferenceDataError(f"{name} must be 'auto' or a number above 0, not {value!r}.")
-    return None
