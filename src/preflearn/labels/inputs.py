@@ -7,7 +7,7 @@ from scipy import sparse
 
 from preflearn.arrays import Floats
 from preflearn.data.comparisons import check_weights
-from preflearn.data.encoding import FeatureEncoder
+from preflearn.data.encoding import FeatureEncoder, check_range
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError, RowError
@@ -101,4 +101,5 @@ def _as_csr(X: Any) -> Any:
     if (bad := np.flatnonzero(~np.isfinite(matrix.data))).size:
         row = int(np.searchsorted(matrix.indptr, bad[0], side="right")) - 1
         raise RowError(row, "sparse features cannot be NaN or inf. Fill them in first.")
+    check_range(matrix.data)
     return matrix
