@@ -1,7 +1,8 @@
 """The likelihood of comparisons that are too many to tally in one process.
 
 Each Newton step sums the exact log likelihood and gradient over the parts, so the mode is exact.
-The curvature, which only steers the steps and sets the intervals, comes from a sample of the pairs.
+The curvature only steers the steps and sets the intervals. Its diagonal is summed too, and the rest
+comes from a sample of the pairs.
 """
 
 from collections import deque
@@ -17,6 +18,7 @@ from preflearn.data.comparisons import Rows
 from preflearn.data.parts import OpenParts, Part
 from preflearn.inference.contracts import Curvature, Expansion
 from preflearn.inference.davidson import Davidson
+from preflearn.inference.design import Design
 from preflearn.inference.laplacian import Laplacian, ScorePrecision
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.items.leaderboard.vote_model import VoteModel
@@ -27,7 +29,8 @@ ROWS_PER_ITEM, LEAST_SAMPLE = 15, 500_000
 #: Newton's method stops at a step that promises less, since each costs a pass over the data.
 TOLERANCE = 1e-4
 _SECANTS = 6
-_SCALING_ROUNDS = 20
+#: Rounds of reweighting the sample: for a curvature that steers, and for the one that is kept.
+_ROUGH_ROUNDS, _FINE_ROUNDS = 4, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,23 +76,16 @@ class PartsLikelihood:
 
     def __init__(self, model: VoteModel, parts: Shards, sample: Tallies) -> None:
         self._model, self._parts, self._sample = model, parts, sample
-        self._last: tuple[Floats, Expansion[Curvature]] | None = None
+        self._last: _Pass | None = None
         self._secants: deque[tuple[Floats, Floats]] = deque(maxlen=_SECANTS)
 
     def expand(self, latent: Floats) -> Expansion[Curvature]:
-        if self._last is not None and np.array_equal(latent, self._last[0]):
-            return self._last[1]
-        size = self._sample.design.size
-        total = sum(self._parts.gather(_slopes, self._model, latent, size), np.zeros(1))
-        height, gradient = float(total[0]), total[1:]
-        if self._last is not None:
-            self._secants.append((latent - self._last[0], self._last[1].gradient - gradient))
-        sampled = self._model.expand(self._sample, latent).curvature
-        found: Expansion[Curvature] = Expansion(
-            height, gradient, _Corrected(sampled, tuple(self._secants))
-        )
-        self._last = (latent, found)
-        return found
+        whole = self._pass_at(latent)
+        precision = self._model.derivatives(self._sample, latent).precision
+        factor = _balancing(self._sample.design, precision, whole.information, _ROUGH_ROUNDS)
+        votes = replace(self._sample, weight=factor * self._sample.weight)
+        sampled = self._model.expand(votes, latent).curvature
+        return Expansion(whole.height, whole.gradient, _Corrected(sampled, tuple(self._secants)))
 
     def stand_in(self, latent: Floats) -> Tallies:
         """Give votes on the sampled pairs that say of each score what all the parts say.
@@ -97,8 +93,7 @@ class PartsLikelihood:
         At `latent`, they have the same gradient and the same diagonal of the curvature. So they
         give the covariance, and later answers can be added to them.
         """
-        model, design = self._model, self._sample.design
-        wanted = sum(self._parts.gather(_information, model, latent, design.size), np.zeros(1))
+        model, design, whole = self._model, self._sample.design, self._pass_at(latent)
         likelihood, gaps = model.likelihood(latent), model.gaps(self._sample, latent)
         one, zero = np.ones(len(gaps)), np.zeros(len(gaps))
         win, loss = (likelihood.derivatives(gaps, result, one) for result in (one, zero))
@@ -106,17 +101,45 @@ class PartsLikelihood:
         expected = -loss.slope / reach
         unit = expected * win.precision + (1 - expected) * loss.precision
         weight = self._sample.weight
-        for _ in range(_SCALING_ROUNDS):
-            ratio = np.sqrt(wanted / np.maximum(design.degrees(weight * unit), 1e-300))
-            weight = weight * np.clip(ratio[design.first] * ratio[design.second], 0.1, 10)
+        weight = weight * _balancing(design, weight * unit, whole.information, _FINE_ROUNDS)
         # Spread the exact gradient over the pairs as a current through their precisions.
-        network = ScorePrecision(Laplacian(design, weight * unit), 1e-9 * float(wanted.mean()))
-        potential = network.solve(self.expand(latent).gradient[: design.size, None], 1e-10)[:, 0]
+        leak = 1e-9 * float(whole.information.mean())
+        network = ScorePrecision(Laplacian(design, weight * unit), leak)
+        potential = network.solve(whole.gradient[: design.size, None], 1e-10)[:, 0]
         outcome = np.clip(expected + unit * design.times(potential) / reach, 0, 1)
         ties = self._sample.tie_weight
         if isinstance(likelihood, Davidson):
             ties = float(weight @ likelihood.chances(gaps)[1])
         return replace(self._sample, outcome=outcome, weight=weight, tie_weight=ties)
+
+    def _pass_at(self, latent: Floats) -> "_Pass":
+        last, size = self._last, self._sample.design.size
+        if last is not None and np.array_equal(latent, last.latent):
+            return last
+        total = sum(self._parts.gather(_slopes, self._model, latent, size), np.zeros(1))
+        self._last = found = _Pass(latent, float(total[0]), total[1:-size], total[-size:])
+        if last is not None:
+            self._secants.append((latent - last.latent, last.gradient - found.gradient))
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Pass:
+    """Sums over all parts at `latent`. `information` is the scores' part of H's diagonal."""
+
+    latent: Floats
+    height: float
+    gradient: Floats
+    information: Floats
+
+
+def _balancing(design: Design, precision: Floats, wanted: Floats, rounds: int) -> Floats:
+    """Give each pair a factor that brings its items' summed precisions near to those `wanted`."""
+    factor = np.ones(len(design))
+    for _ in range(rounds):
+        ratio = np.sqrt(wanted / np.maximum(design.degrees(factor * precision), 1e-300))
+        factor *= np.clip(ratio[design.first] * ratio[design.columns[1]], 0.1, 10)
+    return factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,20 +179,14 @@ def _count(part: Part, size: int) -> Floats:
 
 
 def _slopes(part: Part, model: VoteModel, latent: Floats, size: int) -> Floats:
-    """Give the log likelihood, followed by its gradient."""
-    total = np.zeros(1 + len(latent))
-    for rows in part.chunks(size):
-        local = model.expand(Tallies.of(rows, size), latent)
-        total[0] += local.log_likelihood
-        total[1:] += local.gradient
-    return total
-
-
-def _information(part: Part, model: VoteModel, latent: Floats, size: int) -> Floats:
-    total = np.zeros(size)
+    """Give the log likelihood, its gradient and the scores' information, end to end."""
+    total = np.zeros(1 + len(latent) + size)
     for rows in part.chunks(size):
         votes = Tallies.of(rows, size)
-        total += votes.design.degrees(model.derivatives(votes, latent).precision)
+        local = model.expand(votes, latent)
+        total[0] += local.log_likelihood
+        total[1:-size] += local.gradient
+        total[-size:] += votes.design.degrees(local.curvature.laplacian.precision)
     return total
 
 
