@@ -19,7 +19,6 @@ from preflearn.metrics import kendall_tau
 SIZES = ((1_000, 20), (10_000, 20), (2_000, 100))
 #: A peer's loop is timed on this many pairs, evenly spaced, and scaled up to all of them.
 PEER_PAIRS = 48
-N_TREES = 20
 
 FIRST_USE = """
 import sys, time
@@ -99,8 +98,7 @@ def threads():
         X, Y, new_X, _ = problem(*size, n_new=100)
         repeat = 1 if size[1] > 20 and estimator == "c45" else 3
         (one, a), (two, b) = (
-            timed(partial(warm(estimator, n_trees=N_TREES, n_jobs=k).fit, X, Y), repeat=repeat)
-            for k in (1, 2)
+            timed(partial(warm(estimator, n_jobs=k).fit, X, Y), repeat=repeat) for k in (1, 2)
         )
         same = np.array_equal(a.predict_pairwise(new_X), b.predict_pairwise(new_X))
         return estimator, f"{size[0]:,}", size[1], one, two, f"{one / two:.2f}", same
@@ -112,7 +110,7 @@ def threads():
 
 def forest():
     X, Y, new_X, new_Y = problem(10_000, 20, n_new=3_000)
-    ours, ranker = timed(partial(warm("forest", n_trees=N_TREES).fit, X, Y))
+    ours, ranker = timed(partial(warm("forest").fit, X, Y))
     first, second = np.triu_indices(20, 1)
     peer = ExtraTreesRegressor(ranker.n_trees, random_state=0)
     theirs, _ = timed(partial(peer.fit, X, Y[:, first] < Y[:, second]))
@@ -124,7 +122,7 @@ def forest():
 
 def scaling():
     def row(estimator):
-        ranker = warm(estimator, n_trees=N_TREES)
+        ranker = warm(estimator)
         times = [
             timed(partial(ranker.fit, *problem(n, 20)[:2]), repeat=3 if n < 50_000 else 1)[0]
             for n in (1_000, 10_000, 100_000)

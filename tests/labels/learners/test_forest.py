@@ -7,6 +7,7 @@ from twins.pair_by_pair import KINDS, examples, simulate
 
 from preflearn import LabelPreferences, PairwiseRanker
 from preflearn.datasets import make_expected_utility
+from preflearn.labels.learners.forest_growth import grow_tree
 
 
 def leaf_rows(forest, tree, training, x):
@@ -30,7 +31,8 @@ def test_a_probability_is_the_share_of_wins_among_the_neighbours(kind):
     X, weight = rng.normal(size=(70, 3)), rng.uniform(0.5, 2, 60)
     Y = simulate(X[:60], kind, rng, n_labels=4)
     ranker = PairwiseRanker("forest", n_trees=4).fit(X[:60], Y, weight)
-    forest, encoded = ranker.model_.members["forest"], ranker.encoder_.transform(X).astype("f")
+    forest, encoded = ranker.model_.members["forest"], ranker.encoder_.transform(X)
+    encoded = np.hstack([encoded, encoded @ forest.trends]).astype("f")
     near = np.zeros((70, 60))
     for row, tree in np.ndindex(70, 4):
         rows = leaf_rows(forest, tree, encoded[:60], encoded[row])
@@ -42,14 +44,48 @@ def test_a_probability_is_the_share_of_wins_among_the_neighbours(kind):
         np.testing.assert_allclose(ours[:, a, b], share, atol=1e-5)
 
 
-def test_it_is_as_accurate_as_trees_that_split_on_every_pair():
+def test_large_trees_divide_their_rows_as_their_thresholds_say():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(5000, 2)), np.arange(5000) == 77])
+    Y = np.argsort(X[:, :1] * [1, 0, -1] + rng.normal(size=(5000, 3)), axis=1) + 1
+    ranker = PairwiseRanker("forest", n_trees=1).fit(X, Y)
+    forest, encoded = ranker.model_.members["forest"], ranker.encoder_.transform(X)
+    points = np.hstack([encoded, encoded @ forest.trends]).astype("f")[forest.order[0]]
+    assert sorted(forest.order[0]) == list(range(5000))
+    pending = [(0, 0, 5000)]
+    while pending:
+        node, low, high = pending.pop()
+        feature, middle, left, right = forest.links[node]
+        values = points[:, feature]
+        assert values[low:middle].max() <= forest.thresholds[node] < values[middle:high].min()
+        pending += [child for child in ((left, low, middle), (right, middle, high)) if child[0]]
+
+
+def test_a_row_that_the_sample_of_a_large_node_misses_is_still_set_apart():
+    X, Y = np.zeros((20_000, 1)), np.tile([1, 2], (20_000, 1))
+    X[123], Y[123] = 1, [2, 1]
+    targets = np.column_stack([Y[:, 0], np.ones(len(Y))])
+    order, rng = np.arange(len(Y), dtype=np.uint32), np.random.default_rng(0)
+    links, _ = grow_tree(np.ascontiguousarray(X.T, "f"), targets, order, 1, 16, rng)
+    assert (links[0, 1], order[-1]) == (19_999, 123)
+
+
+def test_trends_point_across_a_slanted_boundary():
+    X = np.random.default_rng(0).normal(size=(1000, 4))
+    Y = np.where((X @ [1, -1, 0, 0] > 0)[:, None], [1, 2], [2, 1])
+    trends = PairwiseRanker("forest", n_trees=2).fit(X, Y).model_.members["forest"].trends
+    assert trends.shape == (4, 1)
+    assert abs(trends[:, 0] @ [1, -1, 0, 0]) > 0.99 * np.sqrt(2) * np.linalg.norm(trends)
+
+
+def test_it_is_more_accurate_than_trees_that_split_on_every_pair():
     X, Y = make_expected_utility(900, 6, 4, random_state=0)
     first, second = np.triu_indices(6, 1)
     won = Y[:, first] < Y[:, second]
     theirs = ExtraTreesRegressor(30, random_state=0).fit(X[:400], won[:400]).predict(X[400:])
     ranker = PairwiseRanker("forest", n_trees=30).fit(X[:400], Y[:400])
     ours = ranker.predict_pairwise(X[400:])[:, first, second]
-    assert np.mean((ours - won[400:]) ** 2) < 1.1 * np.mean((theirs - won[400:]) ** 2)
+    assert np.mean((ours - won[400:]) ** 2) < np.mean((theirs - won[400:]) ** 2)
 
 
 def test_noise_gets_larger_leaves():
@@ -73,7 +109,7 @@ def test_labels_that_share_target_columns_are_still_learned():
 @pytest.mark.parametrize(
     ("name", "where", "value"),
     [
-        ("links", (0, 0), 3),
+        ("links", (0, 0), 6),
         ("links", (0, 1), 31),
         ("links", (0, 2), 10_000),
         ("links", (1, 3), 1),

@@ -14,7 +14,7 @@ from preflearn.arrays import Bools, Floats, Ints
 from preflearn.compiled import compiled
 from preflearn.labels.learners.forest_growth import FEATURE, LEFT, MIDDLE, grow_tree
 from preflearn.labels.learners.neighbours import Kept, keep
-from preflearn.labels.learners.targets import surplus_wins
+from preflearn.labels.learners.targets import leading_trends, surplus_wins
 from preflearn.labels.learners.training import Training, Workers, check_arrays, is_within
 from preflearn.labels.learners.trial import Trial
 from preflearn.memory import check_memory
@@ -49,6 +49,8 @@ class Forest:
     kept : KeptRanks or KeptLists
     prior : (k,) floats
         Each pair's probability where no neighbour has a preference on it.
+    trends : (n_features, j) floats or None
+        The trees also split on `encoded @ trends`, as the features that follow the others.
     """
 
     n_features: int
@@ -60,11 +62,14 @@ class Forest:
     weight: Floats
     kept: Kept
     prior: Floats
+    trends: Floats | None = None
 
     def __post_init__(self) -> None:
         (n_trees, n_used), (n_rows, n_pairs) = self.order.shape, self.kept.shape
+        n_trends = np.shape(self._trends)[-1]
         check_arrays(
             "forest",
+            trends=(self._trends, np.float64, (self.n_features, n_trends)),
             start=(self.start, np.int64, (n_trees + 1,)),
             links=(self.links, np.int32, (len(self.links), 4)),
             thresholds=(self.thresholds, np.float32, (len(self.links),)),
@@ -80,7 +85,7 @@ class Forest:
             and (np.diff(self.start) > 0).all()
             and is_within(self.order, 0, n_rows)
             and is_within(self.weight, np.finfo(float).smallest_subnormal, np.inf)
-            and all(_is_tree(links, max(self.n_features, 1), n_used) for links in trees)
+            and all(_is_tree(links, max(self.n_features + n_trends, 1), n_used) for links in trees)
         ):
             raise ValueError("its trees point to nodes, rows or features that they cannot have")
 
@@ -94,7 +99,11 @@ class Forest:
     def probabilities(self, raw: Any, encoded: Any) -> Floats:
         if encoded.shape[1] != self.n_features:
             raise ValueError(f"The trees take {self.n_features} features, not {encoded.shape[1]}.")
-        return self._averaged(_single(encoded), self.leaf_size)
+        return self._averaged(_points(encoded, self._trends), self.leaf_size)
+
+    @property
+    def _trends(self) -> Floats:
+        return np.empty((self.n_features, 0)) if self.trends is None else self.trends
 
     def _averaged(self, rows: Floats, leaf_size: int) -> Floats:
         spans = _find_leaves(
@@ -113,8 +122,7 @@ class Forest:
 class Seedbed:
     """What all the trees of all the forests of one fit are grown from."""
 
-    n_features: int
-    columns: Floats
+    encoded: Floats
     targets: Floats
     weight: Floats
     kept: Kept
@@ -125,8 +133,7 @@ class Seedbed:
     ) -> Self:
         what = f"A forest of {n_trees:,} trees on {len(encoded):,} rows"
         check_memory(56 * n_trees * len(encoded), what, "Lower n_trees.")
-        columns, targets = np.ascontiguousarray(_single(encoded).T), surplus_wins(training, rng)
-        return cls(encoded.shape[1], columns, targets, training.weight, keep(training))
+        return cls(encoded, surplus_wins(training, rng), training.weight, keep(training))
 
 
 def fit_forest(
@@ -151,7 +158,7 @@ def choose_leaf_size(
         if is_kept.any() and len(asked):
             forest = _grow_forest(bed, is_kept, 1, -(-n_trees // 2), rng, workers)
             rows, position = np.unique(trial.row[asked], return_inverse=True)
-            points = np.ascontiguousarray(bed.columns.T[rows])
+            points = _points(bed.encoded[rows], forest._trends)
             folds.append((forest, points, asked, (position, trial.column[asked])))
 
     best, least, n_idle = (1, trial.outcome), np.inf, 0
@@ -169,19 +176,22 @@ def choose_leaf_size(
     return best
 
 
-def _single(encoded: Floats) -> Floats:
-    """Give the features in single precision, with a column of zeros if there are none."""
+def _points(encoded: Floats, trends: Floats) -> Floats:
+    """Give features and trends in single precision, or a column of zeros if there are none."""
     if not encoded.shape[1]:
         return np.zeros((len(encoded), 1), np.float32)
-    return np.clip(encoded, -1e30, 1e30).astype(np.float32, order="C")
+    points = np.hstack([encoded, encoded @ trends])
+    return np.clip(points, -1e30, 1e30, out=points).astype(np.float32, order="C")
 
 
-def _grow_trees(seeds: Ints, bed: Seedbed, is_kept: Bools, leaf_size: int) -> list[tuple[Any, ...]]:
-    n_tries = max(_FEWEST_TRIES, len(bed.columns) // 3)
+def _grow_trees(
+    seeds: Ints, columns: Floats, targets: Floats, rows: Ints, leaf_size: int
+) -> list[tuple[Any, ...]]:
+    n_tries = max(_FEWEST_TRIES, len(columns) // 3)
     trees = []
     for seed in seeds:
-        order, rng = np.flatnonzero(is_kept).astype(np.uint32), np.random.default_rng(seed)
-        links, thresholds = grow_tree(bed.columns, bed.targets, order, leaf_size, n_tries, rng)
+        order, rng = rows.astype(np.uint32), np.random.default_rng(seed)
+        links, thresholds = grow_tree(columns, targets, order, leaf_size, n_tries, rng)
         trees.append((links.copy(), thresholds.copy(), order))
     return trees
 
@@ -195,16 +205,18 @@ def _grow_forest(
     workers: Workers,
 ) -> Forest:
     tasks = np.array_split(rng.integers(2**63, size=n_trees), -(-n_trees // _TREES_IN_A_TASK))
-    parts = workers.map("Growing the forest", _grow_trees, tasks, bed, is_kept, leaf_size)
+    rows = np.flatnonzero(is_kept)
+    trends = leading_trends(bed.encoded[rows], bed.targets[rows])
+    shared = (np.ascontiguousarray(_points(bed.encoded, trends).T), bed.targets, rows, leaf_size)
+    parts = workers.map("Growing the forest", _grow_trees, tasks, *shared)
     links, thresholds, order = zip(*(tree for part in parts for tree in part), strict=True)
     start = np.cumsum([0, *map(len, links)], dtype=np.int64)
-    rows = np.flatnonzero(is_kept)
     everyone = (bed.weight[rows] / bed.weight[rows].sum(), rows, [0, len(rows)])
     wins, losses = bed.kept.tally(sparse.csr_array(everyone, (1, len(bed.weight))))
     total = wins[0] + losses[0]
     prior = np.divide(wins[0], total, out=np.full(len(total), 0.5), where=total > 0)
     nodes = (start, np.concatenate(links), np.concatenate(thresholds), np.array(order))
-    return Forest(bed.n_features, leaf_size, *nodes, bed.weight, bed.kept, prior)
+    return Forest(len(trends), leaf_size, *nodes, bed.weight, bed.kept, prior, trends)
 
 
 def _is_tree(links: Ints, n_features: int, n_rows: int) -> bool:

@@ -6,6 +6,9 @@ from preflearn.arrays import Floats
 from preflearn.labels.learners.training import Training
 
 _MOST_COLUMNS = 128
+_MOST_TRENDS = 8
+# With fewer rows for each feature, a trend fits the training rows far better than new ones.
+_ROWS_PER_FEATURE = 10
 
 
 def surplus_wins(training: Training, rng: np.random.Generator) -> Floats:
@@ -29,3 +32,20 @@ def surplus_wins(training: Training, rng: np.random.Generator) -> Floats:
         targets[found.rows, :-1] += net.T @ credit
         targets[found.rows, -1] += total.sum(axis=0)
     return targets
+
+
+def leading_trends(encoded: Floats, targets: Floats) -> Floats:
+    """Give the `(p, k)` directions of the features along which `surplus_wins` change most.
+
+    They are the principal components of a ridge regression's fitted values.
+    """
+    n, p = encoded.shape
+    if p < 2 or n < _ROWS_PER_FEATURE * p:
+        return np.empty((p, 0))
+    mass, wins = targets[:, -1], targets[:, :-1]
+    centred = encoded - mass @ encoded / mass.sum()
+    gram = (centred.T * mass) @ centred
+    slopes = np.linalg.solve(gram + p * mass.mean() * np.eye(p), centred.T @ wins)
+    spread, axes = np.linalg.eigh(slopes.T @ gram @ slopes)
+    trends: Floats = slopes @ axes[:, spread > 1e-6 * spread[-1]][:, -_MOST_TRENDS:]
+    return trends
