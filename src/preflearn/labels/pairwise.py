@@ -17,7 +17,7 @@ from preflearn.labels.learners.auto import Blend, fit_blend
 from preflearn.labels.learners.c45 import fit_c45
 from preflearn.labels.learners.classifier import fit_classifiers
 from preflearn.labels.learners.designs import SparseDesign, design_of
-from preflearn.labels.learners.forest import Forest, Seedbed, choose_leaf_size, fit_forest
+from preflearn.labels.learners.forest import Forest, Habit, Seedbed, choose_habit, fit_forest
 from preflearn.labels.learners.logistic import (
     USUAL_C,
     LogisticPairs,
@@ -223,12 +223,13 @@ class PairwiseRanker(VotingRanker):
     def _fit_forest(
         self, encoded: Floats, training: Training, rng: np.random.Generator, workers: Workers
     ) -> Forest:
-        bed, leaf_size = Seedbed.of(encoded, training, self.n_trees, rng), 1
+        bed, habit = Seedbed.of(encoded, training, self.n_trees, rng), Habit()
         if trial := Trial.plan(training, rng):
-            leaf_size, _ = choose_leaf_size(bed, trial, self.n_trees, rng, workers)
-            leaves = f"leaves of at least {counted(leaf_size, 'row')}"
-            self._note(f"Cross-validation on the training rows chose {leaves}.")
-        return fit_forest(bed, leaf_size, self.n_trees, rng, workers)
+            habit, _ = choose_habit(bed, trial, self.n_trees, rng, workers)
+            leaves = f"leaves of at least {counted(habit.leaf_size, 'row')}"
+            slant = ", and splits along linear trends" * habit.follows_trends
+            self._note(f"Cross-validation on the training rows chose {leaves}{slant}.")
+        return fit_forest(bed, habit, self.n_trees, rng, workers)
 
     def _fit_c45(self, raw: Floats, training: Training, workers: Workers) -> PairModel:
         assert self.encoder_ is not None

@@ -78,6 +78,12 @@ def test_trends_point_across_a_slanted_boundary():
     assert abs(trends[:, 0] @ [1, -1, 0, 0]) > 0.99 * np.sqrt(2) * np.linalg.norm(trends)
 
 
+def test_fine_stripes_are_left_to_the_features_themselves():
+    X = np.random.default_rng(0).random((3000, 2))
+    Y = np.argsort(np.sin(300 * X[:, :1] + [0, 2, 4]), axis=1) + 1
+    assert not PairwiseRanker("forest", n_trees=10).fit(X, Y).model_.members["forest"].trends.size
+
+
 def test_it_is_more_accurate_than_trees_that_split_on_every_pair():
     X, Y = make_expected_utility(900, 6, 4, random_state=0)
     first, second = np.triu_indices(6, 1)
@@ -109,7 +115,7 @@ def test_labels_that_share_target_columns_are_still_learned():
 @pytest.mark.parametrize(
     ("name", "where", "value"),
     [
-        ("links", (0, 0), 6),
+        ("links", (0, 0), 7),
         ("links", (0, 1), 31),
         ("links", (0, 2), 10_000),
         ("links", (1, 3), 1),

@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 from preflearn.arrays import Floats
 from preflearn.labels.learners.bases import CurvedLogistic, KernelScores, Squares, fit_kernel_scores
 from preflearn.labels.learners.designs import design_of
-from preflearn.labels.learners.forest import Seedbed, choose_leaf_size, fit_forest
+from preflearn.labels.learners.forest import Habit, Seedbed, choose_habit, fit_forest
 from preflearn.labels.learners.logistic import USUAL_C, fit_logistic
 from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
@@ -67,7 +67,7 @@ def fit_blend(
     bed = Seedbed.of(encoded, training, n_trees, rng)
     if trial is None:
         linear = fit_logistic(design_of(encoded), C or USUAL_C, training, workers)
-        members = {"logistic": linear, "forest": fit_forest(bed, 1, n_trees, rng, workers)}
+        members = {"logistic": linear, "forest": fit_forest(bed, Habit(), n_trees, rng, workers)}
         return Blend(members, {"logistic": 0.5, "forest": 0.5})  # type: ignore[arg-type]
 
     logistic = partial(_logistic, training=training, trial=trial, C=C, workers=workers)
@@ -80,8 +80,8 @@ def fit_blend(
         candidates["kernel"] = logistic(
             *fit_kernel_scores(encoded, bed.targets, trial, rng, workers)
         )
-    leaf_size, forecast = choose_leaf_size(bed, trial, n_trees, rng, workers)
-    grow = partial(fit_forest, bed, leaf_size, n_trees, rng, workers)
+    habit, forecast = choose_habit(bed, trial, n_trees, rng, workers)
+    grow = partial(fit_forest, bed, habit, n_trees, rng, workers)
     candidates["forest"] = _Candidate(forecast, grow)
 
     shares = _shares({name: found.forecast for name, found in candidates.items()}, trial)

@@ -14,7 +14,7 @@ from preflearn.arrays import Bools, Floats, Ints
 from preflearn.compiled import compiled
 from preflearn.labels.learners.forest_growth import FEATURE, LEFT, MIDDLE, grow_tree
 from preflearn.labels.learners.neighbours import Kept, keep
-from preflearn.labels.learners.targets import leading_trends, surplus_wins
+from preflearn.labels.learners.targets import can_show_trends, leading_trends, surplus_wins
 from preflearn.labels.learners.training import Training, Workers, check_arrays, is_within
 from preflearn.labels.learners.trial import Trial
 from preflearn.memory import check_memory
@@ -136,32 +136,54 @@ class Seedbed:
         return cls(encoded, surplus_wins(training, rng), training.weight, keep(training))
 
 
+@dataclass(frozen=True)
+class Habit:
+    """How the trees grow: to what size of leaf, and whether they may split on trends."""
+
+    leaf_size: int = 1
+    follows_trends: bool = False
+
+
 def fit_forest(
-    bed: Seedbed, leaf_size: int, n_trees: int, rng: np.random.Generator, workers: Workers
+    bed: Seedbed, habit: Habit, n_trees: int, rng: np.random.Generator, workers: Workers
 ) -> Forest:
     """Grow the trees on all rows that hold a preference."""
-    return _grow_forest(bed, bed.targets[:, -1] > 0, leaf_size, n_trees, rng, workers)
+    return _grow_forest(bed, bed.targets[:, -1] > 0, habit, n_trees, rng, workers)
 
 
-def choose_leaf_size(
+def choose_habit(
     bed: Seedbed, trial: Trial, n_trees: int, rng: np.random.Generator, workers: Workers
-) -> tuple[int, Floats]:
-    """Give the leaf size of least held-out squared error, and its forecast.
-
-    A fully grown tree holds the tree of every larger leaf size, so each fold needs one forest.
-    """
+) -> tuple[Habit, Floats]:
+    """Give the habit of least held-out squared error, and its forecast."""
     bed = replace(bed, kept=bed.kept.on_pairs(trial.pairs))
+    has_trends = can_show_trends(np.count_nonzero(bed.targets[:, -1]), bed.encoded.shape[1])
+    tried = [
+        _choose_leaf_size(bed, trial, follows_trends, -(-n_trees // 2), rng, workers)
+        for follows_trends in ([False, True] if has_trends else [False])
+    ]
+    return min(tried, key=lambda found: trial.squared_error(found[1]))
+
+
+def _choose_leaf_size(
+    bed: Seedbed,
+    trial: Trial,
+    follows_trends: bool,
+    n_trees: int,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> tuple[Habit, Floats]:
+    """A fully grown tree holds the tree of every larger leaf size, so a fold needs one forest."""
     folds = []
     for fold in range(trial.n_folds):
         is_kept = (bed.targets[:, -1] > 0) & (trial.fold != fold)
         asked = np.flatnonzero(trial.fold[trial.row] == fold)
         if is_kept.any() and len(asked):
-            forest = _grow_forest(bed, is_kept, 1, -(-n_trees // 2), rng, workers)
+            forest = _grow_forest(bed, is_kept, Habit(1, follows_trends), n_trees, rng, workers)
             rows, position = np.unique(trial.row[asked], return_inverse=True)
             points = _points(bed.encoded[rows], forest._trends)
             folds.append((forest, points, asked, (position, trial.column[asked])))
 
-    best, least, n_idle = (1, trial.outcome), np.inf, 0
+    best, least, n_idle = (Habit(), trial.outcome), np.inf, 0
     for leaf_size in _LEAF_SIZES:
         forecast = np.full(len(trial.row), 0.5)
         for forest, points, asked, cells in folds:
@@ -170,7 +192,7 @@ def choose_leaf_size(
         error = trial.squared_error(forecast)
         n_idle = 0 if error < least else n_idle + 1
         if error < least:
-            best, least = (leaf_size, forecast), error
+            best, least = (Habit(leaf_size, follows_trends), forecast), error
         if n_idle == 2:
             break
     return best
@@ -199,14 +221,16 @@ def _grow_trees(
 def _grow_forest(
     bed: Seedbed,
     is_kept: Bools,
-    leaf_size: int,
+    habit: Habit,
     n_trees: int,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Forest:
     tasks = np.array_split(rng.integers(2**63, size=n_trees), -(-n_trees // _TREES_IN_A_TASK))
-    rows = np.flatnonzero(is_kept)
-    trends = leading_trends(bed.encoded[rows], bed.targets[rows])
+    rows, leaf_size = np.flatnonzero(is_kept), habit.leaf_size
+    trends = np.empty((bed.encoded.shape[1], 0))
+    if habit.follows_trends:
+        trends = leading_trends(bed.encoded[rows], bed.targets[rows])
     shared = (np.ascontiguousarray(_points(bed.encoded, trends).T), bed.targets, rows, leaf_size)
     parts = workers.map("Growing the forest", _grow_trees, tasks, *shared)
     links, thresholds, order = zip(*(tree for part in parts for tree in part), strict=True)

@@ -34,15 +34,16 @@ def surplus_wins(training: Training, rng: np.random.Generator) -> Floats:
     return targets
 
 
+def can_show_trends(n_rows: int, n_features: int) -> bool:
+    return n_features > 1 and n_rows >= _ROWS_PER_FEATURE * n_features
+
+
 def leading_trends(encoded: Floats, targets: Floats) -> Floats:
     """Give the `(p, k)` directions of the features along which `surplus_wins` change most.
 
     They are the principal components of a ridge regression's fitted values.
     """
-    n, p = encoded.shape
-    if p < 2 or n < _ROWS_PER_FEATURE * p:
-        return np.empty((p, 0))
-    mass, wins = targets[:, -1], targets[:, :-1]
+    p, mass, wins = encoded.shape[1], targets[:, -1], targets[:, :-1]
     centred = encoded - mass @ encoded / mass.sum()
     gram = (centred.T * mass) @ centred
     slopes = np.linalg.solve(gram + p * mass.mean() * np.eye(p), centred.T @ wins)
