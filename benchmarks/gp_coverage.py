@@ -50,11 +50,14 @@ def coverage_rows():
 
 
 def sparse_rows():
-    for seed in range(3):
+    losses = []
+    for seed in range(10):
         train, test, _ = workload(2000, 6000, 10, seed)
         models = (preflearn.PreferenceGP(n_inducing=count).fit(train) for count in (None, 256))
         exact, sparse = (log_loss(test, model.predict_proba(test)[:, 1]) for model in models)
-        yield seed, exact, sparse, sparse - exact
+        losses.append((exact, sparse, sparse - exact))
+        yield seed, *losses[-1]
+    yield "mean", *np.mean(losses, axis=0)
 
 
 if __name__ == "__main__":

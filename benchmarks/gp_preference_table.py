@@ -50,10 +50,10 @@ def errors(name, model, trials):
     return np.array(found)
 
 
-def rows(sets, models, trials, svm_trials):
+def rows(sets, models, trials):
     means = []
     for name in sets:
-        found = [errors(name, model, svm_trials if model == "svm" else trials) for model in models]
+        found = [errors(name, model, trials) for model in models]
         means.append([*(each.mean() for each in found), *PUBLISHED[name][1:]])
         cells = [f"{each.mean():.2f} ± {each.std():.2f}" for each in found]
         yield name, *cells, *PUBLISHED[name][1:]
@@ -63,9 +63,8 @@ def rows(sets, models, trials, svm_trials):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--svm-trials", type=int, default=5, help="fewer, as it tunes itself")
     parser.add_argument("--sets", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["svm", "gp", "ard"])
     asked = parser.parse_args()
     header = ["Set", *asked.models, "published SVM", "published GP", "published GP-ARD"]
-    print_table(header, rows(asked.sets, asked.models, asked.trials, asked.svm_trials))
+    print_table(header, rows(asked.sets, asked.models, asked.trials))

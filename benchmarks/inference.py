@@ -25,7 +25,9 @@ N_ITEMS, N_VOTES = 50, 200
 def fit(votes: Comparisons, kernel: object, likelihood: str, inference: str) -> PreferenceGP | None:
     if inference == "laplace" and likelihood in ("step", "robust"):
         return None
-    n_draws = 20_000 if len(votes.items) == 3 else 4000
+    # The sampler is the yardstick, and under a threshold its steps are short.
+    n_draws = 60_000 if likelihood in ("step", "robust") else 4000
+    n_draws = 20_000 if len(votes.items) == 3 else n_draws
     fixed = {"optimize": False, "standardize": False, "n_draws": n_draws}
     return PreferenceGP(kernel=kernel, likelihood=likelihood, inference=inference, **fixed).fit(
         votes

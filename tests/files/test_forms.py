@@ -135,6 +135,7 @@ def test_options_for_the_form():
     book = workbook(old=SHEET, new=[["winner", "loser"], ["x", "y"]])
     assert read(book, sheet="New").first[0] == "x"
     assert '"old" and "new"' in refusal(book, sheet="other")
+    assert "not a workbook" in refusal(b"winner,loser\nx,y\n", sheet="New")
     assert "layout must be one of" in refusal(CSV, layout="pairs")
 
 

@@ -159,6 +159,12 @@ def test_a_bad_part_is_named(tmp_path, damage, cause):
         BradleyTerry().fit(scan_comparisons(pattern, items=ITEMS))
 
 
+def test_equally_common_spellings_resolve_as_in_one_file(tmp_path):
+    frame = pl.DataFrame({"winner": ["TEA", "milk"] * 4, "loser": ["milk", "tea"] * 4})
+    model = BradleyTerry().fit(scan_comparisons(write_parts(frame, tmp_path)))
+    assert model.items_.tolist() == read_comparisons(frame).items.tolist() == ["milk", "tea"]
+
+
 def test_two_spellings_of_one_item_do_not_meet(tmp_path):
     (tmp_path / "0.csv").write_text("winner,loser\ntea,TEA\ntea,7.0\n7,tea\n")
     with pytest.warns(PreferenceWarning, match="1 row with two spellings"):

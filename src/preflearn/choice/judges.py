@@ -6,6 +6,7 @@ import numpy as np
 
 from preflearn.arrays import Names
 from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.ranges import join_ranges
 from preflearn.errors import PreferenceDataError
 from preflearn.memory import check_memory
 from preflearn.text import counted
@@ -50,10 +51,7 @@ def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
         "Scale the rankings' weights down.",
     )
     sizes = count.astype(np.intp)
-    repeats = sizes[ranking]
-    source = np.repeat(np.arange(len(ranking)), repeats)
-    copy = np.arange(len(source)) - (np.cumsum(repeats) - repeats)[source]
-    judge = (np.cumsum(sizes) - sizes)[ranking[source]] + copy
+    source, judge = join_ranges((np.cumsum(sizes) - sizes)[ranking], sizes[ranking])
     note = (
         "No judges are named, so a ranking of weight w counts as w judges, numbered from 0 in the "
         "rankings' order."

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from preflearn.arrays import Bools, Ints
 from preflearn.data.names import number_keys
 from preflearn.files.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
+from preflearn.text import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +141,17 @@ def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
         cells = Cells.of(series.to_list())
         return pl.Series(cells.texts), cells.codes
     return distinct, codes
+
+
+def item_names(cells: Cells, uses: Ints, *, exact: bool) -> tuple[Cells, list[str]]:
+    """Give items' names one spelling each, unless `exact`, and a note if that merged any."""
+    names, merged = (without_point_zero(cells), []) if exact else one_spelling(cells, uses)
+    more = f", and likewise for {len(merged) - 1:,} more" if len(merged) > 1 else ""
+    return names, [
+        "Names that differ only in case, spacing or Unicode form are one item: "
+        f"{listed(spellings)}{more}. --exact-names keeps them apart."
+        for spellings in merged[:1]
+    ]
 
 
 def one_spelling(cells: Cells, uses: Ints | None = None) -> tuple[Cells, list[list[str]]]:

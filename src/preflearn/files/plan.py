@@ -13,7 +13,7 @@ from preflearn.data.names import factorize
 from preflearn.data.rank_lists import MOST_PAIRS, RankLists
 from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
-from preflearn.files.cells import Cells, one_spelling, without_point_zero
+from preflearn.files.cells import Cells, item_names
 from preflearn.files.item_table import ItemFile, read_items
 from preflearn.files.layouts.choose import find_layout
 from preflearn.files.layouts.found import Layout, Pairs, Rankings, shown
@@ -22,7 +22,7 @@ from preflearn.files.layouts.sides import is_put_first
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.roles import Roles
 from preflearn.files.table import Table
-from preflearn.text import counted, listed
+from preflearn.text import counted
 
 
 @dataclass(frozen=True)
@@ -84,15 +84,10 @@ class Plan:
         """Put the parts' distinct texts end to end, each name in one spelling."""
         names = Cells.of(chain.from_iterable(part.texts for part in parts))
         limits.check_limit(table.source, len(names.texts), limits.MOST_ITEMS, "items")
-        if self.options.exact_names:
-            return without_point_zero(names)
-        names, merged = one_spelling(names, np.concatenate([part.counts for part in parts]))
-        if merged:
-            more = f", and likewise for {len(merged) - 1:,} more" if len(merged) > 1 else ""
-            table.note(
-                f"Names that differ only in case, spacing or Unicode form are one item: "
-                f"{listed(merged[0])}{more}. --exact-names keeps them apart."
-            )
+        uses = np.concatenate([part.counts for part in parts])
+        names, notes = item_names(names, uses, exact=self.options.exact_names)
+        for note in notes:
+            table.note(note)
         return names
 
     def votes_of(

@@ -19,7 +19,7 @@ from preflearn.text import counted, listed, quoted
 _WEIGHT = word_set("weight weights count counts freq frequency n times repeats votes voters wins")
 _BESIDE_WEIGHT = word_set("num number of sample vote")
 _NEUTRAL = word_set("neutral is venue site ground")
-_UNKNOWN_JUDGE = "(unknown)"
+UNKNOWN_JUDGE = "(unknown)"
 
 Coded = tuple[Names | None, Ints | None]
 
@@ -98,9 +98,9 @@ class Roles:
         if n_blank := int(cells.blank.sum()):
             table.note(
                 f"{quoted(self.judge)} is blank for {counted(n_blank, 'answer')}, whose judge is "
-                f"called {quoted(_UNKNOWN_JUDGE)}."
+                f"called {quoted(UNKNOWN_JUDGE)}."
             )
-        return _coded(cells.respelled(lambda text: text or _UNKNOWN_JUDGE))
+        return _coded(cells.respelled(lambda text: text or UNKNOWN_JUDGE))
 
     def groups(self, table: Table, rows: Ints) -> Coded:
         if self.group is None:

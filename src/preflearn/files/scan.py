@@ -16,7 +16,7 @@ from preflearn.data.names import factorize
 from preflearn.data.parts import ComparisonParts, OpenParts
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.files import limits
-from preflearn.files.cells import Cells, without_point_zero
+from preflearn.files.cells import Cells, item_names
 from preflearn.files.forms.batches import read_batches
 from preflearn.files.item_table import ItemFile, read_items
 from preflearn.files.plan import Plan
@@ -32,7 +32,6 @@ from preflearn.files.scan_part import (
     report_of,
     without_self_comparisons,
 )
-from preflearn.files.words import name_key
 from preflearn.progress import Progress
 from preflearn.shards import Shards, any_client, sharded
 from preflearn.text import counted, listed, quoted
@@ -232,20 +231,11 @@ class _Spellings:
                 name = names[int(position.argmin())]
                 raise PreferenceDataError(f"{self.first_seen[name]}: {items.lacks(name)}")
             return items.table, dict(zip(names, position.tolist(), strict=True)), []
-        plain = dict(zip(names, without_point_zero(Cells.of(names)).tolist(), strict=True))
-        alike: dict[str, list[str]] = {}
-        for name in sorted(names, key=lambda name: (-self._counts[name], name)):
-            alike.setdefault(plain[name] if exact else name_key(name), []).append(name)
-        distinct, position = factorize([plain[group[0]] for group in alike.values()], "an item")
-        places = zip(alike.values(), position.tolist(), strict=True)
-        notes = [
-            f"Names that differ only in case, spacing or Unicode form are one item, "
-            f"such as {listed(group)}. --exact-names keeps them apart."
-            for group in alike.values()
-            if len({plain[name] for name in group}) > 1
-        ]
-        position_of = {name: place for group, place in places for name in group}
-        return ItemTable(distinct.astype(object)), position_of, notes[:1]
+        uses = np.array([self._counts[name] for name in names], dtype=np.intp)
+        cells, notes = item_names(Cells.of(names), uses, exact=exact)
+        distinct, position = factorize(cells.texts, "an item")
+        position_of = dict(zip(names, position[cells.codes].tolist(), strict=True))
+        return ItemTable(distinct.astype(object)), position_of, notes
 
     def _flush(self) -> None:
         self._counts.update(dict(zip(self._names, self._pending.tolist(), strict=True)))

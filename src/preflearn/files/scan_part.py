@@ -17,6 +17,7 @@ from preflearn.files.layouts.found import Pairs
 from preflearn.files.layouts.long import LongLayout
 from preflearn.files.layouts.matrix import MatrixLayout
 from preflearn.files.plan import Plan
+from preflearn.files.roles import UNKNOWN_JUDGE
 from preflearn.files.table import Table
 from preflearn.text import listed
 
@@ -166,7 +167,7 @@ def _tables(path: str, plan: Plan) -> Iterator[QuietTable]:
 def _as_part(votes: Comparisons, plan: Plan, label: str) -> Part:
     rows, judges = votes._rows, votes._judges
     if plan.roles.judge is not None and judges is None:
-        judges = np.array(["(unknown)"], dtype=object)
+        judges = np.array([UNKNOWN_JUDGE], dtype=object)
         rows = replace(rows, judge=np.zeros(len(votes), dtype=np.intp))
     elif plan.roles.judge is None and judges is not None:
         # These judges are row numbers, which start again in every batch.

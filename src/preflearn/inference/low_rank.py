@@ -6,7 +6,7 @@ of w is P = I + F' H G, and the posterior covariance is S = inv(C) + G inv(P) G'
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,8 @@ from preflearn.inference.own_effects import DenseEffects, PropagatedEffects, own
 _MOST_STEPS = 1000
 _ROWS = 4096
 _COLUMNS = 64
+#: A preconditioner serves again for a diagonal that differs from its own by less than this share.
+_DRIFT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +32,18 @@ class LowRankPrior:
     mean: Floats
     loadings: Floats
     own: Floats
+    _latest: list["DiagonalSystem"] = field(default_factory=list, init=False, repr=False)
 
     def condition(self, curvature: Curvature) -> "LowRankSystem":
         return LowRankSystem(self, curvature)
+
+    def preconditioner(self, degree: Floats) -> "DiagonalSystem":
+        """Newton's later steps barely change the curvature, so they share one factorisation."""
+        for known in self._latest:
+            if np.abs(degree - known.degree).sum() < _DRIFT * known.degree.sum():
+                return known
+        self._latest[:] = [made := DiagonalSystem(self, degree)]
+        return made
 
     def deviations(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """Give `(n_draws, n)` draws from the prior, less its mean."""
@@ -45,6 +56,24 @@ class LowRankPrior:
         return Move(self.loadings @ (weights @ self.loadings) + self.own * weights, weights)
 
 
+class DiagonalSystem:
+    """The system with H cut down to its diagonal. `factor` is the Cholesky factor of its P."""
+
+    def __init__(self, prior: LowRankPrior, degree: Floats) -> None:
+        self._loadings, self._own, self.degree = prior.loadings, prior.own, np.maximum(degree, 0)
+        self._kept = 1 / (1 + prior.own * self.degree)
+        scale, precision = np.sqrt(self.degree * self._kept), np.eye(prior.loadings.shape[1])
+        for rows in _blocks(len(scale), _ROWS):
+            precision += linalg.gram(scale[rows, None] * prior.loadings[rows])
+        self.factor = linalg.cholesky(precision)
+
+    def solve(self, residual: Floats) -> Move:
+        pull = (self._kept * residual) @ self._loadings
+        shared = self._loadings @ linalg.cholesky_solve(self.factor, pull)
+        weights = self._kept * (residual - self.degree * shared)
+        return Move(shared + self._own * weights, weights)
+
+
 class LowRankSystem:
     """`solve` asks only for sums over the observations. The rest needs their sites in memory."""
 
@@ -52,9 +81,8 @@ class LowRankSystem:
         self.prior, self.curvature = prior, curvature
 
     def solve(self, residual: Floats, tolerance: float) -> Move:
-        return conjugate_gradients(
-            self.curvature, self._solve_diagonal, residual, tolerance, _MOST_STEPS
-        )[0]
+        near = self.prior.preconditioner(self.curvature.diagonal)
+        return conjugate_gradients(self.curvature, near.solve, residual, tolerance, _MOST_STEPS)[0]
 
     def log_determinant(self) -> float:
         return self.effects.log_determinant + linalg.log_determinant(self.factor)
@@ -96,7 +124,7 @@ class LowRankSystem:
         loadings, own, sites = self.prior.loadings, self.prior.own, self._sites
         remains = self.effects.unabsorbed(loadings)
         if sites.design.second is None and (sites.precision >= 0).all():
-            factor = self._diagonal[2]
+            factor = DiagonalSystem(self.prior, sites.diagonal).factor
         else:
             # P = I + G' H G + E' inv(D) E, with E = F - G, errs only by the square of G's error.
             precision = np.eye(loadings.shape[1])
@@ -108,22 +136,6 @@ class LowRankSystem:
         for rows in _blocks(len(own), _ROWS):
             remains[rows] = linalg.solve_lower(factor, remains[rows].T).T
         return factor, remains
-
-    @cached_property
-    def _diagonal(self) -> tuple[Floats, Floats, Floats]:
-        """The system with H cut down to its diagonal: that, 1 / (1 + D H), and P's factor."""
-        loadings, degree = self.prior.loadings, np.maximum(self.curvature.diagonal, 0)
-        kept = 1 / (1 + self.prior.own * degree)
-        scale, precision = np.sqrt(degree * kept), np.eye(loadings.shape[1])
-        for rows in _blocks(len(scale), _ROWS):
-            precision += linalg.gram(scale[rows, None] * loadings[rows])
-        return degree, kept, linalg.cholesky(precision)
-
-    def _solve_diagonal(self, residual: Floats) -> Move:
-        loadings, (degree, kept, factor) = self.prior.loadings, self._diagonal
-        shared = loadings @ linalg.cholesky_solve(factor, (kept * residual) @ loadings)
-        weights = kept * (residual - degree * shared)
-        return Move(shared + self.prior.own * weights, weights)
 
 
 def _blocks(size: int, width: int) -> Iterator[slice]:

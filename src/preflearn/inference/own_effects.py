@@ -104,16 +104,16 @@ class PropagatedEffects:
         stiffness = 1 / self._own
         scale = 1 / np.sqrt(stiffness + np.maximum(self._curvature.diagonal, 0))
         sides = sparse.diags_array(scale)
-        scaled = sides @ (self._curvature.matrix + sparse.diags_array(stiffness)) @ sides
-        scaled = scaled.astype(np.float32)
+        coupling = (sides @ self._curvature.matrix @ sides).astype(np.float32)
+        scaled = coupling + sparse.diags_array((stiffness * scale**2).astype(np.float32))
         remains = np.empty_like(loadings)
         for start in range(0, loadings.shape[1], _COLUMNS):
-            block = loadings[:, start : start + _COLUMNS].copy()
-            force = self._curvature.times(block)
-            energy = np.abs(_dots(block, force))
-            force *= scale[:, None]
-            block -= scale[:, None] * _relax(scaled, force.astype(np.float32), energy)
-            remains[:, start : start + _COLUMNS] = block
+            block = loadings[:, start : start + _COLUMNS]
+            # H does not feel a column's level, which would take up the few digits there are.
+            moves = ((block - block[:1]) / scale[:, None]).astype(np.float32)
+            force = coupling @ moves
+            absorbed = _relax(scaled, force, np.abs(_dots(moves, force)).astype(np.float64))
+            remains[:, start : start + _COLUMNS] = block - scale[:, None] * absorbed
         return remains
 
 

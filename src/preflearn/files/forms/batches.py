@@ -37,7 +37,8 @@ def read_batches(source: Any, options: ReadOptions) -> Iterator[Table]:
     if len(start) > 1 and top.startswith(frames.PARQUET) and _is_plain_file(source):
         tables = frames.parquet_batches(name, Path(source).expanduser())
     elif len(start) < 2 or not _is_lines(top):
-        tables = iter([detect.table_of_bytes(name, whole_file(name, blocks), options)])
+        yield detect.table_of_bytes(name, whole_file(name, blocks), options)
+        return
     elif records.is_json(top.removeprefix(codecs.BOM_UTF8)):
         tables = _json_batches(name, blocks, options)
     else:

@@ -37,6 +37,8 @@ def read_table(source: Any, options: ReadOptions) -> Table:
 
 
 def finished(table: Table, options: ReadOptions) -> Table:
+    if options.sheet is not None:
+        raise PreferenceDataError(f"{table.source} is not a workbook. Leave out --sheet.")
     if not table.columns:
         raise PreferenceDataError(f"{table.source} is empty.")
     return replace(table, decimal=options.decimal) if options.decimal else table
@@ -48,7 +50,7 @@ def table_of_bytes(name: str, data: bytes, options: ReadOptions) -> Table:
         return finished(frames.read_parquet(name, data), options)
     if data.startswith(workbook.ZIP):
         grid = workbook.read_sheet(name, data, options.sheet, notes)
-        table = to_table(name, grid, options.header_rows)
+        table, options = to_table(name, grid, options.header_rows), replace(options, sheet=None)
     else:
         for magic, advice in _OTHER_FORMS.items():
             if data.startswith(magic) and (magic != b"RDX" or b"\0" in data):

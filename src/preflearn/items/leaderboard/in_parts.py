@@ -29,6 +29,8 @@ ROWS_PER_ITEM, LEAST_SAMPLE = 15, 500_000
 #: Newton's method stops at a step that promises less, since each costs a pass over the data.
 TOLERANCE = 1e-4
 _SECANTS = 6
+#: The sample's curvature serves until the items' information has changed by this share.
+_DRIFT = 0.02
 #: Rounds of reweighting the sample: for a curvature that steers, and for the one that is kept.
 _ROUGH_ROUNDS, _FINE_ROUNDS = 4, 20
 
@@ -77,14 +79,14 @@ class PartsLikelihood:
     def __init__(self, model: VoteModel, parts: Shards, sample: Tallies) -> None:
         self._model, self._parts, self._sample = model, parts, sample
         self._last: _Pass | None = None
+        self._sampled: tuple[Floats, Curvature] | None = None
         self._secants: deque[tuple[Floats, Floats]] = deque(maxlen=_SECANTS)
 
     def expand(self, latent: Floats) -> Expansion[Curvature]:
         whole = self._pass_at(latent)
-        precision = self._model.derivatives(self._sample, latent).precision
-        factor = _balancing(self._sample.design, precision, whole.information, _ROUGH_ROUNDS)
-        votes = replace(self._sample, weight=factor * self._sample.weight)
-        sampled = self._model.expand(votes, latent).curvature
+        information, sampled = self._sampled or self._sample_at(whole)
+        if np.abs(whole.information - information).sum() > _DRIFT * information.sum():
+            sampled = self._sample_at(whole)[1]
         return Expansion(whole.height, whole.gradient, _Corrected(sampled, tuple(self._secants)))
 
     def stand_in(self, latent: Floats) -> Tallies:
@@ -111,6 +113,14 @@ class PartsLikelihood:
         if isinstance(likelihood, Davidson):
             ties = float(weight @ likelihood.chances(gaps)[1])
         return replace(self._sample, outcome=outcome, weight=weight, tie_weight=ties)
+
+    def _sample_at(self, whole: "_Pass") -> tuple[Floats, Curvature]:
+        """Give the exact information, and the sample's curvature once it is reweighted to that."""
+        precision = self._model.derivatives(self._sample, whole.latent).precision
+        factor = _balancing(self._sample.design, precision, whole.information, _ROUGH_ROUNDS)
+        votes = replace(self._sample, weight=factor * self._sample.weight)
+        self._sampled = whole.information, self._model.expand(votes, whole.latent).curvature
+        return self._sampled
 
     def _pass_at(self, latent: Floats) -> "_Pass":
         last, size = self._last, self._sample.design.size
