@@ -51,10 +51,10 @@ def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
         "Scale the rankings' weights down.",
     )
     sizes = count.astype(np.intp)
-    source, judge = join_ranges((np.cumsum(sizes) - sizes)[ranking], sizes[ranking])
+    source, number = join_ranges((np.cumsum(sizes) - sizes)[ranking], sizes[ranking])
     note = (
         "No judges are named, so a ranking of weight w counts as w judges, numbered from 0 in the "
         "rankings' order."
     )
-    copied = replace(rows.take(source), judge=judge, weight=np.ones(len(source)))
+    copied = replace(rows.take(source), judge=number, weight=np.ones(len(source)))
     return Judged(np.arange(sizes.sum()), copied, (note,))

@@ -156,7 +156,7 @@ def choose_habit(
 ) -> tuple[Habit, Floats]:
     """Give the habit of least held-out squared error, and its forecast."""
     bed = replace(bed, kept=bed.kept.on_pairs(trial.pairs))
-    has_trends = can_show_trends(np.count_nonzero(bed.targets[:, -1]), bed.encoded.shape[1])
+    has_trends = can_show_trends(int(np.count_nonzero(bed.targets[:, -1])), bed.encoded.shape[1])
     tried = [
         _choose_leaf_size(bed, trial, follows_trends, -(-n_trees // 2), rng, workers)
         for follows_trends in ([False, True] if has_trends else [False])
@@ -228,7 +228,7 @@ def _grow_forest(
 ) -> Forest:
     tasks = np.array_split(rng.integers(2**63, size=n_trees), -(-n_trees // _TREES_IN_A_TASK))
     rows, leaf_size = np.flatnonzero(is_kept), habit.leaf_size
-    trends = np.empty((bed.encoded.shape[1], 0))
+    trends: Floats = np.empty((bed.encoded.shape[1], 0))
     if habit.follows_trends:
         trends = leading_trends(bed.encoded[rows], bed.targets[rows])
     shared = (np.ascontiguousarray(_points(bed.encoded, trends).T), bed.targets, rows, leaf_size)
