@@ -114,6 +114,8 @@ def test_clusters_are_blocks_beside_their_rankings(ax):
         (lambda _: plots.plot_calibration([1, 0], [0.5, 2]), "probabilities"),
         (lambda _: plots.plot_calibration([1], [[0.1, 0.2, 0.7]]), r"not \(1, 3\)"),
         (lambda _: plots.plot_learning_curve([1, 2], [0.5]), "a row for each size"),
+        (lambda _: plots.plot_ranking([1, 2]), "not a list"),
+        (lambda model: plots.plot_win_matrix(model.ranking()), "not a Ranking"),
     ],
 )
 def test_what_cannot_be_drawn_says_why(model, plot, message):

@@ -148,3 +148,9 @@ def test_far_from_the_data_the_prior_mean_decides():
 def test_bad_input_is_refused(options, classes, message):
     with pytest.raises(PreferenceDataError, match=message):
         GPClassifier(**options).fit(X, classes)
+
+
+def test_too_many_draws_for_memory_are_refused():
+    model = GPClassifier(**FIXED, n_draws=10**12).fit(X[:5], y[:5])
+    with pytest.raises(PreferenceDataError, match="fewer at once"):
+        model.sample_proba(X)

@@ -16,6 +16,11 @@ from preflearn.text import counted, printable, quoted
 
 study_argument = click.argument("path", metavar="STUDY", type=click.Path(path_type=Path))
 
+_ABOUT_VOTES = (
+    *("layout", "first", "second", "outcome", "weight", "judge", "group", "columns"),
+    *("outcome_codes", "ordered", "unranked"),
+)
+
 
 @click.group("study")
 def command() -> None:
@@ -62,6 +67,9 @@ def new(path: Path, source: str | None, votes: str | None, seed: int, **options:
         raise click.UsageError("Give the items once: as ITEMS, or with --items.")
     if (source := source or reading.items) is None and votes is None:
         raise click.UsageError("Give ITEMS, or earlier --votes that name them.")
+    for name in _ABOUT_VOTES if votes is None else ():
+        if getattr(reading, name) not in (None, "auto"):
+            raise click.UsageError(f"--{name.replace('_', '-')} is about votes: give --votes.")
     materials = None if source is None else gather(source, options=reading)
     earlier = None if votes is None else read_earlier_votes(votes, materials, reading)
     note(*(materials.notes if materials else ()), *(() if earlier is None else earlier.notes))

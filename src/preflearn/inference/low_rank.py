@@ -37,8 +37,8 @@ class LowRankPrior:
     def condition(self, curvature: Curvature) -> "LowRankSystem":
         return LowRankSystem(self, curvature)
 
-    def preconditioner(self, degree: Floats) -> "DiagonalSystem":
-        """Newton's later steps barely change the curvature, so they share one factorisation."""
+    def near(self, degree: Floats) -> "DiagonalSystem":
+        """Give a preconditioner. Newton's later steps barely change H, so they share one."""
         for known in self._latest:
             if np.abs(degree - known.degree).sum() < _DRIFT * known.degree.sum():
                 return known
@@ -81,7 +81,7 @@ class LowRankSystem:
         self.prior, self.curvature = prior, curvature
 
     def solve(self, residual: Floats, tolerance: float) -> Move:
-        near = self.prior.preconditioner(self.curvature.diagonal)
+        near = self._diagonal if self._is_diagonal else self.prior.near(self.curvature.diagonal)
         return conjugate_gradients(self.curvature, near.solve, residual, tolerance, _MOST_STEPS)[0]
 
     def log_determinant(self) -> float:
@@ -119,12 +119,20 @@ class LowRankSystem:
         assert isinstance(self.curvature, SiteCurvature)
         return self.curvature
 
+    @property
+    def _is_diagonal(self) -> bool:
+        return isinstance(self.curvature, SiteCurvature) and self.curvature.design.second is None
+
+    @cached_property
+    def _diagonal(self) -> DiagonalSystem:
+        return DiagonalSystem(self.prior, self.curvature.diagonal)
+
     @cached_property
     def _shared(self) -> tuple[Floats, Floats]:
         loadings, own, sites = self.prior.loadings, self.prior.own, self._sites
         remains = self.effects.unabsorbed(loadings)
-        if sites.design.second is None and (sites.precision >= 0).all():
-            factor = DiagonalSystem(self.prior, sites.diagonal).factor
+        if self._is_diagonal and (sites.precision >= 0).all():
+            factor = self._diagonal.factor
         else:
             # P = I + G' H G + E' inv(D) E, with E = F - G, errs only by the square of G's error.
             precision = np.eye(loadings.shape[1])

@@ -12,6 +12,7 @@ from preflearn.data.features import FeatureTable
 from preflearn.data.names import nearest_match
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError
+from preflearn.item_model import ItemModel
 from preflearn.options import check_between, check_count
 from preflearn.plots.canvas import (
     GREY,
@@ -40,7 +41,7 @@ def plot_ranking(ranking: Any, *, top: int | None = 40, ax: Axes | None = None) 
     ax : Matplotlib axes, optional
     """
     if not isinstance(ranking, Ranking):
-        ranking = ranking.ranking()
+        ranking = _ranking_of(ranking)
     n_shown = _n_shown(top, len(ranking))
     ax = axes_or_new(ax, 7, rows_height(n_shown))
     rows = np.arange(n_shown)
@@ -66,7 +67,7 @@ def plot_win_matrix(model: Any, *, top: int | None = 15, ax: Axes | None = None)
         How many items to show.
     ax : Matplotlib axes, optional
     """
-    ranking = model.ranking()
+    ranking = _ranking_of(model)
     n_shown = _n_shown(top, len(ranking))
     row, column = np.nonzero(~np.eye(n_shown, dtype=bool))
     chances = np.full((n_shown, n_shown), np.nan)
@@ -154,6 +155,14 @@ def plot_relevance(model: Any, *, top: int | None = 20, ax: Axes | None = None) 
     ax.set(xlabel="Share in the learned function (%)", ylim=(len(order) - 0.4, -0.6))
     _say_if_cut(ax, len(order), len(shares), "features")
     return ax
+
+
+def _ranking_of(model: Any) -> Ranking:
+    if not isinstance(model, ItemModel):
+        raise PreferenceDataError(
+            f"Give a fitted model of items, such as BradleyTerry, not a {type(model).__name__}."
+        )
+    return model.ranking()
 
 
 def _n_shown(top: int | None, size: int) -> int:

@@ -24,6 +24,7 @@ from preflearn.inference.likelihoods import Robust, binary_likelihood
 from preflearn.inference.posterior import LatentGP
 from preflearn.inference.sampled import diagnostics_of, sampler_notes
 from preflearn.inference.sites import Sites
+from preflearn.memory import check_memory
 from preflearn.options import RandomState, as_generator, check_choice
 from preflearn.parallel import map_tasks
 from preflearn.pointwise.base import TERMS, PointwiseGP, as_data_error, as_table, as_target
@@ -193,6 +194,8 @@ class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
         """
         inputs, rng = self._points(X), as_generator(self.random_state, default=0)
         n_draws, certain = GPOptions.of(self).n_draws, np.zeros(len(inputs))
+        size = 16 * n_draws * len(inputs) * len(self.classes_) ** 2
+        check_memory(size, f"{n_draws:,} draws for {len(inputs):,} rows", "Ask for fewer at once.")
         by_pair = [
             gp.likelihood.predict(gp.at(inputs).draw(n_draws, rng), certain).ravel()
             for gp in self._gps
