@@ -53,9 +53,9 @@ def sparse_rows():
     losses = []
     for seed in range(10):
         train, test, _ = workload(2000, 6000, 10, seed)
-        models = (preflearn.PreferenceGP(n_inducing=count).fit(train) for count in (None, 256))
-        exact, sparse = (log_loss(test, model.predict_proba(test)[:, 1]) for model in models)
-        losses.append((exact, sparse, sparse - exact))
+        models = (preflearn.PreferenceGP(n_inducing=count).fit(train) for count in (None, 256, 512))
+        exact, *sparse = (log_loss(test, model.predict_proba(test)[:, 1]) for model in models)
+        losses.append((exact, *(loss - exact for loss in sparse)))
         yield seed, *losses[-1]
     yield "mean", *np.mean(losses, axis=0)
 
@@ -66,4 +66,4 @@ if __name__ == "__main__":
         header = ["Items", "Comparisons", "Inducing", "Kernel", "Fitted items, %", "New items, %"]
         print_table(header, coverage_rows())
     if "sparse" in parts:
-        print_table(["Seed", "Exact", "256 inducing points", "Difference"], sparse_rows())
+        print_table(["Seed", "Exact", "Added by 256 inducing points", "By 512"], sparse_rows())
