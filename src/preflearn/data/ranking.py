@@ -193,8 +193,9 @@ def _simulate_ranks(draws: Floats, rank: Ints, level: float) -> tuple[Ints, Ints
     n_draws, n_items = draws.shape
     places = np.arange(1, n_items + 1, dtype=np.int32)
     ranks = np.empty((n_draws, n_items), dtype=np.int32)
-    np.put_along_axis(ranks, np.argsort(draws, axis=1), places[::-1], axis=1)
-    ranks = np.sort(np.ascontiguousarray(ranks.T), axis=1)
+    for row, draw in zip(ranks, draws, strict=True):
+        row[np.argsort(draw)] = places[::-1]
+    ranks.sort(axis=0)
     tail = int(n_draws * (1 - level) / 2)
-    best, worst = np.minimum(ranks[:, tail], rank), np.maximum(ranks[:, -1 - tail], rank)
+    best, worst = np.minimum(ranks[tail], rank), np.maximum(ranks[-1 - tail], rank)
     return best, worst, np.bincount(draws.argmax(axis=1), minlength=n_items) / n_draws

@@ -49,7 +49,9 @@ class LowRankPrior:
         """Give `(n_draws, n)` draws from the prior, less its mean."""
         draws = rng.standard_normal((n_draws, len(self.own)))
         draws *= np.sqrt(self.own)
-        draws += rng.standard_normal((n_draws, self.loadings.shape[1])) @ self.loadings.T
+        shared = rng.standard_normal((n_draws, self.loadings.shape[1]))
+        for rows in _blocks(len(self.own), _ROWS):
+            draws[:, rows] += shared @ self.loadings[rows].T
         return draws
 
     def times(self, weights: Floats) -> Move:
