@@ -34,6 +34,7 @@ TIED = pf.Comparisons(FIRST, SECOND, np.where(FIRST % 5, OUTCOME, 0.5), group=np
 PAIRS = pf.LabelPreferences.from_pairs(SIZE, SIZE % 3, (SIZE + 1) % 3, n_rows=12, labels=3)
 GRID = X[np.arange(60) % 12].with_columns(shade=np.cos(np.arange(60)))
 RINGS = np.where((GRID["size"] - 1.4) ** 2 + GRID["shade"] ** 2 < 1, "inner", "outer")
+SLANTED = np.where(GRID["size"] + GRID["shade"] > 1.4, "above", "below")
 CLASSES = np.array(["low"] * 4 + ["middle"] * 4 + ["high"] * 4)
 
 RECIPES = {
@@ -55,6 +56,7 @@ RECIPES = {
     "pairwise-logistic": lambda: pf.PairwiseRanker("logistic", aggregation="coupling").fit(X, Y),
     "pairwise-c45": lambda: pf.PairwiseRanker("c45", aggregation="vote").fit(X, Y),
     "pairwise-forest": lambda: pf.PairwiseRanker("forest", n_trees=5).fit(X, Y),
+    "pairwise-trends": lambda: pf.PairwiseRanker("forest", n_trees=5).fit(GRID, SLANTED),
     "pairwise-from-pairs": lambda: pf.PairwiseRanker("forest", n_trees=5).fit(X, PAIRS),
     "pairwise-quadratic": lambda: pf.PairwiseRanker(n_trees=5).fit(GRID, RINGS),
     "constraint": lambda: pf.ConstraintRanker().fit(X, Y),
