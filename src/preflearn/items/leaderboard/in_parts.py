@@ -84,10 +84,8 @@ class PartsLikelihood:
 
     def expand(self, latent: Floats) -> Expansion[Curvature]:
         whole = self._pass_at(latent)
-        information, sampled = self._sampled or self._sample_at(whole)
-        if np.abs(whole.information - information).sum() > _DRIFT * information.sum():
-            sampled = self._sample_at(whole)[1]
-        return Expansion(whole.height, whole.gradient, _Corrected(sampled, tuple(self._secants)))
+        curvature = _Corrected(self._sampled_curvature(whole), tuple(self._secants))
+        return Expansion(whole.height, whole.gradient, curvature)
 
     def stand_in(self, latent: Floats) -> Tallies:
         """Give votes on the sampled pairs that say of each score what all the parts say.
@@ -114,13 +112,18 @@ class PartsLikelihood:
             ties = float(weight @ likelihood.chances(gaps)[1])
         return replace(self._sample, outcome=outcome, weight=weight, tie_weight=ties)
 
-    def _sample_at(self, whole: "_Pass") -> tuple[Floats, Curvature]:
-        """Give the exact information, and the sample's curvature once it is reweighted to that."""
+    def _sampled_curvature(self, whole: "_Pass") -> Curvature:
+        """Give the sample's curvature, reweighted to this information or to one that is near."""
+        if self._sampled is not None:
+            information, curvature = self._sampled
+            if np.abs(whole.information - information).sum() <= _DRIFT * information.sum():
+                return curvature
         precision = self._model.derivatives(self._sample, whole.latent).precision
         factor = _balancing(self._sample.design, precision, whole.information, _ROUGH_ROUNDS)
         votes = replace(self._sample, weight=factor * self._sample.weight)
-        self._sampled = whole.information, self._model.expand(votes, whole.latent).curvature
-        return self._sampled
+        curvature = self._model.expand(votes, whole.latent).curvature
+        self._sampled = whole.information, curvature
+        return curvature
 
     def _pass_at(self, latent: Floats) -> "_Pass":
         last, size = self._last, self._sample.design.size
