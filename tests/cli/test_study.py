@@ -77,6 +77,7 @@ def test_text_stays_text_and_the_export_reads_back(cli, tmp_path, skips):
         ("new s.study items.txt", "is a study"),
         ("new t.study", "Give ITEMS"),
         ("new t.study items.txt --first left", "--first is about votes"),
+        ("new t.study items.txt --no-ordered", "--no-ordered is about votes"),
         ("new t.study absent.csv", "absent.csv"),
         ("status items.txt", "not a preflearn study"),
         ("serve items.txt", "not a preflearn study"),

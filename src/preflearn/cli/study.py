@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from preflearn.cli.flags import NewFile, output_flags, seed_flag
+from preflearn.cli.flags import NewFile, flag_of, output_flags, seed_flag
 from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import pop_read_options
 from preflearn.cli.output import emit, note, records
@@ -68,8 +68,8 @@ def new(path: Path, source: str | None, votes: str | None, seed: int, **options:
     if (source := source or reading.items) is None and votes is None:
         raise click.UsageError("Give ITEMS, or earlier --votes that name them.")
     for name in _ABOUT_VOTES if votes is None else ():
-        if getattr(reading, name) not in (None, "auto"):
-            raise click.UsageError(f"--{name.replace('_', '-')} is about votes: give --votes.")
+        if (value := getattr(reading, name)) not in (None, "auto"):
+            raise click.UsageError(f"{flag_of(name, value)} is about votes: give --votes.")
     materials = None if source is None else gather(source, options=reading)
     earlier = None if votes is None else read_earlier_votes(votes, materials, reading)
     note(*(materials.notes if materials else ()), *(() if earlier is None else earlier.notes))
