@@ -1,4 +1,4 @@
-"""The code in the docs runs, and their links lead somewhere."""
+"""The code in the docs runs and prints what they show, and their links lead somewhere."""
 
 import doctest
 import pkgutil
@@ -16,6 +16,9 @@ import preflearn
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+#: A command, and the output shown under it, where `...` stands for any text.
+COMMAND = re.compile(r"^\$ preflearn (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def name_of(page):
@@ -35,9 +38,11 @@ def test_code_runs(page, tmp_path, monkeypatch, cli):
         if language == "python":
             exec(compile(code, name_of(page), "exec"), namespace)
             continue
-        for line in code.replace("\\\n", " ").splitlines():
-            if line.startswith("$ preflearn "):
-                cli(*shlex.split(line, comments=True)[2:])
+        for command, shown in COMMAND.findall(code.replace("\\\n", " ")):
+            printed = cli(*shlex.split(command, comments=True)).output
+            assert not shown or doctest.OutputChecker().check_output(shown, printed, LOOSELY), (
+                printed
+            )
 
 
 @pytest.mark.slow

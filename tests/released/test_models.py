@@ -31,6 +31,8 @@ SECOND = (FIRST + 1 + np.arange(66) % 11) % 12
 OUTCOME = 1.0 * ((FIRST > SECOND) ^ (np.arange(66) % 7 == 0))
 VOTES = pf.Comparisons(FIRST, SECOND, OUTCOME, judge=np.arange(66) % 5, features=X)
 TIED = pf.Comparisons(FIRST, SECOND, np.where(FIRST % 5, OUTCOME, 0.5), group=np.arange(66) // 3)
+HEAVY = pf.Comparisons(FIRST, SECOND, TIED.outcome, weight=1 + np.arange(66) % 4)
+RANKED = pf.Comparisons.from_rankings([(k + np.arange(4) * (1 + k % 3)) % 12 for k in range(18)])
 PAIRS = pf.LabelPreferences.from_pairs(SIZE, SIZE % 3, (SIZE + 1) % 3, n_rows=12, labels=3)
 GRID = X[np.arange(60) % 12].with_columns(shade=np.cos(np.arange(60)))
 RINGS = np.where((GRID["size"] - 1.4) ** 2 + GRID["shade"] ** 2 < 1, "inner", "outer")
@@ -41,6 +43,11 @@ RECIPES = {
     "bradley-terry": lambda: pf.BradleyTerry().fit(VOTES),
     "bradley-terry-ties": lambda: pf.BradleyTerry(ties="davidson", order_effect=True).fit(TIED),
     "bradley-terry-no-prior": lambda: pf.BradleyTerry(prior_scale=None).fit(VOTES),
+    "bradley-terry-thin": lambda: pf.BradleyTerry(likelihood="probit", order_effect=True).fit(
+        VOTES[:40]
+    ),
+    "bradley-terry-heavy": lambda: pf.BradleyTerry(ties="davidson", order_effect=True).fit(HEAVY),
+    "bradley-terry-rankings": lambda: pf.BradleyTerry().fit(RANKED),
     "gp": lambda: pf.PreferenceGP().fit(VOTES),
     "gp-own-kernel": lambda: pf.PreferenceGP(kernel=RBF() + WhiteKernel()).fit(VOTES),
     "gp-robust-graph": lambda: pf.PreferenceGP(likelihood="robust", graph="knn").fit(VOTES),

@@ -1,0 +1,73 @@
+"""Item models saved by a release still rank, learn and suggest as they did.
+
+`python tests/released/test_answers.py` records the answers of the models that have none yet. It
+never replaces a record.
+"""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import preflearn as pf
+
+FOLDER = Path(__file__).parent / "models"
+RECORDS = sorted(FOLDER.glob("*.answers.json"))
+LATER = pf.Comparisons([0, 3, 11, 5, 2], [11, 4, 2, 6, 3], [0, 1, 1, 0, 1])
+
+EXACT = {"rtol": 1e-5, "atol": 1e-7}
+#: An iteration may stop a step sooner or later.
+ITERATED = {"atol": 3e-3}
+#: Simulated figures, since NumPy may change its streams.
+SIMULATED = {"rank_low": {"atol": 1}, "rank_high": {"atol": 1}, "p_best": {"atol": 0.04}}
+
+
+def table(ranking):
+    order = np.argsort(ranking.items)
+    fields = ("score", "std", "low", "high", "n_comparisons", *SIMULATED)
+    return {field: getattr(ranking, field)[order].tolist() for field in fields}
+
+
+def answers(model):
+    found = {"ranking": table(model.ranking()), "at 80%": table(model.ranking(level=0.8))}
+    found["from item 3"] = table(model.ranking(reference=3))
+    if hasattr(model, "partial_fit"):
+        for goal in ("ranking", "best"):
+            found[f"suggest {goal}"] = [sorted(pair) for pair in pf.suggest(model, n=3, goal=goal)]
+        found["confidence"] = pf.assess(model).confidence
+        if getattr(model, "inference", None) != "mcmc":  # that would run the chains anew
+            later = LATER[:1] if model.likelihood == "step" else LATER
+            found["after partial_fit"] = table(model.partial_fit(later).ranking())
+    return found
+
+
+@pytest.mark.filterwarnings("ignore::preflearn.PreferenceWarning")
+@pytest.mark.parametrize("record", RECORDS, ids=lambda path: path.name.split(".")[0])
+def test_a_released_model_answers_as_it_did(record):
+    found = answers(pf.load(FOLDER / record.name.replace("answers.json", "plm")))
+    for question, expected in json.loads(record.read_text(encoding="utf-8")).items():
+        if not isinstance(expected, dict):
+            np.testing.assert_allclose(found[question], expected, **EXACT, err_msg=question)
+            continue
+        for field, values in expected.items():
+            tolerance = SIMULATED.get(field, ITERATED if "partial_fit" in question else EXACT)
+            message = f"{question}: {field}"
+            np.testing.assert_allclose(found[question][field], values, **tolerance, err_msg=message)
+
+
+def item_models():
+    return [path for path in sorted(FOLDER.glob("*.plm")) if hasattr(pf.load(path), "items_")]
+
+
+@pytest.mark.slow
+def test_every_item_model_has_a_record():
+    assert [path.with_suffix(".answers.json") for path in item_models()] == RECORDS
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", pf.PreferenceWarning)
+    for path in item_models():
+        if not (record := path.with_suffix(".answers.json")).exists():
+            record.write_text(json.dumps(answers(pf.load(path))) + "\n", encoding="utf-8")
