@@ -136,7 +136,7 @@ def _recovered(n_groups: int, seed: int) -> tuple[object, ...]:
 def _predicted(train: Comparisons, test: Comparisons) -> np.ndarray:
     """Predictions settle long before the partition does, so the chains are not extended."""
     with (
-        mock.patch("preflearn.choice.chains._DRAW_COST", 0),
+        mock.patch("preflearn.inference.methods.chains._DRAW_COST", 0),
         warnings.catch_warnings(action="ignore", category=PreferenceWarning),
     ):
         return JudgeClusters(n_chains=2, random_state=0).fit(train).predict_proba(test)[:, 1]

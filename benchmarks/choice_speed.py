@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.choice_data import count_matrix, judged_votes, planted_groups
 from benchmarks.harness import ROOT, print_table, timed
 from preflearn import Comparisons
-from preflearn.choice.answers import gather_answers
-from preflearn.choice.buffet import BuffetSampler
-from preflearn.choice.cluster_sampler import ClusterSampler
+from preflearn.structure.aspects.buffet import BuffetSampler
+from preflearn.structure.clusters.answers import gather_answers
+from preflearn.structure.clusters.sampler import ClusterSampler
 
 N_WARM = 50
 
@@ -47,7 +47,7 @@ def beside_twins() -> Iterator[tuple[object, ...]]:
     sys.path.append(str(ROOT / "tests"))
     from twins import buffet, judge_clusters
 
-    buffet_twin = mock.patch("preflearn.choice.buffet.scan", buffet.scan)
+    buffet_twin = mock.patch("preflearn.structure.aspects.buffet.scan", buffet.scan)
     cluster_twin = judge_clusters.in_place_of_compiled()
     counts = np.ascontiguousarray(count_matrix("celebrities")[0])
     for name, sampler, twin in (

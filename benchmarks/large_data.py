@@ -57,8 +57,8 @@ def peak_megabytes() -> float:
 
 
 def warm_up() -> None:
-    import preflearn.files.scan
-    import preflearn.items.gp  # noqa: F401
+    import preflearn.files.scan.scanned
+    import preflearn.items.gp.model  # noqa: F401
 
 
 def fit(model: str, folder: Path, millions: int, n_workers: int) -> dict[str, float]:

@@ -27,9 +27,9 @@ from preflearn import (
 from preflearn.cli import cluster as cluster_flag
 from preflearn.data import parts
 from preflearn.datasets import make_comparisons, make_expected_utility
-from preflearn.items import bradley_terry
+from preflearn.items.bradley_terry import model as bradley_terry
 from preflearn.items.leaderboard import in_parts
-from preflearn.parallel import map_tasks
+from preflearn.support.tasks import map_tasks
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from preflearn import PreferenceWarning
-from preflearn.diagnostics import Diagnostics
+from preflearn.inference.methods.diagnostics import Diagnostics
 
 
 def noise(*shape):

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preflearn.text import counted, from_cell, listed, to_cell
-from preflearn.text_table import TextTable
+from preflearn.support.text import counted, from_cell, listed, to_cell
+from preflearn.support.text_table import TextTable
 
 
 @given(st.text(alphabet="'=+-@\t 1.a", max_size=5))

@@ -7,8 +7,6 @@ from preflearn import model_selection as model_selection
 from preflearn import plots as plots
 from preflearn.active.assess import assess as assess
 from preflearn.active.suggest import suggest as suggest
-from preflearn.choice.aspects import EliminationByAspects as EliminationByAspects
-from preflearn.choice.clusters import JudgeClusters as JudgeClusters
 from preflearn.data.comparisons import Comparisons as Comparisons
 from preflearn.data.label_preferences import LabelPreferences as LabelPreferences
 from preflearn.data.ranking import Ranking as Ranking
@@ -16,17 +14,19 @@ from preflearn.errors import PreferenceDataError as PreferenceDataError
 from preflearn.errors import PreferenceWarning as PreferenceWarning
 from preflearn.files.comparisons import read_comparisons as read_comparisons
 from preflearn.files.label_table import read_label_table as read_label_table
-from preflearn.files.model_file import load as load
-from preflearn.files.model_file import save as save
-from preflearn.files.scan import scan_comparisons as scan_comparisons
-from preflearn.items.bradley_terry import BradleyTerry as BradleyTerry
-from preflearn.items.gp import PreferenceGP as PreferenceGP
-from preflearn.items.svm import RankSVM as RankSVM
+from preflearn.files.models.archive import load as load
+from preflearn.files.models.archive import save as save
+from preflearn.files.scan.scanned import scan_comparisons as scan_comparisons
+from preflearn.items.bradley_terry.model import BradleyTerry as BradleyTerry
+from preflearn.items.gp.model import PreferenceGP as PreferenceGP
+from preflearn.items.svm.model import RankSVM as RankSVM
 from preflearn.labels.constraint import ConstraintRanker as ConstraintRanker
 from preflearn.labels.gp import GPLabelRanker as GPLabelRanker
 from preflearn.labels.pairwise import PairwiseRanker as PairwiseRanker
 from preflearn.pointwise.classifier import GPClassifier as GPClassifier
 from preflearn.pointwise.regressor import GPRegressor as GPRegressor
+from preflearn.structure.aspects.model import EliminationByAspects as EliminationByAspects
+from preflearn.structure.clusters.model import JudgeClusters as JudgeClusters
 from preflearn.study.study import Study as Study
 
 __version__: str

@@ -5,10 +5,16 @@ from typing import Any, Literal, overload
 import numpy as np
 from scipy.special import expit, ndtr
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.label_preferences import LabelPreferences
-from preflearn.options import RandomState, as_generator, check_between, check_choice, check_count
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.options import (
+    RandomState,
+    as_generator,
+    check_between,
+    check_choice,
+    check_count,
+)
 
 __all__ = ["drop_preferences", "make_comparisons", "make_expected_utility", "randomize_preferences"]
 

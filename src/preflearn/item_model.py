@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.arrays import Bools, Floats, Ints, Names
 from preflearn.data.comparisons import Comparisons, check_outcomes
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, factorize
 from preflearn.data.ranking import Ranking, build_ranking
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.text import counted, listed
+from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.support.text import counted, listed
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from sklearn.gaussian_process.kernels import (
     StationaryKernelMixin,
 )
 
-from preflearn.arrays import Floats
 from preflearn.errors import PreferenceDataError
+from preflearn.support.arrays import Floats
 
 __all__ = ["Linear", "PoweredExponential"]
 

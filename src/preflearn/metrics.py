@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from preflearn.arrays import Bools, Floats
 from preflearn.data import label_inputs
 from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError, RowError, warn
-from preflearn.text import counted, listed
+from preflearn.support.arrays import Bools, Floats
+from preflearn.support.text import counted, listed
 
 __all__ = [
     "kendall_tau",

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from preflearn.arrays import Ints
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.names import factorize
 from preflearn.errors import PreferenceDataError
-from preflearn.options import RandomState, as_generator, check_choice, check_count
-from preflearn.text import counted
+from preflearn.support.arrays import Ints
+from preflearn.support.options import RandomState, as_generator, check_choice, check_count
+from preflearn.support.text import counted
 
 __all__ = ["ComparisonKFold", "ItemKFold", "JudgeKFold"]
 

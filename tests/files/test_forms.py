@@ -18,8 +18,8 @@ from reading import noted, read, refusal, tally
 from preflearn import PreferenceDataError, PreferenceWarning, read_comparisons
 from preflearn.files import limits
 from preflearn.files.cells import Cells
-from preflearn.files.forms.damage import decoding
-from preflearn.files.forms.frames import parquet_batches
+from preflearn.files.formats.damage import decoding
+from preflearn.files.formats.frames import parquet_batches
 from preflearn.files.words import name_key, name_keys
 
 COLUMNS = {

@@ -4,7 +4,7 @@ from reading import as_file
 from sklearn.model_selection import train_test_split
 
 from preflearn import PreferenceDataError, read_label_table
-from preflearn.files.forms.detect import read_table
+from preflearn.files.formats.detect import read_table
 from preflearn.files.kind import is_label_table
 from preflearn.files.read_options import ReadOptions
 

@@ -14,8 +14,8 @@ from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from preflearn import BradleyTerry, PairwiseRanker, PreferenceDataError, PreferenceGP, load, save
 from preflearn.datasets import make_comparisons, make_expected_utility
-from preflearn.files import model_file
-from preflearn.files.model_tree import Decoder, Encoder
+from preflearn.files.models import archive as model_file
+from preflearn.files.models.tree import Decoder, Encoder
 
 VOTES = make_comparisons(6, 40, 2, random_state=0)
 

@@ -9,7 +9,7 @@ from reading import as_file, read
 
 from preflearn import PreferenceDataError
 from preflearn.data.features import FeatureTable
-from preflearn.files.forms import batches, frames, source
+from preflearn.files.formats import batches, frames, source
 from preflearn.files.queries import NewItems, NewPairs, read_items_or_pairs, read_rows
 from preflearn.files.read_options import ReadOptions
 

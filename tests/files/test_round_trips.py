@@ -16,7 +16,7 @@ from reading import read, tally
 
 from preflearn import Comparisons
 from preflearn.files.words import name_key
-from preflearn.text import to_cell
+from preflearn.support.text import to_cell
 
 ODD_NAMES = ["NA", "None", "007", "7", "=1+1", "<script>", "a, b", 'say "hi"', "x;y", "два", "#1"]
 odd_names = st.sampled_from([*ODD_NAMES, "two\nlines", "'tis", "1.5", "Café", "-", "TRUE"])

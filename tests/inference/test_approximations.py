@@ -6,12 +6,12 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from preflearn.inference.dense import DensePrior, PrecisionSystem, SiteSystem, WhitenedSystem
-from preflearn.inference.design import Design, SiteCurvature
-from preflearn.inference.ep import expectation_propagation
-from preflearn.inference.laplace import laplace
-from preflearn.inference.likelihoods import Gaussian, Logistic, Probit, Robust, Step
-from preflearn.inference.sites import Sites
+from preflearn.inference.likelihoods.base import Gaussian, Logistic, Probit, Robust, Step
+from preflearn.inference.methods.ep import expectation_propagation
+from preflearn.inference.methods.laplace import laplace
+from preflearn.inference.observations.design import Design, SiteCurvature
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.priors.dense import DensePrior, PrecisionSystem, SiteSystem, WhitenedSystem
 
 
 def problem(n, m, likelihood, *, own=0.1, seed=0):

@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
-from preflearn.inference import approximation, covariance, own_effects
-from preflearn.inference.approximation import Start
-from preflearn.inference.beliefs import Inputs
-from preflearn.inference.built_in import Terms
-from preflearn.inference.evidence import Hyperparameters, evaluate, learn
-from preflearn.inference.gp_options import GPOptions
-from preflearn.inference.likelihoods import Gaussian, Logistic, Probit, Robust
-from preflearn.inference.sites import Sites
+from preflearn.inference.covariance import contract as covariance
+from preflearn.inference.covariance.built_in import Terms
+from preflearn.inference.gp.evidence import Hyperparameters, evaluate, learn
+from preflearn.inference.gp.options import GPOptions
+from preflearn.inference.likelihoods.base import Gaussian, Logistic, Probit, Robust
+from preflearn.inference.methods import approximation
+from preflearn.inference.methods.approximation import Start
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.posteriors.base import Inputs
+from preflearn.inference.priors import own_effects
 from preflearn.kernels import PoweredExponential
-from preflearn.progress import silent
+from preflearn.support.progress import silent
 
 GIVEN = ConstantKernel(2.0) * RBF([1.0, 2.0, 1.5]) + WhiteKernel(0.3)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logsumexp
 
-from preflearn.inference.likelihoods import Gaussian, Logistic, Probit, Robust, Step
+from preflearn.inference.likelihoods.base import Gaussian, Logistic, Probit, Robust, Step
 
 SMOOTH = [Probit(), Probit(1.0), Logistic(), Gaussian(0.3)]
 VOTES = [(1, 1), (0, 1), (0.5, 1), (0.8, 0.3), (1, 7), (0, 500), (0.3, 40), (0.99, 1e4)]

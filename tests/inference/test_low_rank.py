@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from preflearn.inference.design import Design, SiteCurvature
-from preflearn.inference.low_rank import LowRankPrior
+from preflearn.inference.observations.design import Design, SiteCurvature
+from preflearn.inference.priors.low_rank import LowRankPrior
 
 
 def problem(size, level=0.0):

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
-from preflearn.inference import own_effects
-from preflearn.inference.approximation import Start
-from preflearn.inference.beliefs import Inputs
-from preflearn.inference.covariance import GivenCovariance
-from preflearn.inference.design import Design, SiteCurvature
-from preflearn.inference.graph import make_graph
-from preflearn.inference.likelihoods import Probit
-from preflearn.inference.low_rank import LowRankPrior
-from preflearn.inference.posterior import LatentGP
-from preflearn.inference.process import Process
-from preflearn.inference.sites import Sites
+from preflearn.inference.covariance.contract import GivenCovariance
+from preflearn.inference.gp.graph import make_graph
+from preflearn.inference.gp.latent import LatentGP
+from preflearn.inference.gp.process import Process
+from preflearn.inference.likelihoods.base import Probit
+from preflearn.inference.methods.approximation import Start
+from preflearn.inference.observations.design import Design, SiteCurvature
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.posteriors.base import Inputs
+from preflearn.inference.priors import own_effects
+from preflearn.inference.priors.low_rank import LowRankPrior
 
 KERNEL = 2.0 * RBF(1.3) + WhiteKernel(0.3)
 N, NEW = 16, 5

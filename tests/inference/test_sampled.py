@@ -9,7 +9,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 import preflearn
 from preflearn import Comparisons, PreferenceDataError, PreferenceGP, PreferenceWarning
 from preflearn.datasets import make_comparisons
-from preflearn.inference import sampled
+from preflearn.inference.gp import sampled
 
 X = np.array([[0.0], [1.0], [2.5]])
 CHAIN = Comparisons([0, 0, 1], [1, 2, 2], weight=[3, 1, 1], features=X)

@@ -10,9 +10,9 @@ from shorthand import by_item, votes
 
 from preflearn import BradleyTerry, Comparisons, read_comparisons
 from preflearn.datasets import make_comparisons
-from preflearn.inference import laplacian
-from preflearn.inference.davidson import Davidson
-from preflearn.inference.likelihoods import Logistic, Probit
+from preflearn.inference.likelihoods.base import Logistic, Probit
+from preflearn.inference.likelihoods.davidson import Davidson
+from preflearn.inference.priors import laplacian
 from preflearn.items.leaderboard import prior
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.items.leaderboard.vote_model import VoteModel

@@ -7,7 +7,7 @@ from shorthand import by_item, votes
 
 import preflearn
 from preflearn import Comparisons, PreferenceDataError, PreferenceWarning, RankSVM
-from preflearn.items import svm_solver
+from preflearn.items.svm import solver as svm_solver
 
 
 def simulate(n_items=40, size=200, seed=0, sharpness=3.0):

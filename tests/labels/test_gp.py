@@ -4,9 +4,9 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 import preflearn
 from preflearn import Comparisons, GPLabelRanker, PreferenceDataError, PreferenceGP
-from preflearn.inference.approximation import Start
-from preflearn.inference.evidence import Hyperparameters, evaluate
-from preflearn.inference.sparse_belief import InducingBasis
+from preflearn.inference.gp.evidence import Hyperparameters, evaluate
+from preflearn.inference.methods.approximation import Start
+from preflearn.inference.posteriors.sparse import InducingBasis
 
 KERNEL = ConstantKernel(3.0) * RBF(1.0) + WhiteKernel(0.3)
 FIXED = {"kernel": KERNEL, "optimize": False, "standardize": False}

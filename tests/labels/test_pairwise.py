@@ -98,7 +98,7 @@ def test_only_seen_pairs_cost_memory(estimator):
 
 
 def test_coefficients_beyond_memory_are_refused_at_once(monkeypatch):
-    monkeypatch.setattr("preflearn.memory.total_memory", lambda: 10**8)
+    monkeypatch.setattr("preflearn.support.memory.total_memory", lambda: 10**8)
     with pytest.raises(PreferenceDataError, match=r"4,950 label pairs .* Use fewer labels"):
         ranker("logistic").fit(np.eye(100, 2000) + np.arange(100)[:, None], np.arange(100))
 

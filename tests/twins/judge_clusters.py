@@ -10,8 +10,8 @@ from unittest import mock
 import numpy as np
 from scipy.special import log_ndtr, logsumexp, softmax
 
-from preflearn.choice import cluster_sampler
-from preflearn.choice.answers import WALL, WALL_SLOPE
+from preflearn.structure.clusters import sampler as cluster_sampler
+from preflearn.structure.clusters.answers import WALL, WALL_SLOPE
 
 
 def in_place_of_compiled():

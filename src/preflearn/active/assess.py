@@ -9,11 +9,11 @@ from scipy.special import ndtr
 
 from preflearn.active.candidates import GOALS
 from preflearn.active.opinion import Opinion
-from preflearn.arrays import Ints
 from preflearn.data.ranking import n_rank_draws
 from preflearn.inference.contracts import Belief
-from preflearn.options import check_choice
-from preflearn.text import quoted
+from preflearn.support.arrays import Ints
+from preflearn.support.options import check_choice
+from preflearn.support.text import quoted
 
 SETTLED_AT = 0.95
 # Under coin flips a Bayes factor ever reaches k with a chance of at most 1 / k, however the pairs

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from preflearn.active.gain import expected_best, expected_shrinkage, information_gain
-from preflearn.arrays import Bools, Floats, Ints
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.contracts import Belief
-from preflearn.memory import check_memory
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.memory import check_memory
 
 GOALS = ("ranking", "best")
 #: Up to this many items, every pair is weighed.

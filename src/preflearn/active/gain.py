@@ -8,7 +8,7 @@ import math
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
-from preflearn.arrays import Floats
+from preflearn.support.arrays import Floats
 
 # The entropy of Phi(t), in bits, is within 0.003 of exp(-t^2 / (2 C^2)) for this C^2.
 _C2 = math.pi * math.log(2) / 2

@@ -7,11 +7,11 @@ from typing import Self
 from scipy.special import xlogy
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.arrays import Names
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.contracts import Belief
-from preflearn.inference.likelihoods import Threshold
+from preflearn.inference.likelihoods.base import Threshold
 from preflearn.items.gaussian_model import GaussianItemModel
+from preflearn.support.arrays import Names
 
 PROBIT_NOISE = 2.0
 # The probit with the logistic curve's slope at zero.

@@ -7,13 +7,13 @@ import numpy as np
 
 from preflearn.active.candidates import GOALS, Candidates, Pair, take_sides
 from preflearn.active.opinion import Opinion
-from preflearn.arrays import Ints
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, locate
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.options import RandomState, as_generator, check_choice, check_count
-from preflearn.text import counted, quoted
+from preflearn.support.arrays import Ints
+from preflearn.support.options import RandomState, as_generator, check_choice, check_count
+from preflearn.support.text import counted, quoted
 
 
 def suggest(

@@ -60,12 +60,12 @@ def command(
             aspects = read_aspect_table(aspect_file, votes.items, exact_names=exact_names)
             model.set_params(aspects=aspects)
         model.fit(votes)
-    from preflearn.choice.findings import describe_aspects
+    from preflearn.structure.findings import describe_aspects
 
     ranking = model.ranking()
     note(*ranking.notes)
     if report:
-        from preflearn.report.choice import aspects_report
+        from preflearn.report.structure import aspects_report
 
         write_report(report, aspects_report(model), model)
     if save:

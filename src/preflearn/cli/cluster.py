@@ -7,7 +7,7 @@ import click
 
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
-from preflearn.text import counted, quoted
+from preflearn.support.text import counted, quoted
 
 _CONNECT_SECONDS = 5
 
@@ -35,7 +35,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
 
     from joblib import parallel_config
 
-    from preflearn.shards import await_worker
+    from preflearn.support.shards import await_worker
 
     try:
         if not scheduler.strip():

@@ -46,12 +46,12 @@ def command(
     with on_cluster(scheduler):
         votes = read_votes(source, options)
         model = make_model("clusters", VOTE_MODELS, options, seed=seed, jobs=jobs).fit(votes)
-    from preflearn.choice.findings import describe_clusters
+    from preflearn.structure.findings import describe_clusters
 
     overall = model.ranking()
     note(*overall.notes)
     if report:
-        from preflearn.report.choice import clusters_report
+        from preflearn.report.structure import clusters_report
 
         write_report(report, clusters_report(model), model)
     if save:

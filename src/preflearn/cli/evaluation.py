@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
 from preflearn.errors import PreferenceDataError
-from preflearn.progress import reporting
-from preflearn.text_table import TextTable, number
+from preflearn.support.progress import reporting
+from preflearn.support.text_table import TextTable, number
 
 Result = TypeVar("Result")
 

@@ -12,7 +12,7 @@ from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.signatures import is_database
-from preflearn.progress import silent
+from preflearn.support.progress import silent
 
 if TYPE_CHECKING:
     from preflearn.data.comparisons import Comparisons
@@ -47,7 +47,7 @@ def read_either(
     source: str, options: dict[str, Any]
 ) -> "Comparisons | tuple[Any, LabelPreferences]":
     """Read votes or a label table, whichever the file holds. It is read once, as a pipe must be."""
-    from preflearn.files.forms.detect import read_table
+    from preflearn.files.formats.detect import read_table
     from preflearn.files.kind import is_label_table
 
     chosen = pop_read_options(options)
@@ -70,7 +70,7 @@ class SoFar:
 def read_so_far(source: str | None, options: dict[str, Any]) -> SoFar:
     """As `read_votes`, but with `--items` there need be no votes yet."""
     from preflearn.data.comparisons import Comparisons
-    from preflearn.files.forms.detect import read_table
+    from preflearn.files.formats.detect import read_table
     from preflearn.study.materials import gather
 
     chosen = pop_read_options(options)
@@ -119,7 +119,7 @@ def _is_parts(source: str) -> bool:
 
 
 def _scanned(source: str, options: ReadOptions) -> "ComparisonParts":
-    from preflearn.files.scan import ScannedComparisons
+    from preflearn.files.scan.scanned import ScannedComparisons
 
     scanned = ScannedComparisons(source, options, tell=note)
     check_not_outputs(scanned.paths)

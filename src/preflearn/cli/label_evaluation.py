@@ -4,7 +4,7 @@ from typing import Any
 
 from preflearn.cli.evaluation import Evaluation, validate_each
 from preflearn.cli.output import note
-from preflearn.text import counted
+from preflearn.support.text import counted
 
 
 def evaluate_labels(

@@ -13,7 +13,7 @@ from preflearn import __version__
 from preflearn.cli.flags import TYPED_WORDS
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError, PreferenceWarning
-from preflearn.text import printable
+from preflearn.support.text import printable
 
 COMMANDS = ("rank", "labels", "predict", "evaluate", "suggest", "study", "aspects", "clusters")
 

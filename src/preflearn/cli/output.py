@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import click
 
 from preflearn.files.atomic import replacing
-from preflearn.text import printable, to_cell
+from preflearn.support.text import printable, to_cell
 
 #: A table by column name. A column is a list or an array of strings or numbers.
 Columns = Mapping[str, Any]

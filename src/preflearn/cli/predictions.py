@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from preflearn.arrays import Names
 from preflearn.data.features import FeatureTable
 from preflearn.errors import PreferenceDataError
 from preflearn.files.queries import NewItems, NewPairs, read_items_or_pairs, read_rows
 from preflearn.files.read_options import ReadOptions
 from preflearn.item_model import ItemModel
-from preflearn.text_table import TextTable, number
+from preflearn.support.arrays import Names
+from preflearn.support.text_table import TextTable, number
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import pop_read_options
 from preflearn.cli.output import emit, note, records
 from preflearn.files.read_options import ReadOptions
-from preflearn.text import counted, printable, quoted
+from preflearn.support.text import counted, printable, quoted
 
 study_argument = click.argument("path", metavar="STUDY", type=click.Path(path_type=Path))
 

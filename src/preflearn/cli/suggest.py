@@ -17,8 +17,8 @@ from preflearn.cli.models import (
     make_model,
 )
 from preflearn.cli.output import emit, note, notes_so_far, records
-from preflearn.text import counted
-from preflearn.text_table import TextTable
+from preflearn.support.text import counted
+from preflearn.support.text_table import TextTable
 
 _MODELS = {name: ITEM_MODELS[name] for name in ("bt", "gp")}
 

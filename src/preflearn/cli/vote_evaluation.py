@@ -7,7 +7,7 @@ from preflearn.cli.evaluation import Evaluation, validate_each
 from preflearn.cli.models import ITEM_MODELS, VOTE_MODELS, make_models
 from preflearn.cli.output import note, records, whole_if_possible
 from preflearn.errors import PreferenceDataError
-from preflearn.text import counted
+from preflearn.support.text import counted
 
 if TYPE_CHECKING:
     from preflearn.data.comparisons import Comparisons

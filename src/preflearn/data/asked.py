@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.comparisons import Comparisons
-from preflearn.stored import stored
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.stored import stored
 
 
 @stored("asked")

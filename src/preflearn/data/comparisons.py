@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Bools, Floats, Ints, Names
 from preflearn.data.items import ItemTable, text_index
 from preflearn.data.names import factorize, locate, nearest_match, union
 from preflearn.data.rank_lists import RankLists
 from preflearn.errors import PreferenceDataError, RowError, warn
-from preflearn.text import counted, quoted
+from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.support.text import counted, quoted
 
 
 @dataclass(frozen=True, eq=False)

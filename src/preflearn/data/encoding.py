@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.features import FeatureTable, Levels
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.stored import stored
-from preflearn.text import counted, listed, quoted
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.stored import stored
+from preflearn.support.text import counted, listed, quoted
 
 #: A column with more categories keeps this many of the commonest, and pools the others.
 MOST_CATEGORIES = 100

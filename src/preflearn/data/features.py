@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Bools, Floats, Ints
 from preflearn.errors import PreferenceDataError, RowError
-from preflearn.stored import stored
-from preflearn.text import counted, listed, quoted
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.stored import stored
+from preflearn.support.text import counted, listed, quoted
 
 Levels = tuple[str, ...] | None
 

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Bools, Ints, Names
 from preflearn.data.features import FeatureTable
 from preflearn.data.names import as_distinct_names, as_names, locate, nearest_match
 from preflearn.errors import PreferenceDataError
-from preflearn.stored import stored
-from preflearn.text import counted, quoted
+from preflearn.support.arrays import Bools, Ints, Names
+from preflearn.support.stored import stored
+from preflearn.support.text import counted, quoted
 
 
 @stored("item-table")

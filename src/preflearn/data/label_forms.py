@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.ranges import join_ranges
+from preflearn.support.arrays import Floats, Ints
 
 
 class Triples(NamedTuple):

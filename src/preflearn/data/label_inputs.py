@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from preflearn.arrays import Floats, Ints, Names
 from preflearn.data.comparisons import check_weights
 from preflearn.data.label_forms import RankForm, SetForm, Triples
 from preflearn.data.names import as_distinct_names, factorize, locate, nearest_match
 from preflearn.errors import PreferenceDataError, RowError, warn
-from preflearn.text import counted, quoted
+from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.text import counted, quoted
 
 _MULTILABEL = "If 1 marks a relevant label, use LabelPreferences.from_multilabel."
 

@@ -8,14 +8,14 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy import sparse
 
-from preflearn.arrays import Floats, Ints, Names
 from preflearn.data import label_inputs as inputs
 from preflearn.data.label_forms import Form, PairForm, PairLists, RankForm, SetForm, Triples
 from preflearn.data.names import as_distinct_names, factorize, locate
 from preflearn.errors import PreferenceDataError
-from preflearn.memory import check_memory
-from preflearn.options import check_count
-from preflearn.text import counted, listed
+from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.memory import check_memory
+from preflearn.support.options import check_count
+from preflearn.support.text import counted, listed
 
 Kind = Literal["ranks", "classes", "multilabel", "pairs"]
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from preflearn.arrays import Ints, Names
 from preflearn.errors import PreferenceDataError, RowError
-from preflearn.text import quoted
+from preflearn.support.arrays import Ints, Names
+from preflearn.support.text import quoted
 
 
 def factorize(values: Any, what: str) -> tuple[Names, Ints]:

@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints, Names
 from preflearn.data.comparisons import Comparisons, Rows
 from preflearn.data.items import ItemTable
 from preflearn.data.names import factorize, number_keys
 from preflearn.errors import PreferenceDataError
-from preflearn.memory import check_memory
-from preflearn.progress import Progress
-from preflearn.shards import Shards
+from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.memory import check_memory
+from preflearn.support.progress import Progress
+from preflearn.support.shards import Shards
 
 #: Up to this many rows, or possible pairs, the parts' tallies are summed and fitted in memory.
 MOST_TALLIED = 1_000_000

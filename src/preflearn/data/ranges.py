@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from preflearn.arrays import Ints
+from preflearn.support.arrays import Ints
 
 
 def join_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints, Names
 from preflearn.data.names import factorize
 from preflearn.data.ranges import join_ranges
 from preflearn.errors import PreferenceDataError, RowError
-from preflearn.text import quoted
+from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.text import quoted
 
 #: Rankings may expand into this many pairs, which take about 60 bytes each.
 MOST_PAIRS = 100_000_000

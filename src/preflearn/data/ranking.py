@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints, Names
 from preflearn.data.items import ItemTable
 from preflearn.errors import PreferenceDataError
-from preflearn.options import check_between
-from preflearn.text import printable
-from preflearn.text_table import TextTable, number
+from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.options import check_between
+from preflearn.support.text import printable
+from preflearn.support.text_table import TextTable, number
 
 _MEANINGS = {
     "logit": "Scores are log odds: a lead of 1 wins 73% of the time.",

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from preflearn.arrays import Names
 from preflearn.files.item_table import check_keys, find_key, locate_names, side_table
 from preflearn.files.read_options import ReadOptions
+from preflearn.support.arrays import Names
 
 _HAS = {"1", "1.0", "true", "yes", "x"}
 _LACKS = {"0", "0.0", "false", "no", ""}

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from preflearn.arrays import Bools, Ints
 from preflearn.data.names import number_keys
 from preflearn.files.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
-from preflearn.text import listed
+from preflearn.support.arrays import Bools, Ints
+from preflearn.support.text import listed
 
 
 @dataclass(frozen=True, eq=False)

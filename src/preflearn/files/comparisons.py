@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from preflearn.data.comparisons import Comparisons
-from preflearn.files.forms.detect import read_table
+from preflearn.files.formats.detect import read_table
 from preflearn.files.plan import Plan
 from preflearn.files.read_options import ReadOptions, Selection
 

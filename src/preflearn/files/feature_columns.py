@@ -6,14 +6,14 @@ from itertools import compress
 
 import numpy as np
 
-from preflearn.arrays import Floats
 from preflearn.data.features import FeatureTable, Levels
 from preflearn.files.cells import one_spelling
-from preflearn.files.forms.xarff import Relation
+from preflearn.files.formats.xarff import Relation
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import ID, ITEM, brief, is_missing, name_key, word_set
-from preflearn.text import counted, listed
+from preflearn.support.arrays import Floats
+from preflearn.support.text import counted, listed
 
 NAME = word_set("name names title")
 PROSE = word_set("description text note notes comment comments remarks image link path file")

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from preflearn.arrays import Ints, Names
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_distinct_names, nearest_match
 from preflearn.files import limits
 from preflearn.files.cells import Cells, without_point_zero
 from preflearn.files.feature_columns import NAME, PROSE, describe, is_id, is_name, read_features
-from preflearn.files.forms.detect import read_table
-from preflearn.files.forms.source import is_file
+from preflearn.files.formats.detect import read_table
+from preflearn.files.formats.source import is_file
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import ITEM, name_key, whole
-from preflearn.text import counted, listed, quoted
+from preflearn.support.arrays import Ints, Names
+from preflearn.support.text import counted, listed, quoted
 
 _LONGEST_NAME = 80
 

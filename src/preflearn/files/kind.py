@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from preflearn.errors import PreferenceDataError
 from preflearn.files.feature_columns import read_features
-from preflearn.files.forms.preflib import Ballots
-from preflearn.files.forms.xarff import Relation
+from preflearn.files.formats.preflib import Ballots
+from preflearn.files.formats.xarff import Relation
 from preflearn.files.layouts.choose import find_pairs
 from preflearn.files.layouts.labels import RankedLabels, try_labels
 from preflearn.files.layouts.matrix import find_matrix

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from preflearn.arrays import Ints
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.data.names import factorize
 from preflearn.data.rank_lists import RankLists
 from preflearn.files import limits
 from preflearn.files.cells import Cells
 from preflearn.files.feature_columns import describe, is_id, read_features
-from preflearn.files.forms.detect import read_table
+from preflearn.files.formats.detect import read_table
 from preflearn.files.item_table import check_keys, find_key, locate_names, side_table
 from preflearn.files.layouts.choose import find_layout
 from preflearn.files.layouts.found import Pairs, Rankings, shown
@@ -20,7 +19,8 @@ from preflearn.files.layouts.labels import find_labels, spelled_labels
 from preflearn.files.read_options import LABEL_LAYOUTS, ReadOptions, Selection
 from preflearn.files.roles import Roles
 from preflearn.files.table import Table
-from preflearn.text import counted
+from preflearn.support.arrays import Ints
+from preflearn.support.text import counted
 
 
 def read_label_table(

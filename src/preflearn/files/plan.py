@@ -6,7 +6,6 @@ from itertools import chain
 
 import numpy as np
 
-from preflearn.arrays import Ints
 from preflearn.data.comparisons import Comparisons, Rows
 from preflearn.data.items import ItemTable
 from preflearn.data.names import factorize
@@ -22,7 +21,8 @@ from preflearn.files.layouts.sides import is_put_first
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.roles import Roles
 from preflearn.files.table import Table
-from preflearn.text import counted
+from preflearn.support.arrays import Ints
+from preflearn.support.text import counted
 
 
 @dataclass(frozen=True)

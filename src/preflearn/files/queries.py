@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.comparisons import Comparisons, Rows
 from preflearn.data.features import FeatureTable, Levels
 from preflearn.data.items import ItemTable
@@ -20,7 +19,7 @@ from preflearn.files.feature_columns import (
     is_name,
     read_features,
 )
-from preflearn.files.forms.batches import read_batches
+from preflearn.files.formats.batches import read_batches
 from preflearn.files.item_table import (
     as_plain_list,
     check_keys,
@@ -37,7 +36,8 @@ from preflearn.files.read_options import ReadOptions
 from preflearn.files.roles import Roles
 from preflearn.files.table import Column, Table
 from preflearn.files.words import brief, name_key
-from preflearn.text import counted, listed, quoted
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.text import counted, listed, quoted
 
 
 class Fitted(Protocol):

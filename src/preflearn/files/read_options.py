@@ -56,7 +56,10 @@ class ReadOptions:
 
     def check(self, layouts: Sequence[str] = LAYOUTS) -> None:
         """Refuse values that no file could make right."""
-        from preflearn.options import check_choice, check_count  # `--help` must not load NumPy
+        from preflearn.support.options import (  # `--help` must not load NumPy
+            check_choice,
+            check_count,
+        )
 
         check_choice("layout", self.layout, layouts)
         check_choice("unranked", self.unranked, (None, *UNRANKED))

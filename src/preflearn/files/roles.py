@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.arrays import Bools, Floats, Ints, Names
 from preflearn.data.names import factorize
 from preflearn.files.cells import Cells, without_point_zero
 from preflearn.files.layouts.found import Layout, shown
@@ -14,7 +13,8 @@ from preflearn.files.layouts.tallies import CountsLayout
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ID, JUDGE, TRUE, name_key, word_set
-from preflearn.text import counted, listed, quoted
+from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.support.text import counted, listed, quoted
 
 _WEIGHT = word_set("weight weights count counts freq frequency n times repeats votes voters wins")
 _BESIDE_WEIGHT = word_set("num number of sample vote")

@@ -12,14 +12,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from preflearn.arrays import Bools, Floats, Ints
 from preflearn.data.names import nearest_match
 from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.files.cells import Cells
 from preflearn.files.numbers import decimal_mark, is_number, parse_number
 from preflearn.files.read_options import Selection
 from preflearn.files.words import Words, brief, is_missing, name_key, split_words, trimmed
-from preflearn.text import counted, listed, quoted
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.text import counted, listed, quoted
 
 #: Columns are told apart by this many rows, spread over the table.
 _SAMPLE_ROWS = 500

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from preflearn.text import from_cell
+from preflearn.support.text import from_cell
 
 Words = frozenset[str]
 

@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints
 
 
 class Curvature(Protocol):

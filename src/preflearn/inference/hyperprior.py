@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
-from preflearn.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints
 
 #: Bounds lie this many standard deviations out. They only keep the arithmetic finite.
 _REACH = 6.0

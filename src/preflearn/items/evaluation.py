@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.comparisons import Comparisons
 from preflearn.errors import PreferenceDataError
 from preflearn.metrics import pair_error, pair_log_loss
 from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold
-from preflearn.parallel import map_tasks
-from preflearn.progress import Progress, silent
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.progress import Progress, silent
+from preflearn.support.tasks import map_tasks
 
 _N_BINS = 5
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.arrays import Floats
 from preflearn.data.asked import Asked
 from preflearn.data.names import as_names, factorize
 from preflearn.data.ranking import Ranking, n_rank_draws
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.contracts import Belief
-from preflearn.inference.likelihoods import Likelihood, Logistic, Probit
+from preflearn.inference.likelihoods.base import Likelihood, Logistic, Probit
 from preflearn.item_model import ItemModel, ItemQuery, PairQuery, two_columns
-from preflearn.options import RandomState, as_generator, check_between, check_count
+from preflearn.support.arrays import Floats
+from preflearn.support.options import RandomState, as_generator, check_between, check_count
 
 
 class GaussianItemModel(ItemModel):

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from preflearn.arrays import Floats, Ints
-from preflearn.memory import check_memory
-from preflearn.options import check_choice
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.memory import check_memory
+from preflearn.support.options import check_choice
 
 AGGREGATIONS = ("weighted", "vote", "coupling", "slater", "kemeny")
 

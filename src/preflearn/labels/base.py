@@ -9,18 +9,18 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.arrays import Bools, Floats, Ints, Names
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.labels import inputs
 from preflearn.labels.aggregation import AGGREGATIONS, Decision, aggregate, as_square, to_ranks
-from preflearn.memory import check_memory
 from preflearn.metrics import kendall_tau
-from preflearn.options import RandomState, as_generator, check_between, check_choice
-from preflearn.parallel import map_tasks
-from preflearn.text import counted
+from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.support.memory import check_memory
+from preflearn.support.options import RandomState, as_generator, check_between, check_choice
+from preflearn.support.tasks import map_tasks
+from preflearn.support.text import counted
 
 Result = TypeVar("Result")
 

@@ -8,8 +8,8 @@ local search finds an order, which a linear program then tries to improve and to
 import numpy as np
 from scipy import sparse
 
-from preflearn.arrays import Bools, Floats, Ints
-from preflearn.compiled import compiled
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.compiled import compiled
 
 MOST_FOR_SUBSETS = 22
 MOST_FOR_PROGRAM = 50

@@ -8,15 +8,21 @@ from scipy import linalg, sparse
 from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import warn
 from preflearn.labels.base import LabelRanker
 from preflearn.labels.constraint_solver import Constraints, solve
 from preflearn.labels.constraint_tuning import Setting, choose_setting, fit_slope, number_rows
-from preflearn.memory import check_memory
-from preflearn.options import RandomState, as_generator, check_choice, check_count, number_or_auto
-from preflearn.progress import Progress, reporting
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.memory import check_memory
+from preflearn.support.options import (
+    RandomState,
+    as_generator,
+    check_choice,
+    check_count,
+    number_or_auto,
+)
+from preflearn.support.progress import Progress, reporting
 
 #: `gamma` times the total variance of the features. At 0.5, typical rows have a kernel of 1 / e.
 _GAMMAS = (0.03, 0.125, 0.5, 2.0, 8.0)

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
+from preflearn.support.arrays import Floats, Ints
 
 _MOST_STEPS = 200
 _MOST_CG_STEPS = 100

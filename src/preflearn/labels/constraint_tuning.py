@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.labels.constraint_solver import Constraints, solve
-from preflearn.parallel import map_tasks
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.tasks import map_tasks
 
 _N_FOLDS = 4
 #: With fewer distinct rows, none is held out.

@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.base import clone
 
 from preflearn import metrics
-from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError
 from preflearn.labels import inputs
-from preflearn.options import RandomState, as_generator, check_count
-from preflearn.parallel import map_tasks
-from preflearn.progress import Progress, silent
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.options import RandomState, as_generator, check_count
+from preflearn.support.progress import Progress, silent
+from preflearn.support.tasks import map_tasks
 
 MEASURES = ("kendall_tau", "spearman_rho", "top_error", "mean_deviation", "max_deviation")
 #: Single pairs need not form a ranking, so they have no positions to compare.

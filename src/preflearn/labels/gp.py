@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
-from preflearn.diagnostics import Diagnostics
-from preflearn.inference.beliefs import Inputs
-from preflearn.inference.built_in import Terms
-from preflearn.inference.encoded import distinct_points, encode_points
-from preflearn.inference.gp import fit_gp
-from preflearn.inference.gp_options import GPOptions
-from preflearn.inference.likelihoods import Robust, binary_likelihood
-from preflearn.inference.posterior import LatentGP
-from preflearn.inference.sampled import diagnostics_of, sampler_notes
-from preflearn.inference.sites import Sites
+from preflearn.inference.covariance.built_in import Terms
+from preflearn.inference.gp.encoded import distinct_points, encode_points
+from preflearn.inference.gp.fit import fit_gp
+from preflearn.inference.gp.latent import LatentGP
+from preflearn.inference.gp.options import GPOptions
+from preflearn.inference.gp.sampled import diagnostics_of, sampler_notes
+from preflearn.inference.likelihoods.base import Robust, binary_likelihood
+from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.posteriors.base import Inputs
 from preflearn.labels import inputs as checks
 from preflearn.labels.base import LabelRanker
-from preflearn.memory import check_memory
-from preflearn.options import RandomState, as_generator
-from preflearn.progress import reporting
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.memory import check_memory
+from preflearn.support.options import RandomState, as_generator
+from preflearn.support.progress import reporting
 
 #: Pair probabilities come from joint beliefs over about this many latent values at a time.
 _JOINT = 512

@@ -5,14 +5,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from preflearn.arrays import Floats
 from preflearn.data.comparisons import check_weights
 from preflearn.data.encoding import FeatureEncoder, check_range
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError, RowError
-from preflearn.memory import check_memory
-from preflearn.text import counted
+from preflearn.support.arrays import Floats
+from preflearn.support.memory import check_memory
+from preflearn.support.text import counted
 
 #: A `FeatureTable`, or a CSR matrix of finite floats.
 Features: TypeAlias = Any

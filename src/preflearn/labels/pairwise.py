@@ -7,7 +7,6 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences
@@ -28,10 +27,11 @@ from preflearn.labels.learners.logistic import (
 from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
 from preflearn.labels.learners.trial import Trial
-from preflearn.options import RandomState, as_generator, check_between, check_count
-from preflearn.parallel import one_blas_thread
-from preflearn.progress import reporting
-from preflearn.text import counted
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.options import RandomState, as_generator, check_between, check_count
+from preflearn.support.progress import reporting
+from preflearn.support.tasks import one_blas_thread
+from preflearn.support.text import counted
 
 _LEARNERS = ("auto", "logistic", "c45", "forest")
 _TOO_FEW = "There are too few rows to cross-validate"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from preflearn.arrays import Bools, Floats
-from preflearn.compiled import compiled
+from preflearn.support.arrays import Bools, Floats
+from preflearn.support.compiled import compiled
 
 
 @compiled

@@ -7,7 +7,7 @@ from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from preflearn.text import printable
+from preflearn.support.text import printable
 
 INK = "#1f5f8b"
 PALE = "#b9d3e6"

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.sparse.csgraph import shortest_path
 
-from preflearn.arrays import Bools, Floats, Ints
 from preflearn.errors import PreferenceDataError
 from preflearn.plots.canvas import GREY, INK, axes_or_new, literal, short
+from preflearn.support.arrays import Bools, Floats, Ints
 
 
 def plot_partial_order(order: Any, *, labels: Any = None, ax: Axes | None = None) -> Axes:

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
 from preflearn.errors import PreferenceDataError
-from preflearn.options import check_count
 from preflearn.plots.canvas import GREY, axes_or_new, legend, short
+from preflearn.support.options import check_count
 
 
 def plot_calibration(

@@ -13,7 +13,6 @@ from preflearn.data.names import nearest_match
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError
 from preflearn.item_model import ItemModel
-from preflearn.options import check_between, check_count
 from preflearn.plots.canvas import (
     GREY,
     INK,
@@ -24,7 +23,8 @@ from preflearn.plots.canvas import (
     rows_height,
     short,
 )
-from preflearn.text import quoted
+from preflearn.support.options import check_between, check_count
+from preflearn.support.text import quoted
 
 _SCALES = {"logit": "log odds", "probit": "probit scale", "elo": "Elo points", "margin": "margin"}
 _MOST_CELLS_WITH_NUMBERS = 15

@@ -8,9 +8,9 @@ from matplotlib.patches import Rectangle
 from sklearn.utils.validation import check_is_fitted
 
 from preflearn.errors import PreferenceDataError
-from preflearn.options import check_count
 from preflearn.plots.canvas import INK, axes_or_new, literal, name_ticks, rows_height, short
-from preflearn.text import counted
+from preflearn.support.options import check_count
+from preflearn.support.text import counted
 
 _MOST_JUDGES = 400
 _MOST_CAPTIONS = 6

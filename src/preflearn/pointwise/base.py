@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from preflearn.arrays import Names
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.beliefs import Inputs
-from preflearn.inference.built_in import Terms
-from preflearn.inference.encoded import encode_points
-from preflearn.text import counted
+from preflearn.inference.covariance.built_in import Terms
+from preflearn.inference.gp.encoded import encode_points
+from preflearn.inference.posteriors.base import Inputs
+from preflearn.support.arrays import Names
+from preflearn.support.text import counted
 
 #: A row is seen once, so an effect of its own would be just more noise.
 TERMS = Terms(own=False, bias=True)

@@ -10,26 +10,26 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.comparisons import check_weights
 from preflearn.data.encoding import FeatureEncoder
-from preflearn.diagnostics import Diagnostics
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.beliefs import Inputs
-from preflearn.inference.encoded import distinct_points, encode_points
-from preflearn.inference.gp import fit_gp
-from preflearn.inference.gp_options import GPOptions
-from preflearn.inference.ivm import fit_ivm
-from preflearn.inference.likelihoods import Robust, binary_likelihood
-from preflearn.inference.posterior import LatentGP
-from preflearn.inference.sampled import diagnostics_of, sampler_notes
-from preflearn.inference.sites import Sites
-from preflearn.memory import check_memory
-from preflearn.options import RandomState, as_generator, check_choice
-from preflearn.parallel import map_tasks
+from preflearn.inference.gp.encoded import distinct_points, encode_points
+from preflearn.inference.gp.fit import fit_gp
+from preflearn.inference.gp.ivm import fit_ivm
+from preflearn.inference.gp.latent import LatentGP
+from preflearn.inference.gp.options import GPOptions
+from preflearn.inference.gp.sampled import diagnostics_of, sampler_notes
+from preflearn.inference.likelihoods.base import Robust, binary_likelihood
+from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.posteriors.base import Inputs
 from preflearn.pointwise.base import TERMS, PointwiseGP, as_data_error, as_table, as_target
 from preflearn.pointwise.coupling import couple
-from preflearn.progress import Progress, reporting, silent
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.memory import check_memory
+from preflearn.support.options import RandomState, as_generator, check_choice
+from preflearn.support.progress import Progress, reporting, silent
+from preflearn.support.tasks import map_tasks
 
 _BLOCK = 1024
 _MOST_REPEATS = 100_000

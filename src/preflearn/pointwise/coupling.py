@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from preflearn.arrays import Floats
+from preflearn.support.arrays import Floats
 
 #: Keeps the equations solvable when several pairs are certain.
 _MARGIN = 1e-9

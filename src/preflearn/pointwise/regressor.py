@@ -11,19 +11,19 @@ from sklearn.base import RegressorMixin
 from sklearn.gaussian_process.kernels import Sum, WhiteKernel
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.arrays import Floats
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.beliefs import Inputs
-from preflearn.inference.encoded import encode_points
-from preflearn.inference.gp import fit_gp
-from preflearn.inference.gp_options import GPOptions
-from preflearn.inference.likelihoods import Gaussian
-from preflearn.inference.sites import Sites
-from preflearn.options import RandomState, as_generator, check_count
+from preflearn.inference.gp.encoded import encode_points
+from preflearn.inference.gp.fit import fit_gp
+from preflearn.inference.gp.options import GPOptions
+from preflearn.inference.likelihoods.base import Gaussian
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.posteriors.base import Inputs
 from preflearn.pointwise.base import TERMS, PointwiseGP, as_table, as_target
-from preflearn.progress import reporting
-from preflearn.stored import stored
+from preflearn.support.arrays import Floats
+from preflearn.support.options import RandomState, as_generator, check_count
+from preflearn.support.progress import reporting
+from preflearn.support.stored import stored
 
 
 class GPRegressor(RegressorMixin, PointwiseGP):  # type: ignore[misc]

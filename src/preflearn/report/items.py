@@ -9,7 +9,7 @@ from preflearn import plots
 from preflearn.data.ranking import Ranking
 from preflearn.plots.canvas import rows_height
 from preflearn.report.page import Plot, Report, Section
-from preflearn.text import counted, listed, quoted
+from preflearn.support.text import counted, listed, quoted
 
 _ITEMS_PLOTTED = 30
 _ITEMS_IN_MATRIX = 12

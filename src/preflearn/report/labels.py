@@ -11,8 +11,8 @@ from preflearn.data.features import FeatureTable
 from preflearn.labels.evaluation import LabelQuality
 from preflearn.plots.canvas import GREY, INK, name_ticks, rows_height
 from preflearn.report.page import Plot, Report, Section
-from preflearn.text import counted
-from preflearn.text_table import TextTable
+from preflearn.support.text import counted
+from preflearn.support.text_table import TextTable
 
 _SURE = 0.8
 _MOST_LABELS_DRAWN = 20

@@ -11,8 +11,8 @@ from importlib.resources import files
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from preflearn.text import printable
-from preflearn.text_table import TextTable
+from preflearn.support.text import printable
+from preflearn.support.text_table import TextTable
 
 # The page can load nothing and run nothing, whatever the names in it are.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from preflearn import plots
 from preflearn.items.evaluation import HeldOut
 from preflearn.report.page import Plot, Report, Section
-from preflearn.text import listed
-from preflearn.text_table import TextTable
+from preflearn.support.text import listed
+from preflearn.support.text_table import TextTable
 
 
 def votes_report(results: Sequence[HeldOut], table: TextTable, hold_out: str) -> Report:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from preflearn.errors import PreferenceDataError
-from preflearn.text import quoted
+from preflearn.support.text import quoted
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Ints, Names
 from preflearn.data.comparisons import Comparisons, Rows
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
@@ -17,7 +16,8 @@ from preflearn.errors import PreferenceDataError
 from preflearn.study import ledger
 from preflearn.study.images import Image
 from preflearn.study.materials import Materials
-from preflearn.text import counted, quoted
+from preflearn.support.arrays import Ints, Names
+from preflearn.support.text import counted, quoted
 
 OUTCOMES = {"left": 1.0, "right": 0.0, "tie": 0.5}
 #: The judge of imported votes that name none.

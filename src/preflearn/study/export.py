@@ -5,7 +5,7 @@ from typing import Any
 
 from preflearn.study import contents, ledger
 from preflearn.study.study import Study
-from preflearn.text_table import TextTable
+from preflearn.support.text_table import TextTable
 
 
 @dataclass(frozen=True)

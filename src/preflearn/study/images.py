@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from preflearn.errors import PreferenceDataError
-from preflearn.text import quoted
+from preflearn.support.text import quoted
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
 KINDS = "PNG, JPEG, GIF, WebP, AVIF or SVG"

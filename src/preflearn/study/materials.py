@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.arrays import Ints
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.files.read_options import ReadOptions
 from preflearn.study.images import KINDS, SUFFIXES, Image, read_image
-from preflearn.text import counted, listed, quoted
+from preflearn.support.arrays import Ints
+from preflearn.support.text import counted, listed, quoted
 
 _LIST_SUFFIXES = (".txt", ".list", "")
 _NO_OPTIONS = ReadOptions()
@@ -129,7 +129,7 @@ def _from_folder(folder: Path) -> Materials:
 
 # The readers bring Polars with them, so they are imported only when there is a file to read.
 def _from_list_file(path: Path, options: ReadOptions) -> Materials:
-    from preflearn.files.forms.source import as_utf8, read_bytes, source_name
+    from preflearn.files.formats.source import as_utf8, read_bytes, source_name
     from preflearn.files.words import name_key, trimmed
 
     source, notes = "-" if str(path) == "-" else path, list[str]()

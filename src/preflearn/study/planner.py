@@ -13,13 +13,13 @@ import numpy as np
 from preflearn.active.assess import Assessment, assess_opinion
 from preflearn.active.candidates import Candidates
 from preflearn.active.opinion import PROBIT_NOISE, Opinion
-from preflearn.arrays import Floats, Ints
 from preflearn.data.comparisons import Comparisons
 from preflearn.item_model import count_comparisons
-from preflearn.items.bradley_terry import BradleyTerry
+from preflearn.items.bradley_terry.model import BradleyTerry
 from preflearn.study.contents import Revision, read_votes
 from preflearn.study.settings import Settings
 from preflearn.study.store import Store
+from preflearn.support.arrays import Floats, Ints
 
 # The hyperparameters are learned anew whenever the votes have grown by this factor.
 _GROWTH = 1.2
@@ -33,7 +33,7 @@ _log = logging.getLogger("preflearn.study")
 def new_model(settings: Settings) -> Any:
     if settings.model == "bt" or not settings.columns:
         return BradleyTerry()
-    from preflearn.items.gp import PreferenceGP  # A study without features need not load it.
+    from preflearn.items.gp.model import PreferenceGP  # A study without features need not load it.
 
     return PreferenceGP()
 

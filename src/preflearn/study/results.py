@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from preflearn.study.status import Status
 from preflearn.study.study import Study
-from preflearn.text_table import number
+from preflearn.support.text_table import number
 
 _MOST_ROWS = 200
 

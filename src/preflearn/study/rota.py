@@ -6,9 +6,9 @@ from sqlite3 import Connection
 import numpy as np
 
 from preflearn.active.candidates import take_sides
-from preflearn.arrays import Bools
 from preflearn.study import ledger
 from preflearn.study.planner import Plan
+from preflearn.support.arrays import Bools
 
 # People remember their answers, so a pair rests for a while. A search for the best item has to
 # come back to its few leaders soon.

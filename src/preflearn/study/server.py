@@ -13,7 +13,7 @@ from preflearn.study.access import Access
 from preflearn.study.settings import new_token
 from preflearn.study.study import Study
 from preflearn.study.web import LARGEST_REQUEST, create_app
-from preflearn.text import quoted
+from preflearn.support.text import quoted
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Self
 
 from preflearn.errors import PreferenceDataError
-from preflearn.options import check_choice, check_count
+from preflearn.support.options import check_choice, check_count
 
 MODELS = ("auto", "bt", "gp")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from preflearn.study.ledger import Entry
-from preflearn.text import counted, printable
-from preflearn.text_table import TextTable
+from preflearn.support.text import counted, printable
+from preflearn.support.text_table import TextTable
 
 
 @dataclass(frozen=True)

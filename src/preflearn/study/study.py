@@ -17,7 +17,6 @@ from preflearn.data.comparisons import Comparisons
 from preflearn.data.names import locate
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.options import RandomState, as_generator, check_choice
 from preflearn.study import contents, ledger
 from preflearn.study.contents import Revision
 from preflearn.study.materials import gather, read_earlier_votes
@@ -26,7 +25,8 @@ from preflearn.study.rota import next_question
 from preflearn.study.settings import Settings
 from preflearn.study.status import Status, tally
 from preflearn.study.store import Store
-from preflearn.text import listed, quoted
+from preflearn.support.options import RandomState, as_generator, check_choice
+from preflearn.support.text import listed, quoted
 
 
 @dataclass(frozen=True)

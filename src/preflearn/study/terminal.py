@@ -11,7 +11,7 @@ from preflearn.errors import PreferenceDataError
 from preflearn.study.contents import Card
 from preflearn.study.desk import Desk, desk_of
 from preflearn.study.study import AlreadyAnswered, Study
-from preflearn.text import counted, printable
+from preflearn.support.text import counted, printable
 
 _ARROWS = {"\x1b[D": "left", "\x1b[C": "right", "\x1b[B": "tie"}
 _WINDOWS_ARROWS = {"\xe0K": "left", "\xe0M": "right", "\xe0P": "tie"}

@@ -17,7 +17,7 @@ from preflearn.study.images import MEDIA_TYPES
 from preflearn.study.results import results_of
 from preflearn.study.store import StudyFileError
 from preflearn.study.study import AlreadyAnswered, Study
-from preflearn.text import printable
+from preflearn.support.text import printable
 
 LARGEST_REQUEST = 4096
 _LONGEST_NAME = 60

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files.forms.grid import recurs
-from preflearn.files.forms.preflib import Ballots
-from preflearn.files.forms.xarff import Relation
+from preflearn.files.formats.grid import recurs
+from preflearn.files.formats.preflib import Ballots
+from preflearn.files.formats.xarff import Relation
 from preflearn.files.layouts.found import Layout, Rankings, shown
 from preflearn.files.layouts.long import find_long
 from preflearn.files.layouts.matrix import find_matrix
@@ -27,7 +27,7 @@ from preflearn.files.layouts.tallies import find_counts, find_scores
 from preflearn.files.layouts.winner_loser import find_winner_loser, winner_twins
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
-from preflearn.text import listed, quoted
+from preflearn.support.text import listed, quoted
 
 _OF_PAIRS = ("winner-loser", "outcome", "scores", "counts")
 _MENDS = {

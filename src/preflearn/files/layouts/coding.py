@@ -9,13 +9,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from preflearn.arrays import Floats
 from preflearn.errors import PreferenceDataError
 from preflearn.files.cells import Cells
 from preflearn.files.layouts.sides import A_B, HOME_AWAY, LEFT_RIGHT, ONE_TWO, Twins
 from preflearn.files.numbers import any_number
 from preflearn.files.words import ID, ITEM, MISSING, Words, name_key, split_words, word_set
-from preflearn.text import quoted
+from preflearn.support.arrays import Floats
+from preflearn.support.text import quoted
 
 #: The share of a cell that a coding cannot read. NaN is the share of an unanswered one.
 UNKNOWN = -1.0

@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.files.cells import Cells
 from preflearn.files.table import Table
 from preflearn.files.words import brief
-from preflearn.text import printable
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.text import printable
 
 
 @dataclass(frozen=True, eq=False)

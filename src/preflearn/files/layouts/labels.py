@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.data.names import factorize
 from preflearn.data.rank_lists import RankLists
 from preflearn.files import limits
 from preflearn.files.cells import Cells, one_spelling
-from preflearn.files.forms.xarff import Relation
+from preflearn.files.formats.xarff import Relation
 from preflearn.files.layouts.choose import find_rankings
 from preflearn.files.layouts.found import Layout, Rankings, shown
 from preflearn.files.layouts.long import LongLayout
@@ -21,7 +20,8 @@ from preflearn.files.layouts.winner_loser import winner_twins
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import name_key, word_set
-from preflearn.text import counted, listed
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.text import counted, listed
 
 _CLASS = word_set("class label target y category best choice winner")
 _RANK = re.compile(r"(?i)rank(?:ing)?[\W_]+\w.*|.*\w[\W_]+rank\W?")

@@ -10,7 +10,7 @@ from preflearn.files.layouts.sides import WINS
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import ID, ITEM, JUDGE, RANK, SCORE, Words, word_set
-from preflearn.text import listed
+from preflearn.support.text import listed
 
 _OCCASION = word_set(
     "ranking race ballot question task set trial round query qid prompt event game match contest "

@@ -9,7 +9,7 @@ from preflearn.files.cells import Cells
 from preflearn.files.layouts.found import Pairs
 from preflearn.files.table import Column, Table
 from preflearn.files.words import JUDGE, name_key, whole
-from preflearn.text import listed
+from preflearn.support.text import listed
 
 _TOTALS = ("total", "totals", "sum", "all", "grand total")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")

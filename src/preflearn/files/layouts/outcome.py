@@ -11,7 +11,7 @@ from preflearn.files.layouts.outcome_column import Answers, explained, header_st
 from preflearn.files.layouts.sides import MOST_TRIED, Twins, one_of
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Table
-from preflearn.text import quoted
+from preflearn.support.text import quoted
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.errors import PreferenceDataError
 from preflearn.files.cells import Cells
 from preflearn.files.layouts import coding as codings
@@ -25,7 +24,8 @@ from preflearn.files.numbers import is_number
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Table
 from preflearn.files.words import name_key, split_words, word_set
-from preflearn.text import counted, listed, quoted
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.text import counted, listed, quoted
 
 #: Headers of a column that points at an item. In it, 1 could be either side.
 POINTING = word_set(

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.arrays import Floats
 from preflearn.files.cells import Cells
 from preflearn.files.layouts.found import Rankings, shown
 from preflearn.files.layouts.rank_blocks import (
@@ -20,7 +19,8 @@ from preflearn.files.layouts.rank_blocks import (
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import RANK, is_missing, ordinal, split_words, word_set
-from preflearn.text import quoted
+from preflearn.support.arrays import Floats
+from preflearn.support.text import quoted
 
 _POSITION = word_set("place position pos choice pick preference pref top")
 #: Numbered headers that say nothing of what is numbered.

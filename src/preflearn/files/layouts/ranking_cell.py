@@ -15,7 +15,7 @@ from preflearn.files.layouts.found import Rankings, shown
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import is_missing, name_key, trimmed, word_set
-from preflearn.text import listed
+from preflearn.support.text import listed
 
 Order = list[list[str]]
 

@@ -9,7 +9,7 @@ import numpy as np
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ID, ITEM, SCORE, TRUE, Words, split_words, word_set
-from preflearn.text import listed, quoted
+from preflearn.support.text import listed, quoted
 
 WINS = word_set(
     "wins win won winner victories votes vote count counts n w chosen chose selected preferred "

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.arrays import Floats
 from preflearn.files.layouts.found import Pairs, answered_pairs, shown
 from preflearn.files.layouts.sides import (
     TIES,
@@ -21,7 +20,8 @@ from preflearn.files.layouts.sides import (
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ITEM, SCORE, TRUE, name_key, word_set
-from preflearn.text import listed
+from preflearn.support.arrays import Floats
+from preflearn.support.text import listed
 
 _WIN_LOSS = (Sides.of("win wins won w successes", "loss losses lost lose loses l failures"),)
 _TOTAL = word_set("n total trials games matches comparisons played")

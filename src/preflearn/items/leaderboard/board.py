@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from preflearn.arrays import Floats
 from preflearn.data.items import ItemTable
 from preflearn.data.parts import OpenParts
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.ep import Messages
-from preflearn.inference.likelihoods import Likelihood, Probit
-from preflearn.inference.score_belief import ScoreBelief
+from preflearn.inference.likelihoods.base import Likelihood, Probit
+from preflearn.inference.methods.ep import Messages
+from preflearn.inference.posteriors.scores import ScoreBelief
 from preflearn.items.leaderboard import notes as say
 from preflearn.items.leaderboard.dependence import ClusteredVotes, RobustErrors, robust_errors
 from preflearn.items.leaderboard.fit import (
@@ -25,8 +24,9 @@ from preflearn.items.leaderboard.fit import (
 from preflearn.items.leaderboard.in_parts import PartsLikelihood, Sample
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.items.leaderboard.vote_model import VoteModel
-from preflearn.progress import Progress, silent
-from preflearn.stored import stored
+from preflearn.support.arrays import Floats
+from preflearn.support.progress import Progress, silent
+from preflearn.support.stored import stored
 
 #: Where the median item has fewer comparisons, the posterior is too skewed for Laplace.
 _THIN = 15

@@ -12,14 +12,14 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from preflearn.arrays import Floats, Ints, Names
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.names import locate, number_keys
-from preflearn.inference.laplacian import Laplacian
-from preflearn.inference.score_belief import ScoreBelief
+from preflearn.inference.posteriors.scores import ScoreBelief
+from preflearn.inference.priors.laplacian import Laplacian
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.items.leaderboard.vote_model import VoteModel
-from preflearn.stored import stored
+from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.stored import stored
 
 #: How many clusters' worth of trust the pooled design effect gets, beside an item's own.
 _TRUST_GROUPS, _TRUST_RANKINGS = 4.0, 30.0

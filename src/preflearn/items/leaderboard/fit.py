@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from preflearn.arrays import Floats
 from preflearn.inference.contracts import Curvature, Observations
-from preflearn.inference.davidson import Davidson
-from preflearn.inference.ep import Messages, expectation_propagation
-from preflearn.inference.laplace import laplace
-from preflearn.inference.laplacian import Laplacian, ScorePrecision
+from preflearn.inference.likelihoods.davidson import Davidson
+from preflearn.inference.methods.ep import Messages, expectation_propagation
+from preflearn.inference.methods.laplace import laplace
+from preflearn.inference.priors.laplacian import Laplacian, ScorePrecision
 from preflearn.items.leaderboard import in_parts
 from preflearn.items.leaderboard.prior import IndependentPrior, n_determined
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.items.leaderboard.vote_model import TalliedVotes, VoteCurvature, VoteModel
-from preflearn.progress import Progress, silent
+from preflearn.support.arrays import Floats
+from preflearn.support.progress import Progress, silent
 
 #: The effects' prior has a standard deviation of 10: it only keeps them finite.
 EFFECT_PRECISION = 0.01

@@ -13,16 +13,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.comparisons import Rows
 from preflearn.data.parts import OpenParts, Part
 from preflearn.inference.contracts import Curvature, Expansion
-from preflearn.inference.davidson import Davidson
-from preflearn.inference.design import Design
-from preflearn.inference.laplacian import Laplacian, ScorePrecision
+from preflearn.inference.likelihoods.davidson import Davidson
+from preflearn.inference.observations.design import Design
+from preflearn.inference.priors.laplacian import Laplacian, ScorePrecision
 from preflearn.items.leaderboard.tallies import Tallies
 from preflearn.items.leaderboard.vote_model import VoteModel
-from preflearn.shards import Shards
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.shards import Shards
 
 #: The sample has about this many rows an item, and at least `LEAST_SAMPLE` in all.
 ROWS_PER_ITEM, LEAST_SAMPLE = 15, 500_000

@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from preflearn.arrays import Bools, Floats, Ints, Names
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.laplacian import Laplacian, ScorePrecision
-from preflearn.inference.likelihoods import Derivatives
+from preflearn.inference.likelihoods.base import Derivatives
+from preflearn.inference.priors.laplacian import Laplacian, ScorePrecision
 from preflearn.items.leaderboard.dependence import ClusteredVotes
 from preflearn.items.leaderboard.tallies import Tallies
-from preflearn.text import counted, listed
+from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.support.text import counted, listed
 
 #: An item with fewer comparisons than this is thinly compared.
 _FEW_COMPARISONS = 5

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from preflearn.arrays import Floats
-from preflearn.inference.conjugate_gradients import conjugate_gradients
 from preflearn.inference.contracts import Curvature, Move
-from preflearn.inference.design import SiteCurvature
-from preflearn.inference.laplacian import Laplacian, ScorePrecision
+from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
+from preflearn.inference.observations.design import SiteCurvature
+from preflearn.inference.priors.laplacian import Laplacian, ScorePrecision
+from preflearn.support.arrays import Floats
 
 #: Up to this many items, every step of a fit uses exact variances. Beyond, only the last does.
 MOST_EXACT_IN_STEPS = 200

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.comparisons import Rows
 from preflearn.data.names import number_keys
-from preflearn.inference.design import Design
-from preflearn.stored import stored
+from preflearn.inference.observations.design import Design
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.stored import stored
 
 
 @stored("tallies")

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.arrays import Floats
 from preflearn.inference.contracts import Expansion
-from preflearn.inference.davidson import Davidson
-from preflearn.inference.laplacian import Laplacian
-from preflearn.inference.likelihoods import Derivatives, Likelihood, Tilted
-from preflearn.inference.sites import Sites
+from preflearn.inference.likelihoods.base import Derivatives, Likelihood, Tilted
+from preflearn.inference.likelihoods.davidson import Davidson
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.priors.laplacian import Laplacian
 from preflearn.items.leaderboard.tallies import Tallies
+from preflearn.support.arrays import Floats
 
 #: Pairs are evaluated this many at a time, so that the temporary arrays stay in the cache.
 _BLOCK = 2**14

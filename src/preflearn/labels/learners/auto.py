@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
-from preflearn.arrays import Floats
 from preflearn.labels.learners.bases import CurvedLogistic, KernelScores, Squares, fit_kernel_scores
 from preflearn.labels.learners.designs import design_of
 from preflearn.labels.learners.forest import Habit, Seedbed, choose_habit, fit_forest
@@ -16,7 +15,8 @@ from preflearn.labels.learners.logistic import USUAL_C, fit_logistic
 from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
 from preflearn.labels.learners.trial import Trial
-from preflearn.stored import stored
+from preflearn.support.arrays import Floats
+from preflearn.support.stored import stored
 
 # A smaller share is within the noise of the trial, and not worth its time in every prediction.
 _LEAST_SHARE = 0.05

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from preflearn.arrays import Bools, Floats, Ints
 from preflearn.labels.learners.logistic import LogisticPairs
 from preflearn.labels.learners.training import Workers
 from preflearn.labels.learners.trial import N_FOLDS, Trial
-from preflearn.stored import stored
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.stored import stored
 
 # Beyond this many standard deviations a square goes on straight, so that outliers do not rule it.
 _BEND = 3.0

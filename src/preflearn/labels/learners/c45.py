@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
-from preflearn.compiled import compiled
 from preflearn.labels.learners.c45_growth import Nodes, grow_trees, sorting_keys
 from preflearn.labels.learners.c45_pruning import prune_trees
 from preflearn.labels.learners.training import Training, Workers, check_arrays, is_within
-from preflearn.memory import check_memory
-from preflearn.stored import stored
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.compiled import compiled
+from preflearn.support.memory import check_memory
+from preflearn.support.stored import stored
 
 _PAIRS_IN_A_TASK = 48
 # Larger tasks spend their time on fresh memory, which threads must take turns to get.

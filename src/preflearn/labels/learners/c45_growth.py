@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from preflearn.arrays import Bools, Floats, Ints
-from preflearn.compiled import compiled, subroutine
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.compiled import compiled, subroutine
 
 #: Children follow their parent, side by side from `child`. A leaf has none. A split on a category
 #: has the threshold NaN. `errors` is room for pruning's estimate.

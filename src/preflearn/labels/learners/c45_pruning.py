@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
-from preflearn.compiled import compiled, subroutine
 from preflearn.labels.learners.c45_growth import Nodes
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.compiled import compiled, subroutine
 
 _CONFIDENCE = 0.25
 _Z = 0.6744897501960817  # the normal deviate that is passed with that probability

@@ -8,12 +8,12 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from preflearn.arrays import Floats, Ints
 from preflearn.errors import PreferenceDataError
 from preflearn.labels.learners.training import Training, Workers
-from preflearn.memory import check_memory
-from preflearn.stored import stored
-from preflearn.text import listed
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.memory import check_memory
+from preflearn.support.stored import stored
+from preflearn.support.text import listed
 
 _PAIRS_IN_A_TASK = 4
 

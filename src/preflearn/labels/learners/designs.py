@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from preflearn.arrays import Floats, Ints
-from preflearn.compiled import compiled, subroutine
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.compiled import compiled, subroutine
 
 # Hessians cost p^2 / 2 a row, and beyond this width conjugate gradients are the quicker.
 _WIDEST = 64

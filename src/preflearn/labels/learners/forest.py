@@ -10,15 +10,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from preflearn.arrays import Bools, Floats, Ints
-from preflearn.compiled import compiled
 from preflearn.labels.learners.forest_growth import FEATURE, LEFT, MIDDLE, grow_tree
 from preflearn.labels.learners.neighbours import Kept, keep
 from preflearn.labels.learners.targets import can_show_trends, leading_trends, surplus_wins
 from preflearn.labels.learners.training import Training, Workers, check_arrays, is_within
 from preflearn.labels.learners.trial import Trial
-from preflearn.memory import check_memory
-from preflearn.stored import stored
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.compiled import compiled
+from preflearn.support.memory import check_memory
+from preflearn.support.stored import stored
 
 _TREES_IN_A_TASK = 5
 #: A larger leaf is represented by this many of its rows, evenly spaced.

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
-from preflearn.compiled import compiled, subroutine
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.compiled import compiled, subroutine
 
 #: The columns of a tree's links. A node sends a row left if its `FEATURE` is at most the node's
 #: threshold. The training rows are so ordered that each node has a stretch of them, which `MIDDLE`

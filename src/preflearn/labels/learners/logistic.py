@@ -7,14 +7,14 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from preflearn.arrays import Bools, Floats, Ints
 from preflearn.errors import warn
 from preflearn.labels.learners.designs import Design
 from preflearn.labels.learners.newton import minimise
 from preflearn.labels.learners.training import Training, Workers
-from preflearn.memory import check_memory
-from preflearn.stored import stored
-from preflearn.text import counted
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.memory import check_memory
+from preflearn.support.stored import stored
+from preflearn.support.text import counted
 
 #: The inverse penalty where there are too few rows to choose one.
 USUAL_C = 1.0

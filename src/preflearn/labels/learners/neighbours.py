@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from preflearn.arrays import Floats, Ints
-from preflearn.compiled import compiled
 from preflearn.labels.learners.training import Training, check_arrays, is_within
-from preflearn.stored import stored
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.compiled import compiled
+from preflearn.support.stored import stored
 
 # Neighbours' weights become whole numbers that add up to this, since only integer sums vectorise.
 _UNIT = 2**30

@@ -6,9 +6,9 @@ that goes unpenalised.
 
 import numpy as np
 
-from preflearn.arrays import Bools, Floats, Ints
-from preflearn.compiled import compiled
 from preflearn.labels.learners.designs import Design, NarrowDesign
+from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.compiled import compiled
 
 _MOST_STEPS = 100
 _SAMPLE_EVERY, _FEWEST_SAMPLED = 8, 240

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from preflearn.arrays import Floats
 from preflearn.labels.learners.designs import Design
 from preflearn.labels.learners.newton import minimise
 from preflearn.labels.learners.training import Workers
 from preflearn.labels.learners.trial import HeldOut, Trial
+from preflearn.support.arrays import Floats
 
 _MOST_STEPS = 20
 # Fits that only serve to compare penalties may stop this far from the optimum, in log odds.

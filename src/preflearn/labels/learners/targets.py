@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from preflearn.arrays import Floats
 from preflearn.labels.learners.training import Training
+from preflearn.support.arrays import Floats
 
 _MOST_COLUMNS = 128
 _MOST_TRENDS = 8

@@ -7,12 +7,12 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.data.label_forms import PairLists
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError
-from preflearn.parallel import map_tasks
-from preflearn.progress import Progress, silent
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.progress import Progress, silent
+from preflearn.support.tasks import map_tasks
 
 Result = TypeVar("Result")
 

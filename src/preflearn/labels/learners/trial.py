@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from preflearn.arrays import Floats, Ints
 from preflearn.labels.learners.training import Outcomes, Training
+from preflearn.support.arrays import Floats, Ints
 
 N_FOLDS = 5
 # With fewer rows that hold a preference, cross-validation says more of luck than of models.

@@ -1,0 +1,80 @@
+"""Tell a file's form by its content, whatever its name, and read it as a table."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from preflearn.errors import PreferenceDataError
+from preflearn.files.formats import delimited, frames, preflib, records, workbook, xarff
+from preflearn.files.formats.grid import to_table
+from preflearn.files.formats.source import as_utf8, is_file, read_bytes, source_name
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.signatures import SQLITE
+from preflearn.files.table import Table
+
+_FENCES = re.compile(rb"^```\w*(?=\r?$)", re.MULTILINE)
+_OTHER_FORMS = {
+    SQLITE: "an SQLite database. If it is a study, write its votes with preflearn study export",
+    b"\xd0\xcf\x11\xe0": "an old or locked Excel workbook. Save it as xlsx or CSV",
+    b"%PDF-": "a PDF document. Save its table as CSV",
+    b"RDX": "R's own format. Save it with write.csv",
+    b"X\n\0\0": "R's own format. Save it with write.csv",
+    b"ARROW1": "an Arrow file. Save it as Parquet",
+    b"\xfd7zXZ": "packed with xz. Unpack it, or pack it with gzip",
+    b"BZh91AY": "packed with bzip2. Unpack it, or pack it with gzip",
+    b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or pack it with gzip",
+}
+
+
+def read_table(source: Any, options: ReadOptions) -> Table:
+    """Read a path, an open file or a data frame. A `Table` is given back as it is."""
+    if isinstance(source, Table):
+        return source
+    name = source_name(source)
+    if is_file(source):
+        return table_of_bytes(name, read_bytes(source), options)
+    return finished(frames.table_of_frame(name, source), options)
+
+
+def finished(table: Table, options: ReadOptions) -> Table:
+    if options.sheet is not None:
+        raise PreferenceDataError(f"{table.source} is not a workbook. Leave out --sheet.")
+    if not table.columns:
+        raise PreferenceDataError(f"{table.source} is empty.")
+    return replace(table, decimal=options.decimal) if options.decimal else table
+
+
+def table_of_bytes(name: str, data: bytes, options: ReadOptions) -> Table:
+    notes: list[str] = []
+    if data.startswith(frames.PARQUET) and b"\0" in data:
+        return finished(frames.read_parquet(name, data), options)
+    if data.startswith(workbook.ZIP):
+        grid = workbook.read_sheet(name, data, options.sheet, notes)
+        table, options = to_table(name, grid, options.header_rows), replace(options, sheet=None)
+    else:
+        for magic, advice in _OTHER_FORMS.items():
+            if data.startswith(magic) and (magic != b"RDX" or b"\0" in data):
+                raise PreferenceDataError(f"{name} is {advice}.")
+        table = _table_of_text(name, as_utf8(name, data, options.encoding, notes), options)
+    table.notes[:0] = notes
+    return finished(table, options)
+
+
+def _table_of_text(name: str, data: bytes, options: ReadOptions) -> Table:
+    if data.startswith(b"```"):  # Copied from a chat or a README.
+        data = _FENCES.sub(b"", data)
+    if options.layout == "preflib" or preflib.is_preflib(data):
+        return preflib.read_preflib(name, data.decode())
+    if xarff.is_arff(data):
+        return xarff.read_arff(name, data.decode())
+    if records.is_json(data):
+        return records.read_json(name, data, options.header_rows)
+    return table_of_delimited(name, *delimited.without_declaration(data), options)
+
+
+def table_of_delimited(
+    name: str, data: bytes, separator: str | None, options: ReadOptions, first_line: int = 1
+) -> Table:
+    dialect = delimited.sniff(data, separator)
+    table = delimited.read_delimited(name, data, dialect, options.header_rows, first_line)
+    return table if dialect.separator == "," else replace(table, decimal=table.likely_decimal())

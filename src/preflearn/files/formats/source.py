@@ -1,0 +1,156 @@
+"""The bytes of a path, of standard input or of an open file: unpacked, and in UTF-8."""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from preflearn.errors import PreferenceDataError
+from preflearn.files import limits
+from preflearn.files.formats.damage import damaged
+from preflearn.support.text import quoted
+
+BLOCK = 2**24
+_GZIP = b"\x1f\x8b"
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+
+
+def source_name(source: Any) -> str:
+    """What to call a source in a message."""
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if source == "-" else os.fsdecode(source)
+    if not is_file(source):
+        return "the data frame"
+    name = getattr(source, "name", None)
+    return name if isinstance(name, str) else "the open file"
+
+
+@contextmanager
+def opened(source: Any) -> Iterator[IO[Any]]:
+    """Open a path for reading, where `-` is standard input. A file that is open stays so."""
+    if hasattr(source, "read"):
+        yield source
+    elif source == "-":
+        yield getattr(sys.stdin, "buffer", sys.stdin)
+    else:
+        try:
+            stream = Path(source).expanduser().open("rb")
+        except (OSError, ValueError, RuntimeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise PreferenceDataError(f"{source_name(source)[:300]}: {cause}.") from error
+        with stream:
+            yield stream
+
+
+def read_bytes(source: Any) -> bytes:
+    """Give all of a source's bytes, unpacked if they are gzipped."""
+    name = source_name(source)
+    with opened(source) as stream:
+        size = 0
+        if isinstance(stream, io.BufferedReader) and stream is not source:
+            limits.check_size(name, size := os.fstat(stream.fileno()).st_size)
+        return whole_file(name, _raw_blocks(name, stream, max(size, BLOCK)))
+
+
+def whole_file(name: str, blocks: Iterator[bytes]) -> bytes:
+    """Join a file's blocks within the limits on its size, and unpack them if they are gzipped."""
+    data = _joined(blocks, limits.MOST_BYTES)
+    limits.check_size(name, len(data))
+    if not data.startswith(_GZIP):
+        return data
+    unpacked = _joined(_unpacked(name, io.BytesIO(data)), limits.most_unpacked(len(data)))
+    limits.check_unpacked(name, len(data), len(unpacked))
+    return unpacked
+
+
+def read_blocks(source: Any) -> Iterator[bytes]:
+    """Give a source's bytes a block at a time, unpacked, so that its size does not matter."""
+    name = source_name(source)
+    with opened(source) as stream:
+        if hasattr(stream, "peek") and stream.peek(2).startswith(_GZIP):
+            yield from _unpacked(name, stream)
+        else:
+            yield from _raw_blocks(name, stream, BLOCK)
+
+
+def _raw_blocks(name: str, stream: IO[Any] | gzip.GzipFile, size: int) -> Iterator[bytes]:
+    try:
+        while block := stream.read(size):
+            yield block.encode() if isinstance(block, str) else block
+    except UnicodeError as error:
+        raise PreferenceDataError(f"{name}: {error}. Open it in binary mode.") from None
+
+
+def _unpacked(name: str, stream: IO[bytes]) -> Iterator[bytes]:
+    try:
+        with gzip.open(stream) as unpacked:
+            yield from _raw_blocks(name, unpacked, BLOCK)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise damaged(name, "gzip", error) from None
+
+
+def _joined(blocks: Iterator[bytes], most: int) -> bytes:
+    """Join the blocks, stopping just past `most` bytes."""
+    kept, total = [], 0
+    while total <= most and (block := next(blocks, b"")):
+        kept.append(block)
+        total += len(block)
+    return b"".join(kept)
+
+
+def marked_encoding(data: bytes) -> str | None:
+    """UTF-16 or UTF-32, as shown by a byte-order mark or by a zero in every other byte."""
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    zeros = "".join("0" if byte == 0 else "x" for byte in data[:4])
+    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros)
+
+
+def as_utf8(
+    name: str, data: bytes, encoding: str | None, notes: list[str], first_line: int = 1
+) -> bytes:
+    """Recode text as UTF-8 with no byte-order mark. What is not Unicode is Windows-1252."""
+    encoding = encoding or marked_encoding(data)
+    try:
+        if encoding is not None:
+            data = data.decode(encoding).encode()
+        elif not data.isascii():
+            try:
+                data.decode()
+            except UnicodeDecodeError:
+                data = data.removeprefix(codecs.BOM_UTF8).decode("cp1252").encode()
+                notes.append(
+                    f"{name} is not UTF-8, and was read as Windows-1252. If names look wrong, "
+                    "give --encoding."
+                )
+    except LookupError:
+        raise PreferenceDataError(f"There is no text encoding {quoted(encoding)}.") from None
+    except ValueError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + first_line
+        raise PreferenceDataError(
+            f"{name}, line {line}: this is not text in {encoding or 'UTF-8 or Windows-1252'}. "
+            "Save it as UTF-8, or give --encoding."
+        ) from None
+    if b"\0" in data:
+        line = data.count(b"\n", 0, data.index(b"\0")) + first_line
+        raise PreferenceDataError(
+            f"{name}, line {line}: a zero byte shows that this is not text, or is damaged. The "
+            "forms that can be read are CSV, TSV, JSON, JSON Lines, Parquet and xlsx."
+        )
+    return data.removeprefix(codecs.BOM_UTF8)

@@ -1,0 +1,104 @@
+"""WEKA's ARFF files, and the xarff files of WEKA-LR, which add an attribute of type RANKING."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from preflearn.errors import PreferenceDataError
+from preflearn.files import limits
+from preflearn.files.table import Table
+from preflearn.support.text import quoted
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.I)
+_VALUE = re.compile(rf"({_QUOTED})\s*(?:,|$)|([^,]*)(?:,|$)")
+_SPARSE = re.compile(rf"([0-9]{{1,9}})\s+({_QUOTED}|[^,]*)")
+_ESCAPE = re.compile(r"\\(.)")
+
+
+@dataclass(frozen=True, eq=False)
+class Relation(Table):
+    """A table that declares its nominal columns, and perhaps a ranking column and its labels."""
+
+    nominal: tuple[str, ...] = ()
+    ranking: str | None = None
+    labels: tuple[str, ...] = ()
+
+
+def is_arff(data: bytes) -> bool:
+    lines = (line.strip() for line in data[: 2**18].splitlines())
+    first = next((line for line in lines if line and not line.startswith(b"%")), b"")
+    return first.lower().startswith((b"@relation", b"@attribute "))
+
+
+def read_arff(source: str, text: str) -> Relation:
+    numbered = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1)
+    lines = ((number, line) for number, line in numbered if line and line[0] != "%")
+    names, kinds = [], []
+    for number, line in lines:
+        if line.lower().startswith("@data"):
+            break
+        if match := _ATTRIBUTE.fullmatch(line):
+            names.append(_unquoted(match[1]))
+            kinds.append(match[2])
+        elif not line.lower().startswith("@relation"):
+            raise PreferenceDataError(
+                f"{source}, line {number}: expected @attribute NAME TYPE or @data, not "
+                f"{quoted(line)}."
+            )
+    body = list(lines)
+    limits.check_shape(source, len(body), len(names))
+    zeros = [_listed(kind)[0] if kind[0] == "{" else "0" for kind in kinds]
+    rows = [_row(f"{source}, line {number}", line, zeros) for number, line in body]
+    series = [pl.Series([row[k] for row in rows], dtype=pl.String) for k in range(len(names))]
+    table = Table.of(source, names, series, np.array([n for n, _ in body], dtype=np.intp))
+    declared = dict(zip(table.names, kinds, strict=True))
+    ranking = next((name for name in declared if declared[name][:7].lower() == "ranking"), None)
+    return Relation(
+        source,
+        table.columns,
+        table.lines,
+        nominal=tuple(name for name, kind in declared.items() if kind[0] == "{"),
+        ranking=ranking,
+        labels=() if ranking is None else tuple(filter(None, _listed(declared[ranking]))),
+    )
+
+
+def _listed(kind: str) -> list[str]:
+    return _values(kind.partition("{")[2].rpartition("}")[0])
+
+
+def _unquoted(value: str) -> str:
+    value = value.strip()
+    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+    return _ESCAPE.sub(r"\1", value[1:-1]) if is_quoted else value
+
+
+def _values(text: str) -> list[str]:
+    if "'" not in text and '"' not in text:
+        return [value.strip() for value in text.split("," if "," in text else "\t")]
+    values, at = [], 0
+    while at < len(text):
+        while text[at : at + 1].isspace():
+            at += 1
+        match = _VALUE.match(text, at)
+        assert match is not None
+        values.append(_unquoted(match[1] or match[2]))
+        at = match.end()
+    return values
+
+
+def _row(place: str, line: str, zeros: list[str]) -> list[str | None]:
+    if line[0] == "{" and line[-1] == "}":
+        values = list(zeros)
+        for index, value in _SPARSE.findall(line[1:-1]):
+            if int(index) >= len(zeros):
+                raise PreferenceDataError(f"{place}: there is no attribute {index}.")
+            values[int(index)] = _unquoted(value)
+    elif len(values := _values(line)) != len(zeros):
+        raise PreferenceDataError(
+            f"{place}: this row has {len(values)} values, but {len(zeros)} attributes are declared."
+        )
+    return [None if value == "?" else value for value in values]

@@ -1,0 +1,1 @@
+"""The .plm format of saved models."""

@@ -1,0 +1,1 @@
+"""Comparisons in many files, read where they are used."""

@@ -1,0 +1,257 @@
+"""Comparisons in many files, read where they are used."""
+
+import glob
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from preflearn.data.items import ItemTable
+from preflearn.data.names import factorize
+from preflearn.data.parts import ComparisonParts, OpenParts
+from preflearn.errors import PreferenceDataError, warn
+from preflearn.files import limits
+from preflearn.files.cells import Cells, item_names
+from preflearn.files.formats.batches import read_batches
+from preflearn.files.item_table import ItemFile, read_items
+from preflearn.files.plan import Plan
+from preflearn.files.read_options import ReadOptions, Selection
+from preflearn.files.scan.part import (
+    QuietTable,
+    Template,
+    check_all_ranked,
+    count_self_comparisons,
+    read_part,
+    read_unsorted,
+    renumbered,
+    report_of,
+    without_self_comparisons,
+)
+from preflearn.support.progress import Progress
+from preflearn.support.shards import Shards, any_client, sharded
+from preflearn.support.text import counted, listed, quoted
+
+#: The layout is settled on this many rows of the first part.
+_SETTLING_ROWS = 100_000
+
+
+def scan_comparisons(
+    source: Any,
+    *,
+    items: Any = None,
+    layout: str = "auto",
+    first: str | None = None,
+    second: str | None = None,
+    outcome: str | None = None,
+    weight: str | None = None,
+    judge: str | None = None,
+    group: str | None = None,
+    columns: Selection = None,
+    outcome_codes: str | Mapping[Any, str | float] | None = None,
+    ordered: bool | None = None,
+    unranked: str | None = None,
+    exact_names: bool = False,
+    key: str | None = None,
+    features: Selection = None,
+    categorical: Selection = None,
+    sheet: str | None = None,
+    header_rows: int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> "ScannedComparisons":
+    """Stand for comparisons in many files, which need not fit in memory together.
+
+    `BradleyTerry` and `PreferenceGP` fit on the result. Only the first part is read now, to find
+    the layout. At `fit` the parts stream through this process, or, if there is a Dask client, each
+    is read by a worker and stays there. The result's `notes` then say what was read and left out.
+
+    Parameters
+    ----------
+    source : glob, folder, path, or a list of them
+        Parquet, CSV or JSON Lines files with the same columns. Workers must see the same paths.
+    items, layout, first, second, outcome, and the rest
+        As for `read_comparisons`.
+
+    Examples
+    --------
+    >>> votes = scan_comparisons("votes/*.parquet")  # doctest: +SKIP
+    >>> BradleyTerry().fit(votes).ranking()  # doctest: +SKIP
+    """
+    given = dict(locals())
+    options = ReadOptions(**{name: given[name] for name in given if name != "source"})
+    return ScannedComparisons(source, options)
+
+
+class ScannedComparisons(ComparisonParts):
+    """What `scan_comparisons` gives. `paths` lists its parts, and `notes` is filled by a fit."""
+
+    def __init__(
+        self, source: Any, options: ReadOptions, tell: Callable[..., None] | None = None
+    ) -> None:
+        options.check()
+        self.paths = find_parts(source)
+        self.notes: tuple[str, ...] = ()
+        self._tell = tell
+        tables = (table for path in self.paths for table in read_batches(path, options))
+        table = next((table for table in tables if len(table)), None)
+        if table is None:
+            raise PreferenceDataError(f"{self.paths[0]} has no rows, nor has any other part.")
+        quiet = QuietTable.like(table)
+        if len(table) > _SETTLING_ROWS:
+            quiet = quiet.take(np.arange(_SETTLING_ROWS))
+        plan = Plan.settle(quiet, options)
+        self._template = Template(table.source, tuple(table.names), plan)
+        self._settling_notes = {note: note in quiet.doubts for note in quiet.notes}
+        self._items: ItemFile | None = None
+        if options.items is not None:
+            self._items = read_items(
+                options.items, options, voted=read_unsorted(quiet, plan).items.tolist()
+            )
+
+    @property
+    def features(self) -> Any:
+        """The items' features, if a table of them was given."""
+        table = None if self._items is None else self._items.table.features
+        return None if table is None else table.native()
+
+    def __repr__(self) -> str:
+        return f"<Comparisons in {counted(len(self.paths), 'part')}, from {self.paths[0]}>"
+
+    @contextmanager
+    def opened(self, progress: Progress) -> Iterator[OpenParts]:
+        with sharded(list(enumerate(self.paths)), any_client()) as parts:
+            progress("Reading parts", 0, len(parts))
+            parts.transform(read_part, self._template)
+            yield self._joined(parts, progress)
+
+    def _joined(self, parts: Shards, progress: Progress) -> OpenParts:
+        """Find the items of all parts, and point every part into their table."""
+        plan, spellings = self._template.plan, _Spellings()
+        notes = {self._template.source: self._settling_notes}
+        n_rows, weight, ranked, n_names = 0, 0.0, False, {}
+        for path, report in zip(self.paths, parts.gather(report_of), strict=True):
+            spellings.add(path, report.names, report.counts)
+            limits.check_limit(path, len(spellings.first_seen), limits.MOST_ITEMS, "items")
+            notes[path] = {**notes.get(path, {}), **report.notes}
+            n_rows, weight, ranked = (
+                n_rows + report.n_rows,
+                weight + report.weight,
+                ranked or report.ranked,
+            )
+            n_names[path] = len(report.names)
+            progress("Reading parts", len(n_names), len(parts))
+        table, position_of, merged = spellings.resolve(self._items, plan.options.exact_names)
+        if not n_rows:
+            causes = " ".join(_by_kind(notes))
+            raise PreferenceDataError(f"No comparisons are left to read in any part. {causes}")
+        if ranked and plan.options.unranked == "worst":
+            for path, n_here in n_names.items():
+                check_all_ranked(path, n_here, len(set(position_of.values())))
+        parts.transform(renumbered, position_of)
+        if len(set(position_of.values())) < len(position_of):
+            for path, n_same in zip(self.paths, parts.gather(count_self_comparisons), strict=True):
+                if n_same:
+                    rows = counted(n_same, "row")
+                    notes[path][f"Left out {rows} with two spellings of one item."] = True
+            parts.transform(without_self_comparisons)
+
+        read = counted(round(weight, 6), "pair" if ranked else "vote")
+        how = "; ".join([plan.layout.summary, *plan.roles.summary])
+        self.notes = (
+            f"Read {read} from {counted(len(parts), 'part')}: {how}.",
+            *_by_kind(notes),
+            *merged,
+            *(() if self._items is None else self._items.notes),
+        )
+        if self._tell is not None:
+            self._tell(*self.notes)
+        return OpenParts(table, parts, n_rows, ranked or plan.roles.group is not None)
+
+
+def find_parts(source: Any) -> tuple[str, ...]:
+    """Give the absolute paths that a glob, a folder or a list of them stands for, each once."""
+    patterns = [source] if isinstance(source, str | os.PathLike) else source
+    if not isinstance(patterns, list | tuple) or not patterns:
+        raise PreferenceDataError(
+            "Give a pattern such as 'votes/*.parquet', a folder, or a list of paths to scan."
+        )
+    paths: list[Path] = []
+    for pattern in patterns:
+        if not isinstance(pattern, str | os.PathLike):
+            raise PreferenceDataError(f"A part is a path, not a {type(pattern).__name__}.")
+        start = Path(pattern).expanduser()
+        matches = [start] if start.exists() else map(Path, glob.glob(str(start), recursive=True))  # noqa: PTH207
+        found = sorted(path for match in matches for path in _files_at(match))
+        if not found:
+            raise PreferenceDataError(f"No file matches {quoted(os.fspath(pattern))}.")
+        paths += found
+    return tuple(dict.fromkeys(str(path.absolute()) for path in paths))
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    """A folder's files, but for the markers and checksums that Spark and Hadoop leave there."""
+    if not path.is_dir():
+        yield path
+        return
+    for inner in path.iterdir():
+        if not inner.name.startswith((".", "_")):
+            yield from _files_at(inner)
+
+
+class _Spellings:
+    """Every name that the parts hold, the first part that holds it, and how often it stands."""
+
+    def __init__(self) -> None:
+        self.first_seen: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+        self._names: list[str] = []
+        self._pending = np.zeros(0, dtype=np.intp)
+
+    def add(self, path: str, names: list[str], counts: Any) -> None:
+        if names != self._names:  # Large parts tend to hold the very same names.
+            self._flush()
+            self._names, self._pending = names, np.zeros(len(names), dtype=np.intp)
+            self.first_seen |= {name: path for name in names if name not in self.first_seen}
+        self._pending += counts
+
+    def resolve(
+        self, items: ItemFile | None, exact: bool
+    ) -> tuple[ItemTable, dict[str, int], list[str]]:
+        """Give the item table, each spelling's position there, and a note on merged spellings."""
+        self._flush()
+        names = list(self.first_seen)
+        if items is not None:
+            position = items.locate(names, exact)
+            if (position < 0).any():
+                name = names[int(position.argmin())]
+                raise PreferenceDataError(f"{self.first_seen[name]}: {items.lacks(name)}")
+            return items.table, dict(zip(names, position.tolist(), strict=True)), []
+        uses = np.array([self._counts[name] for name in names], dtype=np.intp)
+        cells, notes = item_names(Cells.of(names), uses, exact=exact)
+        distinct, position = factorize(cells.texts, "an item")
+        position_of = dict(zip(names, position[cells.codes].tolist(), strict=True))
+        return ItemTable(distinct.astype(object)), position_of, notes
+
+    def _flush(self) -> None:
+        self._counts.update(dict(zip(self._names, self._pending.tolist(), strict=True)))
+        self._names, self._pending = [], self._pending[:0]
+
+
+def _by_kind(notes: Mapping[str, Mapping[str, bool]]) -> Iterator[str]:
+    """Give the first note of each kind with its file, and warn of the doubtful ones."""
+    kinds: dict[str, list[tuple[str, str, bool]]] = {}
+    for path, own in notes.items():
+        for note, doubtful in own.items():
+            kind = re.sub(r'"[^"]*"|[0-9,]+|s\b|The first|It', "", note.replace(path, ""))
+            kinds.setdefault(kind, []).append((path, note, doubtful))
+    for (path, note, doubtful), *others in kinds.values():
+        where = listed([Path(other).name for other, _, _ in others], most=3)
+        message = f"{path}: {note}" + (f" Likewise in {where}." if others else "")
+        if doubtful:
+            warn(message)
+        yield message

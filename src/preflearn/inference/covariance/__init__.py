@@ -1,0 +1,1 @@
+"""Kernels, with their derivatives by the hyperparameters."""

@@ -1,0 +1,1 @@
+"""The parts joined into a Gaussian process over features, for every GP estimator."""

@@ -1,0 +1,242 @@
+"""The evidence as a function of the hyperparameters, under the exact prior and the sparse one.
+
+The gradient forms d log Z / dK once, and lets the kernel contract it with each derivative. The
+curvature is the average information (Gilmour, Thompson and Cullis 1995): with v = dK a for each
+hyperparameter, it is v' R v / 2, which costs no factorisation.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, block_diag
+
+from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.likelihoods.base import Likelihood
+from preflearn.inference.methods.approximation import (
+    Approximation,
+    Start,
+    approximate,
+    evidence_weights,
+    likelihood_gradient,
+)
+from preflearn.inference.methods.search import climb
+from preflearn.inference.numerics import linalg
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.posteriors.base import Inputs
+from preflearn.inference.posteriors.sparse import InducingBasis
+from preflearn.inference.priors.dense import DensePrior
+from preflearn.inference.priors.low_rank import LowRankPrior
+from preflearn.support.arrays import Floats
+from preflearn.support.progress import Progress
+
+#: A gain in log evidence below this is not worth another step.
+_TOLERANCE = 0.05
+_MOST_STEPS = 60
+#: Inducing inputs never quite settle, and where they have many coordinates for each site, later
+#: steps fit noise. So they get four steps for each site to a coordinate, but at least this many.
+_FEWEST_INDUCING_STEPS = 15
+#: Steps beyond those are taken only while steps x points x inducing inputs stays below this.
+_INDUCING_WORK = 15_000_000
+#: The prior standard deviation of those coordinates, in distances between neighbouring inputs.
+_LEASH = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperparameters:
+    """All that the evidence chooses. `inducing` is `None` for the exact prior."""
+
+    kernel: Covariance
+    likelihood: Likelihood
+    inducing: Floats | None = None
+
+    @property
+    def vector(self) -> Floats:
+        inducing = np.empty(0) if self.inducing is None else self.inducing.ravel()
+        return np.concatenate([self.kernel.theta, self.likelihood.theta, inducing])
+
+    def at(self, vector: Floats) -> "Hyperparameters":
+        ends = np.cumsum([len(self.kernel.theta), len(self.likelihood.theta)])
+        kernel, likelihood, inducing = np.split(vector, ends)
+        return Hyperparameters(
+            self.kernel.with_theta(kernel),
+            self.likelihood.with_theta(likelihood),
+            None if self.inducing is None else inducing.reshape(self.inducing.shape),
+        )
+
+
+class Evidence(ABC):
+    """The approximate posterior and its evidence at one setting of the hyperparameters."""
+
+    found: Approximation
+
+    def __init__(self, setting: Hyperparameters, inputs: Inputs, sites: Sites) -> None:
+        self.setting, self.inputs = setting, inputs
+        self.sites = replace(sites, likelihood=setting.likelihood)
+
+    @property
+    def value(self) -> float:
+        return self.found.log_evidence
+
+    @abstractmethod
+    def prior(self) -> Any: ...
+
+    @abstractmethod
+    def gradient(self) -> Floats:
+        """Differentiate `value` by the setting's `vector`."""
+
+    @abstractmethod
+    def kernel_information(self) -> Floats:
+        """Give the average information about the kernel's `theta`."""
+
+    def information(self) -> Floats:
+        # An observation or site tells a likelihood's parameter at most about this much.
+        share = 0.5 if self.sites.likelihood.smooth else 0.02
+        own = share * len(self.sites) * np.eye(len(self.sites.likelihood.theta))
+        values, vectors = np.linalg.eigh(self.kernel_information())
+        return np.asarray(block_diag((vectors * np.maximum(values, 0)) @ vectors.T, own))
+
+
+class ExactEvidence(Evidence):
+    def prior(self) -> DensePrior:
+        self._gram = self.setting.kernel.gram(self.inputs.features)
+        return DensePrior(self.inputs.prior_mean, self.inputs.for_each_output(self._gram.matrix))
+
+    def gradient(self) -> Floats:
+        left = evidence_weights(self.found, self.sites)
+        by_covariance = -0.5 * self._reduction
+        blas.dger(1.0, self.found.weights, left, a=by_covariance.T, overwrite_a=1)
+        by_kernel = self._gram.contract(self.inputs.over_outputs(by_covariance))
+        return np.concatenate([by_kernel, likelihood_gradient(self.found, self.sites)])
+
+    @cached_property
+    def _reduction(self) -> Floats:
+        return np.ascontiguousarray(self.found.system.reduction())
+
+    def kernel_information(self) -> Floats:
+        by_output = self.found.weights.reshape(len(self.inputs), -1).T
+        moves = np.stack([self._gram.derivatives_times(weights) for weights in by_output], axis=1)
+        moves = moves.reshape(len(self._reduction), -1)
+        return 0.5 * moves.T @ (self._reduction @ moves)
+
+
+class SparseEvidence(Evidence):
+    #: The information at the search's first point, which later points reuse.
+    known_information: Floats | None = None
+
+    def prior(self) -> Any:
+        assert self.setting.inducing is not None
+        self._basis = InducingBasis(self.setting.kernel, self.setting.inducing)
+        self._cross = self.setting.kernel.gram(self.inputs.features, self.setting.inducing)
+        self._prior = self._basis.belief(self.inputs, self._cross.matrix).prior()
+        return self._prior
+
+    def gradient(self) -> Floats:
+        left, right = evidence_weights(self.found, self.sites), self.found.weights
+        size, (reduced, diagonal) = self.inputs.n_outputs, self.found.system.reduction()
+        prior = self._prior
+        loadings = prior.loadings if isinstance(prior, LowRankPrior) else prior.basis
+        by_variance = (left * right - diagonal / 2).reshape(-1, size).sum(axis=1)
+        # With Q for d log Z / dK less its diagonal, this is 2 Q F; the diagonal is the kernel's.
+        sides = np.hstack([left.reshape(-1, size), right.reshape(-1, size)])
+        by_loadings = sides @ np.roll(sides.T @ loadings, size, axis=0) - reduced
+        by_loadings -= 2 * by_variance[:, None] * loadings
+
+        # F F' = Kxz inv(Kzz) Kzx, and F = Kxz inv(L') for Kzz = L L'.
+        def unwhitened(block: Floats) -> Floats:
+            return linalg.solve_lower(self._basis.factor, block.T, transposed=True).T
+
+        by_cross = unwhitened(by_loadings)
+        by_gram = -0.5 * unwhitened((loadings.T @ by_cross).T)
+        by_kernel = self._cross.contract(by_cross) + self._basis.gram.contract(by_gram)
+        by_kernel += self.setting.kernel.contract_variance(self.inputs.features, by_variance)
+        by_inducing = self._cross.contract_inputs(by_cross)
+        by_inducing += self._basis.gram.contract_inputs(by_gram + by_gram.T)
+        by_likelihood = likelihood_gradient(self.found, self.sites)
+        return np.concatenate([by_kernel, by_likelihood, by_inducing.ravel()])
+
+    def kernel_information(self) -> Floats:
+        if self.known_information is None:
+            kernel, weights, step = self.setting.kernel, self.found.weights, 1e-4
+            here = self._prior.times(weights).latent
+            moves, reduced = np.empty((2, len(kernel.theta), len(weights)))
+            for index, change in enumerate(step * np.eye(len(kernel.theta))):
+                basis = replace(self._basis, kernel=kernel.with_theta(kernel.theta - change))
+                there = basis.belief(self.inputs).prior().times(weights).latent
+                moves[index] = (here - there) / step
+                pushed = self.found.curvature.times(moves[index])
+                reduced[index] = self.found.system.solve(pushed, 1e-6).weights
+            self.known_information = 0.25 * (moves @ reduced.T + reduced @ moves.T)
+        return self.known_information
+
+
+def evaluate(
+    setting: Hyperparameters,
+    inputs: Inputs,
+    sites: Sites,
+    method: str,
+    start: Start,
+    *,
+    rough: bool = True,
+) -> Evidence:
+    kind = ExactEvidence if setting.inducing is None else SparseEvidence
+    evidence = kind(setting, inputs, sites)
+    evidence.found = approximate(method, evidence.prior(), evidence.sites, start, rough=rough)
+    return evidence
+
+
+def learn(
+    first: Hyperparameters, inputs: Inputs, sites: Sites, method: str, progress: Progress
+) -> tuple[Hyperparameters, Start, bool]:
+    """Maximise the evidence times a weak prior about `first`. Say too whether that converged."""
+    prior = first.kernel.hyperprior(fix_amplitude=not first.likelihood.smooth)
+    prior = prior.joined(first.likelihood.hyperprior())
+    vector, start, settled = first.vector, Start(), True
+    information: Floats | None = None
+
+    def trial(point: Floats) -> Evidence:
+        nonlocal start, information
+        evidence = evaluate(first.at(point), inputs, sites, stage, start)
+        start = Start.of(evidence.found)
+        if isinstance(evidence, SparseEvidence):
+            evidence.known_information = information
+            information = evidence.kernel_information()
+        return evidence
+
+    steps, sparse = _MOST_STEPS, first.inducing is not None
+    if first.inducing is not None:
+        affordable = _INDUCING_WORK // (len(inputs) * len(first.inducing))
+        useful = 4 * len(sites) // len(vector)
+        steps = max(min(useful, affordable, steps), _FEWEST_INDUCING_STEPS)
+    # Laplace's optimum is near EP's, and each step towards it is several times cheaper.
+    stages = ["laplace", "ep"] if method == "ep" and first.likelihood.smooth else [method]
+    for stage in stages:
+        tolerance = _TOLERANCE * (1 if stage == method else 5)
+        vector, best, settled = climb(
+            trial,
+            vector,
+            prior,
+            stiffness=_stiffness(first.inducing),
+            rest=first.vector[len(prior.mean) :],
+            tolerance=tolerance,
+            most_steps=steps,
+            progress=progress,
+        )
+        start = Start.of(best.found)
+    return first.at(vector), start, settled or sparse
+
+
+def _stiffness(inducing: Floats | None) -> float:
+    """Give the precision of the prior that holds each coordinate of the inducing inputs.
+
+    Left free, plentiful inputs bunch up so as to explain the noise, and intervals come out narrow.
+    """
+    if inducing is None or len(inducing) < 2:
+        return 0.0
+    from scipy.spatial.distance import cdist
+
+    squares = cdist(inducing, inducing, "sqeuclidean")
+    nearest = linalg.add_to_diagonal(squares, np.inf).min(axis=1)
+    return float(1 / (_LEASH**2 * nearest.mean()))

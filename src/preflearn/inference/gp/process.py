@@ -1,0 +1,90 @@
+"""The prior over functions: a kernel, perhaps made sparse, perhaps smoothed along a graph."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.gp.graph import Graph
+from preflearn.inference.numerics import linalg
+from preflearn.inference.posteriors.base import GaussianBelief, Inputs
+from preflearn.inference.posteriors.exact import ExactBelief
+from preflearn.inference.posteriors.sparse import InducingBasis, OutputsBelief, SparseBelief
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.stored import stored
+
+
+@stored("gp-prior")
+@dataclass(frozen=True, eq=False)
+class Process:
+    """`inputs` are the fitted points. The graph's nodes are the first of them."""
+
+    inputs: Inputs
+    kernel: Covariance
+    inducing: Floats | None = None
+    graph: Graph | None = None
+
+    def points(self, rows: Ints) -> Inputs:
+        """Give some fitted points, as known ones."""
+        return replace(self.inputs.take(rows), known=rows)
+
+    def at(self, inputs: Inputs) -> GaussianBelief:
+        belief = self._plain(inputs)
+        return belief if self.graph is None else self.graph.smoothed(belief, *self._nodes)
+
+    def with_graph(self, graph: Graph) -> "Process":
+        """Smooth along a graph over all the points, keeping their average centred variance."""
+        changed = replace(self, graph=graph)
+        nodes, system = changed._nodes
+        shrunk = replace(graph, rescaling=1.0).smoothed(nodes, nodes, system).variance().mean()
+        rescaling = float(nodes.variance().mean() / shrunk) if shrunk > 0 else 1.0
+        result = replace(self, graph=replace(graph, rescaling=rescaling))
+        vars(result)["_nodes"] = nodes, system
+        return result
+
+    def expansion(
+        self, anchor: GaussianBelief, rows: Ints, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        """Give points B and coefficients c, so that a new point's mean moves by k(x, B) c.
+
+        `weights` are those of `anchor`, this prior at the fitted `rows`.
+        """
+        outputs = self.inputs.n_outputs
+        if self.graph is not None:
+            spread = np.zeros(len(self.inputs) * outputs)
+            spread[self.inputs.latents(rows)] = weights
+            rows, system = np.arange(len(self.inputs)), self._nodes[1]
+            inside = self.graph.edges.size
+            # The changed kernel is k - k R k, for the graph's R = inv(I + H K) H.
+            moved = self._plain(self.points(rows))
+            pushed = self.graph.curvature.times(moved.covariance_times(spread[:, None])[:inside, 0])
+            spread[:inside] -= system.solve(pushed, 1e-16).weights
+            anchor, weights = moved, self.graph.rescaling * spread
+        if isinstance(anchor, SparseBelief | OutputsBelief):
+            if isinstance(anchor, SparseBelief):
+                whitened = (weights @ anchor.loadings).reshape(-1, outputs)
+            else:
+                whitened = anchor.basis.T @ weights.reshape(-1, outputs)
+            coefficients = linalg.solve_lower(self._basis.factor, whitened, transposed=True)
+            return self._basis.inducing, coefficients
+        return self.inputs.features[rows], weights.reshape(-1, outputs)
+
+    def _plain(self, inputs: Inputs) -> GaussianBelief:
+        if self.inducing is None:
+            return ExactBelief.before_data(self.kernel, inputs)
+        belief = self._basis.belief(inputs)
+        # A graph joins different points, which the several outputs' own system cannot follow.
+        return belief.general if self.graph and isinstance(belief, OutputsBelief) else belief
+
+    @cached_property
+    def _basis(self) -> InducingBasis:
+        assert self.inducing is not None
+        return InducingBasis(self.kernel, self.inducing)
+
+    @cached_property
+    def _nodes(self) -> tuple[GaussianBelief, Any]:
+        assert self.graph is not None
+        nodes = self._plain(self.points(np.arange(self.graph.edges.size // self.inputs.n_outputs)))
+        return nodes, nodes.prior().condition(self.graph.curvature)

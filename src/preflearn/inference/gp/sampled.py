@@ -1,0 +1,169 @@
+"""A Gaussian process whose posterior is held as draws, and the step from EP's fit to it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property, partial
+
+import numpy as np
+
+from preflearn.errors import PreferenceDataError
+from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.gp.elliptical import Ellipsoid, Target, prior_factor, run_chain, with_theta
+from preflearn.inference.gp.evidence import Hyperparameters, evaluate
+from preflearn.inference.gp.latent import LatentGP
+from preflearn.inference.gp.options import GPOptions
+from preflearn.inference.gp.process import Process
+from preflearn.inference.methods.approximation import Start
+from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.methods.ep import Messages
+from preflearn.inference.numerics import linalg
+from preflearn.inference.posteriors.base import GaussianBelief, Inputs, PointBelief, positions
+from preflearn.inference.posteriors.sampled import Part, Remainder, SampledBelief
+from preflearn.support.arrays import Floats
+from preflearn.support.memory import check_memory
+from preflearn.support.progress import Progress, silent
+from preflearn.support.stored import stored
+from preflearn.support.tasks import map_tasks
+
+#: The sampler works with a dense covariance of the observed latent values, whatever the prior.
+_MOST_SAMPLED = 5000
+
+
+@stored("sampled-gp")
+@dataclass(frozen=True, eq=False)
+class SampledGP(LatentGP):
+    """The inherited fields hold the Gaussian that the chains ran around, and its evidence.
+
+    Attributes
+    ----------
+    latent : (n_draws, n) floats
+        The latent values of the observed points, one chain after another.
+    theta : (n_draws, p) floats
+        The kernel's hyperparameters in each draw. It has no columns if they were not sampled.
+    diagnostics : Diagnostics
+    """
+
+    latent: Floats = field(kw_only=True)
+    theta: Floats = field(kw_only=True)
+    diagnostics: Diagnostics = field(kw_only=True)
+
+    @cached_property
+    def fitted(self) -> PointBelief:
+        return self.at(self.process.points(np.arange(len(self.inputs))))
+
+    @cached_property
+    def fitted_mean(self) -> Floats:
+        return self.fitted.mean
+
+    def at(self, inputs: Inputs) -> PointBelief:
+        size = len(inputs) * inputs.n_outputs
+        what = f"{len(self.latent):,} draws of {size:,} values"
+        check_memory(32 * len(self.latent) * size, what, "Use fewer draws, or inference='ep'.")
+        slots = positions(inputs.identity, self.inputs.latents(self.observed[0]))
+        if (slots >= 0).all():
+            parts = [Part(self.latent[:, slots])]
+        elif self.theta.size:
+            return SampledBelief(partial(self._parts_by_kernel, inputs))
+        else:
+            parts = [_part(self.process, self.anchor, *self._whitened, inputs)]
+        return SampledBelief(parts.copy)
+
+    def _learned(self, features: Floats) -> Floats:
+        outputs = self.inputs.n_outputs
+        return self.at(Inputs(features, None, outputs)).mean.reshape(-1, outputs)
+
+    @cached_property
+    def _whitened(self) -> tuple[Floats, Floats]:
+        return _whiten(self.anchor, self.latent)
+
+    def _parts_by_kernel(self, inputs: Inputs) -> Iterator[Part]:
+        starts = np.flatnonzero(np.diff(self.theta, axis=0, prepend=np.nan).any(axis=1))
+        for start, latent in zip(starts, np.split(self.latent, starts[1:]), strict=True):
+            process = with_theta(self.process, self.theta[start])
+            anchor = process.at(process.points(self.observed[0]))
+            yield _part(process, anchor, *_whiten(anchor, latent), inputs)
+
+
+def _whiten(anchor: GaussianBelief, latent: Floats) -> tuple[Floats, Floats]:
+    factor = prior_factor(anchor)
+    return factor, linalg.solve_lower(factor, (latent - anchor.mean).T).T
+
+
+def _part(
+    process: Process, anchor: GaussianBelief, factor: Floats, whitened: Floats, inputs: Inputs
+) -> Part:
+    prior = process.at(inputs)
+    explained = linalg.solve_lower(factor, anchor.covariance_with(prior))
+    return Part(prior.mean + whitened @ explained, Remainder(prior, explained))
+
+
+def check_samplable(n_latents: int) -> None:
+    if n_latents > _MOST_SAMPLED:
+        raise PreferenceDataError(
+            f"The sampler takes at most {_MOST_SAMPLED:,} latent values, but these data have "
+            f"{n_latents:,}. Use inference='ep'."
+        )
+
+
+def sample(
+    gp: LatentGP,
+    options: GPOptions,
+    first_kernel: Covariance,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+) -> SampledGP:
+    """Run the chains around a Gaussian fit. The hyperparameters' prior is about `first_kernel`."""
+    rows, sites = gp.observed
+    check_samplable(sites.design.size)
+    what = f"{options.n_draws:,} draws of {sites.design.size:,} values"
+    check_memory(32 * options.n_draws * sites.design.size, what, "Use a smaller n_draws.")
+    if options.sample_hyperparameters and len(first_kernel.theta):
+        target = _with_hyperparameters(gp, first_kernel)
+    else:
+        target = Target(
+            gp.process, gp.process.points(rows), sites, Messages(gp.precision, gp.shift)
+        )
+    each = -(-options.n_draws // options.n_chains)
+    seeds = np.random.default_rng(rng.integers(2**63)).spawn(options.n_chains)
+    shared = (target, Ellipsoid.of(target), each)
+    chains = map_tasks(
+        run_chain, seeds, *shared, n_jobs=options.n_jobs, progress=progress, label="Sampling"
+    )
+    watched = np.array([np.hstack([chain.latent, chain.theta]) for chain in chains])
+    diagnostics = Diagnostics.of(watched)
+    diagnostics.report()
+    latent, theta = np.hsplit(np.vstack(list(watched))[: options.n_draws], [sites.design.size])
+    gaussian = {entry.name: getattr(gp, entry.name) for entry in fields(LatentGP)}
+    gaussian["converged"] = diagnostics.converged
+    return SampledGP(**gaussian, latent=latent, theta=theta, diagnostics=diagnostics)
+
+
+def _with_hyperparameters(gp: LatentGP, first_kernel: Covariance) -> Target:
+    (rows, sites), process = gp.observed, gp.process
+    prior = first_kernel.hyperprior(fix_amplitude=not sites.likelihood.smooth)
+    observed, guide = process.points(rows), prior.precision
+    if len(sites):
+        setting = Hyperparameters(process.kernel, sites.likelihood, process.inducing)
+        start, size = Start(messages=Messages(gp.precision, gp.shift)), len(guide)
+        # Ellipses that are too wide only shrink, but ones too narrow would miss the tails.
+        guide = (
+            guide + evaluate(setting, observed, sites, "ep", start).information()[:size, :size] / 2
+        )
+    # Under another kernel, a negative site could leave the Gaussian improper.
+    precision = np.maximum(gp.precision, 0)
+    seen = sites.design.times(gp.fitted_mean[gp.inputs.latents(rows)])
+    messages = Messages(precision, gp.shift + (precision - gp.precision) * seen)
+    return Target(process, observed, sites, messages, prior, guide)
+
+
+def diagnostics_of(gp: LatentGP) -> Diagnostics:
+    """Give an estimator's `diagnostics_`."""
+    if not isinstance(gp, SampledGP):
+        raise AttributeError("Only a fit with inference='mcmc' has diagnostics_.")
+    return gp.diagnostics
+
+
+def sampler_notes(gp: LatentGP) -> tuple[str, ...]:
+    """Give the doubt about the chains, if there were chains and there is doubt."""
+    doubt = gp.diagnostics.doubt if isinstance(gp, SampledGP) else None
+    return () if doubt is None else (doubt,)

@@ -1,0 +1,1 @@
+"""How the number that an observation sees gives its outcome."""

@@ -1,0 +1,1 @@
+"""Laplace, expectation propagation, Markov chains, and the search for hyperparameters."""

@@ -1,0 +1,160 @@
+"""Run Markov chains in short stretches, and for longer if they have not yet come to agree."""
+
+import math
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from preflearn.inference.methods.diagnostics import LEAST_ESS, Diagnostics
+from preflearn.support.arrays import Floats
+from preflearn.support.progress import Progress
+from preflearn.support.tasks import map_tasks
+
+State = TypeVar("State")
+Draw = TypeVar("Draw")
+Recorded = TypeVar("Recorded", covariant=True)
+
+#: Stricter than the limit that warns, so that a run does not stop on a lucky reading.
+_R_HAT_AIM = 1.04
+#: An extension drops this share of the oldest draws as warm-up, and adds this share of new ones.
+_DROPPED, _ADDED = 0.1, 0.4
+#: The budgets, in units of `Sampler.cost`: of one task, and of all the sweeps for one kept draw.
+_STRETCH_COST = 0.2
+_DRAW_COST = 0.08
+#: The most sweeps for one kept draw; and the most if the draws are too few ever to pass as enough.
+_MOST_SWEEPS, _MOST_SWEEPS_IF_FEW = 400, 5
+
+
+class Sampler(Protocol[State, Recorded]):
+    """A model with its data. It is shared by all chains, and never changes."""
+
+    @property
+    def cost(self) -> float:
+        """Roughly the seconds of a sweep, from the data's size alone so that runs repeat."""
+
+    @property
+    def n_warm_up(self) -> int:
+        """The least number of sweeps in a warm-up."""
+
+    def start(self, rng: np.random.Generator) -> State:
+        """Give a chain's first state."""
+
+    def sweep(self, state: State, rng: np.random.Generator, warmth: float) -> None:
+        """Update `state` in place. `warmth` rises from 0 during warm-up, and is 1 after it."""
+
+    def record(self, state: State) -> Recorded:
+        """Give what is kept of a state."""
+
+    def watch(self, state: State) -> Floats:
+        """Give the quantities, free of labels, on which the chains must agree."""
+
+
+@dataclass(frozen=True)
+class Run(Generic[Draw]):
+    """The draws of all chains, one chain after another, and what each chain took to make them."""
+
+    draws: list[Draw]
+    diagnostics: Diagnostics
+    n_sweeps: int
+
+
+@dataclass(frozen=True)
+class _Stretch(Generic[State]):
+    """Some sweeps of one chain: the warmth of each, and whether to watch and to record it."""
+
+    state: State
+    rng: np.random.Generator
+    plan: list[tuple[float, bool, bool]]
+
+
+def run_chains(
+    sampler: Sampler[State, Draw],
+    *,
+    n_draws: int,
+    n_chains: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    progress: Progress,
+    n_recorded: int | None = None,
+) -> Run[Draw]:
+    """Watch `n_draws` states in all, and record `n_recorded` of them (by default, every one).
+
+    While the chains disagree and the budget lasts they are extended, and the draws are thinned.
+    """
+    n_recorded = n_draws if n_recorded is None else n_recorded
+    length, stride = math.ceil(n_draws / n_chains), n_draws // n_recorded
+    most = _MOST_SWEEPS if n_draws >= LEAST_ESS else _MOST_SWEEPS_IF_FEW
+    budget = length * min(most, _DRAW_COST / sampler.cost)
+    chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, progress)
+    n_warm = max(sampler.n_warm_up, length // 2)
+    chains.advance("Warming up", [(sweep / n_warm, False, False) for sweep in range(n_warm)])
+    thinning, n_new, label = 1, length, "Sampling"
+    while True:
+        plan: list[tuple[float, bool, bool]] = []
+        for position in range(n_new):
+            plan += [(1.0, False, False)] * (thinning - 1) + [(1.0, True, position % stride == 0)]
+        chains.advance(label, plan)
+        diagnostics = Diagnostics.of(np.array([_spaced(c, length) for c in chains.watched]))
+        settled = diagnostics.converged and diagnostics.r_hat < _R_HAT_AIM
+        if settled or chains.n_sweeps - n_warm >= budget:
+            break
+        step = 2 if len(chains.watched[0]) >= 2 * length else 1
+        n_new = math.ceil(_ADDED * len(chains.watched[0]) / step)
+        thinning, label = thinning * step, "Sampling until the chains agree"
+        chains.thin(step)
+    draws = [draw for chain in chains.recorded for draw in chain]
+    return Run(_spaced(draws, n_recorded), diagnostics, chains.n_sweeps)
+
+
+class _Chains(Generic[State, Draw]):
+    def __init__(
+        self,
+        sampler: Sampler[State, Draw],
+        rngs: list[np.random.Generator],
+        n_jobs: int | None,
+        progress: Progress,
+    ) -> None:
+        self.sampler, self.rngs, self.n_jobs, self.progress = sampler, rngs, n_jobs, progress
+        self.states = [sampler.start(rng) for rng in rngs]
+        self.watched: list[list[Floats]] = [[] for _ in rngs]
+        self.recorded: list[list[Draw]] = [[] for _ in rngs]
+        self.n_sweeps = 0
+
+    def advance(self, label: str, plan: list[tuple[float, bool, bool]]) -> None:
+        size = math.ceil(_STRETCH_COST / self.sampler.cost)
+        for done in range(0, len(plan), size):
+            self.progress(label, done, len(plan))
+            part = plan[done : done + size]
+            tasks = [_Stretch(*chain, part) for chain in zip(self.states, self.rngs, strict=True)]
+            results = map_tasks(_run_stretch, tasks, self.sampler, n_jobs=self.n_jobs)
+            for chain, (state, rng, watched, recorded) in enumerate(results):
+                self.states[chain], self.rngs[chain] = state, rng
+                self.watched[chain] += watched
+                self.recorded[chain] += recorded
+        self.progress(label, len(plan), len(plan))
+        self.n_sweeps += len(plan)
+
+    def thin(self, step: int) -> None:
+        self.watched = [chain[int(_DROPPED * len(chain)) :: step] for chain in self.watched]
+        self.recorded = [chain[int(_DROPPED * len(chain)) :: step] for chain in self.recorded]
+
+
+def _spaced(draws: list[Draw], count: int) -> list[Draw]:
+    return [draws[round(place)] for place in np.linspace(0, len(draws) - 1, count)]
+
+
+def _run_stretch(
+    stretch: _Stretch[State], sampler: Sampler[State, Draw]
+) -> tuple[State, np.random.Generator, list[Floats], list[Draw]]:
+    # A cluster may run a task twice, so the task's own state must stay as it came.
+    state, rng = deepcopy((stretch.state, stretch.rng))
+    watched, recorded = [], []
+    for warmth, watch, record in stretch.plan:
+        sampler.sweep(state, rng, warmth)
+        if watch:
+            watched.append(sampler.watch(state))
+        if record:
+            recorded.append(sampler.record(state))
+    return state, rng, watched, recorded

@@ -1,0 +1,111 @@
+"""LAPACK's symmetric routines, without the checks and copies that cost as much as they do.
+
+A symmetric matrix in C order is its own transpose in Fortran order, so it is passed as that.
+OpenBLAS multiplies by a triangle three times as fast as it solves with one, so wide solves invert.
+"""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from preflearn.support.arrays import Floats, Ints
+
+_TILE = 64
+#: A pivot below this share of the largest variance is rounding error.
+_NEGLIGIBLE = 1e-12
+
+
+def cholesky(matrix: Floats) -> Floats:
+    """Give the lower factor of a symmetric matrix, which is overwritten."""
+    factor, failed = lapack.dpotrf(_fortran(matrix), lower=1, overwrite_a=1)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return np.asarray(factor)
+
+
+def semidefinite_cholesky(matrix: Floats) -> tuple[Floats, Ints]:
+    """Give an `(n, rank)` lower trapezoid L and an order, with `matrix[order][:, order] = L L'`."""
+    floor = _NEGLIGIBLE * np.diagonal(matrix).max(initial=0)
+    factor, failed = lapack.dpotrf(_fortran(matrix), lower=1)
+    if not failed and (np.diagonal(factor) ** 2 > 1e5 * floor).all():
+        return factor, np.arange(len(matrix))  # pivoting is slower, and here not needed
+    factor, order, rank, _ = lapack.dpstrf(_fortran(matrix), tol=floor, lower=1)
+    return np.asfortranarray(np.tril(factor[:, :rank])), order - 1
+
+
+def cholesky_solve(factor: Floats, right: Floats) -> Floats:
+    if not len(factor):
+        return right
+    if right.ndim == 1:
+        return np.asarray(blas.dtrsv(factor, blas.dtrsv(factor, right, lower=1), lower=1, trans=1))
+    return solve_lower(factor, solve_lower(factor, right), transposed=True)
+
+
+def cholesky_inverse(factor: Floats) -> Floats:
+    """Give the lower triangle of inv(L L')."""
+    if not len(factor):
+        return factor
+    return np.asarray(lapack.dlauum(lower_inverse(factor), lower=1, overwrite_c=1)[0])
+
+
+def lower_inverse(factor: Floats) -> Floats:
+    """Invert a lower triangle by halves, so that nearly all of the work is in products."""
+    inverse = np.zeros(factor.shape, order="F")
+    _invert_into(inverse, factor)
+    return inverse
+
+
+def _invert_into(inverse: Floats, factor: Floats) -> None:
+    if len(factor) <= _TILE:
+        inverse[:] = lapack.dtrtri(factor, lower=1)[0]
+        return
+    top, bottom = slice(len(factor) // 2), slice(len(factor) // 2, None)
+    _invert_into(inverse[top, top], factor[top, top])
+    _invert_into(inverse[bottom, bottom], factor[bottom, bottom])
+    corner = blas.dtrmm(-1.0, inverse[top, top], factor[bottom, top], side=1, lower=1)
+    inverse[bottom, top] = blas.dtrmm(1.0, inverse[bottom, bottom], corner, lower=1, overwrite_b=1)
+
+
+def log_determinant(factor: Floats) -> float:
+    return 2 * float(np.log(np.diagonal(factor)).sum())
+
+
+def solve_lower(factor: Floats, block: Floats, *, transposed: bool = False) -> Floats:
+    """Give inv(L) times a block, or inv(L') times it, in the block's own memory order."""
+    if not block.size:
+        return block
+    wide = 4 * block.shape[1] >= len(factor)
+    apply, triangle = (blas.dtrmm, lower_inverse(factor)) if wide else (blas.dtrsm, factor)
+    if block.flags.f_contiguous:
+        return np.asarray(apply(1.0, triangle, block, lower=1, trans_a=transposed))
+    return np.asarray(apply(1.0, triangle, block.T, side=1, lower=1, trans_a=not transposed)).T
+
+
+def add_to_diagonal(matrix: Floats, values: Floats | float) -> Floats:
+    """Add in place, and give the matrix back."""
+    np.einsum("ii->i", matrix)[:] += values
+    return matrix
+
+
+def gram(block: Floats) -> Floats:
+    """Give `block' block`. NumPy sees the symmetry, and does half the work."""
+    return block.T @ block
+
+
+def symmetric_times(matrix: Floats, vector: Floats) -> Floats:
+    """Multiply while reading only half of the matrix."""
+    return np.asarray(blas.dsymv(1.0, _fortran(matrix), vector)) if len(vector) else vector
+
+
+def mirrored(lower: Floats) -> Floats:
+    """Copy the lower triangle onto the upper, in place, and give the result in C order."""
+    above = ~np.tri(_TILE, dtype=bool)
+    for start in range(0, len(lower), _TILE):
+        band = slice(start, start + _TILE)
+        lower[:start, band] = lower[band, :start].T
+        tile = lower[band, band]
+        np.copyto(tile, tile.T, where=above[: len(tile), : len(tile)])
+    return lower.T if lower.flags.f_contiguous else lower
+
+
+def _fortran(symmetric: Floats) -> Floats:
+    return symmetric if symmetric.flags.f_contiguous else symmetric.T

@@ -1,0 +1,1 @@
+"""The posterior over scores at given points, behind one contract."""

@@ -1,0 +1,213 @@
+"""The sparse pseudo-input prior (FITC; Snelson and Ghahramani 2006), and beliefs under it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from preflearn.inference.covariance.contract import Covariance, Gram
+from preflearn.inference.numerics import linalg
+from preflearn.inference.posteriors.base import GaussianBelief, Inputs, positions
+from preflearn.inference.priors.dense import DensePrior
+from preflearn.inference.priors.low_rank import LowRankPrior, LowRankSystem
+from preflearn.inference.priors.outputs import OutputsPrior, OutputsSystem
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.memory import check_memory
+
+#: Added to the inducing points' variances, and the least own variance, as a share of the variance.
+JITTER = 1e-8
+_ROWS = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class InducingBasis:
+    """The function's values at the inducing inputs, whitened, as the basis of all other values."""
+
+    kernel: Covariance
+    inducing: Floats
+
+    @cached_property
+    def gram(self) -> Gram:
+        return self.kernel.gram(self.inducing, self.inducing)
+
+    @cached_property
+    def factor(self) -> Floats:
+        jitter = JITTER * (np.diagonal(self.gram.matrix).mean() or 1.0)
+        return linalg.cholesky(linalg.add_to_diagonal(self.gram.matrix.copy(), jitter))
+
+    def belief(self, inputs: Inputs, cross: Floats | None = None) -> "SparseBelief | OutputsBelief":
+        """Give the prior belief. `cross` is the kernel between the two sets, if already at hand."""
+        loadings = np.empty((len(inputs), len(self.inducing)))
+        own = np.empty(len(inputs))
+        for start in range(0, len(inputs), _ROWS):
+            rows = slice(start, start + _ROWS)
+            features = inputs.features[rows]
+            part = (
+                self.kernel.gram(features, self.inducing).matrix if cross is None else cross[rows]
+            )
+            loadings[rows] = part = linalg.solve_lower(self.factor, part.T).T
+            shared = self.kernel.shared_variance(features)
+            missed = np.maximum(shared - np.einsum("ij,ij->i", part, part), JITTER * shared)
+            own[rows] = np.maximum(missed + self.kernel.own_variance(features), JITTER**2)
+        if inputs.n_outputs > 1:
+            return OutputsBelief(inputs, inputs.prior_mean, loadings, own)
+        return SparseBelief(inputs.identity, inputs.prior_mean, loadings, own)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseBelief(GaussianBelief):
+    """The covariance is `loadings loadings'`, plus that of the own effects.
+
+    Own effects have the variances `own` and are independent, except that those with a `slot` (not
+    -1) have the covariance `coupled[slot][:, slot]`. No point may be there twice.
+    """
+
+    identity: Ints
+    mean: Floats
+    loadings: Floats
+    own: Floats
+    coupled: Floats | None = None
+    slot: Ints | None = None
+
+    def prior(self) -> LowRankPrior:
+        return LowRankPrior(self.mean, self.loadings, self.own)
+
+    def conditioned(self, anchor: Self, system: LowRankSystem, weights: Floats) -> Self:
+        slot = positions(self.identity, anchor.identity)
+        seen = slot >= 0
+        mean = self.mean + self.loadings @ (weights @ anchor.loadings)
+        mean[seen] += (anchor.own * weights)[slot[seen]]
+        own = self.own.copy()
+        own[seen] = system.effects.variances[slot[seen]]
+        if anchor is self:
+            loadings = system.loadings
+        else:
+            loadings = linalg.solve_lower(system.factor, self.loadings.T).T
+            loadings[seen] = system.loadings[slot[seen]]
+        return type(self)(self.identity, mean, loadings, own, system.effects.covariance, slot)
+
+    def covariance_with(self, other: Self) -> Floats:
+        covariance = self.loadings @ other.loadings.T
+        same = positions(other.identity, self.identity)
+        covariance[same[same >= 0], same >= 0] += other.own[same >= 0]
+        return covariance
+
+    def rescaled(self, factor: float, n_latents: int) -> Self:
+        own = np.where((self.identity >= 0) & (self.identity < n_latents), factor, 1) * self.own
+        return replace(self, loadings=np.sqrt(factor) * self.loadings, own=own, coupled=None)
+
+    def marginal_variance(self) -> Floats:
+        return np.asarray(np.einsum("ij,ij->i", self.loadings, self.loadings) + self.own)
+
+    def gap_variance(self, first: Ints, second: Ints) -> Floats:
+        variance = self.own[first] + self.own[second]
+        for start in range(0, len(first), _ROWS // 4):
+            pairs = slice(start, start + _ROWS // 4)
+            gap = self.loadings[first[pairs]] - self.loadings[second[pairs]]
+            variance[pairs] += np.einsum("ij,ij->i", gap, gap)
+        if self.coupled is not None and self.slot is not None:
+            both = (self.slot[first] >= 0) & (self.slot[second] >= 0)
+            variance[both] -= 2 * self.coupled[self.slot[first[both]], self.slot[second[both]]]
+        return np.where(first == second, 0, np.maximum(variance, 0))
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        product = self.own[:, None] * vectors
+        members, block = self._block
+        product[members] = block.covariance @ vectors[members]
+        product += self.loadings @ (self.loadings.T @ vectors)
+        return product
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        members, block = self._block
+        own = self.own.copy()
+        own[members] = 0
+        draws = LowRankPrior(self.mean, self.loadings, own).deviations(n_draws, rng)
+        if len(members):
+            draws[:, members] += block.deviations(n_draws, rng)
+        draws += self.mean
+        return draws
+
+    def covariance_with_average(self, fitted: Self) -> Floats:
+        return self.loadings @ fitted._average_loadings
+
+    @cached_property
+    def _average_loadings(self) -> Floats:
+        return np.asarray(self.loadings.mean(axis=0))
+
+    @cached_property
+    def _block(self) -> tuple[Ints, DensePrior]:
+        """The points whose own effects are coupled, and the distribution of those effects."""
+        if self.coupled is None or self.slot is None:
+            return np.empty(0, dtype=np.intp), DensePrior(np.empty(0), np.empty((0, 0)))
+        members = np.flatnonzero(self.slot >= 0)
+        slots = self.slot[members]
+        return members, DensePrior(np.zeros(len(slots)), self.coupled[np.ix_(slots, slots)])
+
+
+@dataclass(frozen=True, eq=False)
+class OutputsBelief(GaussianBelief):
+    """The prior of several outputs, which is written out as a `SparseBelief` only if need be."""
+
+    inputs: Inputs
+    mean: Floats
+    basis: Floats
+    own: Floats
+
+    @cached_property
+    def general(self) -> SparseBelief:
+        size, spread = self.basis.size * self.inputs.n_outputs**2, self.inputs.for_each_output
+        what = f"The joint distribution of {len(self.mean):,} values"
+        check_memory(24 * size, what, "Use fewer rows, or a smaller n_inducing.")
+        return SparseBelief(self.inputs.identity, self.mean, spread(self.basis), spread(self.own))
+
+    def prior(self) -> OutputsPrior:
+        return OutputsPrior(self.mean, self.basis, self.own)
+
+    def conditioned(self, anchor: Self, system: OutputsSystem, weights: Floats) -> Any:
+        if (self.inputs.identity >= 0).any():
+            whole = anchor.general.prior().condition(system.curvature)
+            return self.general.conditioned(anchor.general, whole, weights)
+        learned = self.basis @ (anchor.basis.T @ weights.reshape(len(anchor.basis), -1))
+        loadings = linalg.solve_lower(system.factor, self.general.loadings.T).T
+        return replace(self.general, mean=self.mean + learned.ravel(), loadings=loadings)
+
+    def rescaled(self, factor: float, n_latents: int) -> Any:
+        return self.general.rescaled(factor, n_latents)
+
+    def covariance_with(self, other: Self) -> Floats:
+        return self.general.covariance_with(other.general)
+
+    def marginal_variance(self) -> Floats:
+        return self.general.marginal_variance()
+
+    def gap_variance(self, first: Ints, second: Ints) -> Floats:
+        return self.general.gap_variance(first, second)
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        return self.general.covariance_times(vectors)
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        return self.general.draw(n_draws, rng)
+
+    def covariance_with_average(self, fitted: Self) -> Floats:
+        return self.general.covariance_with_average(fitted.general)
+
+
+def first_inducing_inputs(features: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Give up to `count` distinct inputs that cover the features: the centres of k-means."""
+    from sklearn.cluster import kmeans_plusplus
+
+    most = max(5000, 4 * count)
+    sample = features if len(features) <= most else rng.choice(features, most, replace=False)
+    if not features.shape[1]:
+        return features[:1]
+    sample = np.unique(sample, axis=0)
+    if len(sample) <= count:
+        return sample
+    centres = kmeans_plusplus(sample, count, random_state=int(rng.integers(2**31)))[0]
+    for _ in range(3):
+        nearest = np.argmax(sample @ centres.T - 0.5 * np.square(centres).sum(axis=1), axis=1)
+        np.add.at(centres, nearest, sample)  # each centre counts as one member, so none is empty
+        centres /= 1 + np.bincount(nearest, minlength=count)[:, None]
+    return np.asarray(centres)

@@ -1,0 +1,1 @@
+"""Gaussian priors, each with its way of solving once a curvature is added."""

@@ -1,0 +1,1 @@
+"""One score an item, from the votes alone."""

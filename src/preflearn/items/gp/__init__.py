@@ -1,0 +1,1 @@
+"""Scores as a Gaussian process over the items' features."""

@@ -1,0 +1,1 @@
+"""Scores from a support vector machine over the items' features."""

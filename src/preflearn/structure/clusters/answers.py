@@ -1,0 +1,86 @@
+"""Judges' answers, laid out for compiled loops, and the log likelihood of one answer."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from preflearn.support.arrays import Floats, Ints
+
+#: Judges who never contradict themselves would drive the scale of the utilities to infinity. So the
+#: prior charges WALL_SLOPE / 2 times the square of what a gap has beyond WALL, where an upset is
+#: already rarer than 1e-8.
+WALL = 8.0
+WALL_SLOPE = 0.005
+
+#: The table of `log_link` has this many pieces to a unit of gap, out to REACH on either side.
+PIECES = 16
+REACH = 32
+
+
+class Answers(NamedTuple):
+    """Merged answers, sorted by judge. A cell is one judge's utility for one item that they saw.
+
+    `winner` and `loser` point into the cells. Judge u has the answers from `start[u]` up to
+    `start[u + 1]`, and likewise the cells by `cell_start`. Indices are unsigned, which spares
+    compiled code the test for negative ones.
+    """
+
+    winner: Ints
+    loser: Ints
+    weight: Floats
+    start: Ints
+    cell_judge: Ints
+    cell_item: Ints
+    cell_start: Ints
+
+
+def gather_answers(
+    judge: Ints, first: Ints, second: Ints, outcome: Floats, weight: Floats, n_judges: int
+) -> Answers:
+    """Count an outcome y as y wins and 1 - y losses, and add up each judge's equal answers."""
+    n_items = int(max(first.max(initial=0), second.max(initial=0))) + 1
+    weights = np.concatenate([weight * outcome, weight * (1 - outcome)])
+    real = weights > 0
+    base = np.tile(judge.astype(np.int64), 2)[real] * n_items
+    winner = base + np.concatenate([first, second])[real]
+    loser = base + np.concatenate([second, first])[real]
+    cells, index = np.unique(np.concatenate([winner, loser]), return_inverse=True)
+    size = max(len(cells), 1)
+    pairs, merged = np.unique(index[: len(base)] * size + index[len(base) :], return_inverse=True)
+    cell_judge, cell_item = np.divmod(cells, n_items)
+    winner, loser = np.divmod(pairs, size)
+    judges = np.arange(n_judges + 1)
+    return Answers(
+        winner.astype(np.uint32),
+        loser.astype(np.uint32),
+        np.bincount(merged, weights[real]).astype(np.float64),
+        np.searchsorted(cell_judge[winner], judges).astype(np.uint32),
+        cell_judge.astype(np.uint32),
+        cell_item.astype(np.uint32),
+        np.searchsorted(cell_judge, judges).astype(np.uint32),
+    )
+
+
+def probit_terms(gap: Floats) -> tuple[Floats, Floats, Floats]:
+    """Give log Phi(gap / sqrt 2), its slope, and its curvature (negated, so positive)."""
+    z = gap / math.sqrt(2)
+    value = log_ndtr(z)
+    mills = np.exp(-0.5 * z**2 - value) / math.sqrt(2 * math.pi)
+    return value, mills / math.sqrt(2), np.clip(mills * (mills + z), 0, 1) / 2
+
+
+def link_table() -> Floats:
+    """Give cubic pieces of the log likelihood with the wall, good to 1e-8, as rows of coefficients.
+
+    The outermost pieces are parabolas, so that they also serve beyond the table.
+    """
+    gap = np.arange(-REACH * PIECES, REACH * PIECES + 1) / PIECES
+    value, slope, _ = probit_terms(gap)
+    excess = gap - np.clip(gap, -WALL, WALL)
+    value, slope = value - WALL_SLOPE / 2 * excess**2, (slope - WALL_SLOPE * excess) / PIECES
+    rise = np.diff(value)
+    cubic = slope[:-1] + slope[1:] - 2 * rise
+    cubic[[0, -1]] = 0
+    return np.column_stack([value[:-1], slope[:-1], rise - slope[:-1] - cubic, cubic])

@@ -1,0 +1,60 @@
+"""Who gave each answer: the judge named in the data, or else the ranking that it came from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.ranges import join_ranges
+from preflearn.errors import PreferenceDataError
+from preflearn.support.arrays import Names
+from preflearn.support.memory import check_memory
+from preflearn.support.text import counted
+
+#: What the sampler holds for one answer, with its share of the working arrays.
+_BYTES_AN_ANSWER = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """Rows whose `judge` points into `judges`, each of whom has at least one row."""
+
+    judges: Names
+    rows: Rows
+    notes: tuple[str, ...] = ()
+
+
+def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
+    """Find the judges. With `copies`, an anonymous ranking of weight w is w judges."""
+    rows = votes._rows
+    if votes._judges is not None and rows.judge is not None:
+        present, judge = np.unique(rows.judge, return_inverse=True)
+        return Judged(votes._judges[present], replace(rows, judge=judge))
+    if rows.ranking is None:
+        raise PreferenceDataError(
+            "These votes do not say who gave them, and clusters are groups of judges. Name the "
+            "judges' column with judge= (--judge)."
+        )
+    present, first_row, ranking = np.unique(rows.ranking, return_index=True, return_inverse=True)
+    count = rows.weight[first_row]
+    if not copies or (count == 1).all():
+        note = "No judges are named, so each ranking counts as one judge, numbered from 0."
+        return Judged(present, replace(rows, judge=ranking), (note,))
+    if (count != count.round()).any():
+        raise PreferenceDataError(
+            "No judges are named, so a ranking's weight is its number of judges, and must be a "
+            "whole number. Round the weights, or name the judges with judge= (--judge)."
+        )
+    check_memory(
+        int(_BYTES_AN_ANSWER * rows.weight.sum()),
+        f"Clustering {counted(count.sum(), 'judge')}",
+        "Scale the rankings' weights down.",
+    )
+    sizes = count.astype(np.intp)
+    source, number = join_ranges((np.cumsum(sizes) - sizes)[ranking], sizes[ranking])
+    note = (
+        "No judges are named, so a ranking of weight w counts as w judges, numbered from 0 in the "
+        "rankings' order."
+    )
+    copied = replace(rows.take(source), judge=number, weight=np.ones(len(source)))
+    return Judged(np.arange(sizes.sum()), copied, (note,))

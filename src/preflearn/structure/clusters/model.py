@@ -1,0 +1,348 @@
+"""Groups of judges with like tastes."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.names import as_names, locate, nearest_match
+from preflearn.data.ranking import Ranking
+from preflearn.errors import PreferenceDataError, warn
+from preflearn.inference.methods.chains import run_chains
+from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.item_model import ItemModel, count_comparisons, two_columns, with_outcomes
+from preflearn.structure.clusters.answers import Answers, gather_answers
+from preflearn.structure.clusters.draws import ClusterDraws
+from preflearn.structure.clusters.judges import by_judge
+from preflearn.structure.clusters.partition import Partitions, point_partition
+from preflearn.structure.clusters.placement import place_judges
+from preflearn.structure.clusters.sampler import MOST_CLUSTERS, ClusterPrior, ClusterSampler
+from preflearn.structure.scores import Scores, in_blocks, notes_on, prior_items
+from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.memory import check_memory
+from preflearn.support.options import RandomState, as_generator, check_count
+from preflearn.support.progress import reporting
+from preflearn.support.text import counted, listed, quoted
+
+_AUTO_FACTORS = 10
+_MOST_FACTORS = 100
+#: The stored draws hold about this many numbers at most, unless that leaves fewer than 100 draws.
+_STORED_NUMBERS = 5_000_000
+_LEAST_STORED = 100
+
+
+class JudgeClusters(ItemModel):
+    """Find groups of judges with like tastes, and how many groups there are.
+
+    A judge's utility for an item is the product of the judge's taste and the item's factors. Tastes
+    scatter about the centres of clusters, which follow a Chinese restaurant process. Each answer
+    has its own probit noise. The votes must name their judges, or be rankings.
+
+    Parameters
+    ----------
+    n_factors : "auto" or int
+        How many dimensions a taste has. `"auto"` is one fewer than the items, and at most 10.
+    n_draws : int
+        The posterior draws to keep, from all chains together. The chains run on between draws until
+        they agree, within a budget that grows with `n_draws`.
+    n_chains : int
+        The number of independent chains.
+    random_state : int or Generator, optional
+        The seed. The result does not depend on `n_jobs`.
+    n_jobs : int, optional
+        How many chains to run at once.
+    verbose : bool
+        Whether to show progress bars.
+
+    Attributes
+    ----------
+    items_, judges_ : (n,) and (N,) names
+        The judges are sorted. Rankings without judges are numbered from 0.
+    n_clusters_ : int
+        The number K of clusters found.
+    clusters_ : (N,) integers
+        Each judge's cluster. Cluster 0 is the largest.
+    cluster_sizes_ : (K,) integers
+        The number of judges in each cluster.
+    membership_ : (N, K + 1) probabilities
+        How likely each judge is to belong with each cluster's judges, and last, with nobody.
+    certainty_ : (N,) probabilities
+        The entry of `membership_` for the judge's own cluster.
+    co_clustering_ : (N, N) probabilities
+        How likely two judges are to share a cluster. It is computed each time it is read.
+    n_factors_ : int
+        The number of factors used.
+    diagnostics_ : Diagnostics
+        `r_hat` and `ess`, at their worst over quantities that do not depend on labels.
+    converged_ : bool
+        Whether the chains agree.
+
+    Examples
+    --------
+    >>> from preflearn import Comparisons, JudgeClusters
+    >>> votes = Comparisons.from_rankings([list("ABCD")] * 12 + [list("DCBA")] * 8)
+    >>> model = JudgeClusters(random_state=0).fit(votes)
+    >>> model.cluster_sizes_.tolist(), model.ranking(cluster=1).items.tolist()
+    ([12, 8], ['D', 'C', 'B', 'A'])
+    """
+
+    judges_: Names
+    clusters_: Ints
+    membership_: Floats
+    diagnostics_: Diagnostics
+    _draws: ClusterDraws
+    _n_comparisons_by_judge: sparse.csr_array
+
+    def __init__(
+        self,
+        *,
+        n_factors: str | int = "auto",
+        n_draws: int = 1000,
+        n_chains: int = 4,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_factors = n_factors
+        self.n_draws = n_draws
+        self.n_chains = n_chains
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, comparisons: Comparisons, y: Any = None) -> Self:
+        """Sample the clusters and the tastes. `y`, if given, replaces the outcomes."""
+        votes = self._checked(comparisons, y)
+        n_items, n_factors = len(votes.items), self._n_factors(len(votes.items))
+        n_draws = check_count("n_draws", self.n_draws)
+        n_chains = check_count("n_chains", self.n_chains)
+        rng = as_generator(self.random_state)
+        judged = by_judge(votes, copies=True)
+        notes, n_judges = notes_on(votes) + judged.notes, len(judged.judges)
+        if n_judges < 2:
+            raise PreferenceDataError(
+                f"Clusters need at least two judges, but every vote is by {listed(judged.judges)}. "
+                "To rank the items for one judge, use BradleyTerry (preflearn rank)."
+            )
+        width = (n_judges + n_items) * n_factors
+        n_stored = min(n_draws, max(_STORED_NUMBERS // width, _LEAST_STORED))
+        check_memory(width * (10 * n_stored + 100 * n_chains), "The sampler", "Lower n_factors.")
+        answers = _answers(judged.rows, n_judges)
+        with reporting(self.verbose) as progress:
+            run = run_chains(
+                ClusterSampler(answers, n_items, n_factors),
+                n_draws=n_draws,
+                n_chains=n_chains,
+                n_recorded=n_stored,
+                rng=rng,
+                n_jobs=self.n_jobs,
+                progress=progress,
+            )
+        draws = ClusterDraws.of(run.draws)
+        clusters = point_partition(draws.cluster)
+        membership = Partitions(draws.cluster).membership(clusters)
+        if n_stored < n_draws:
+            notes += (f"To keep the model small, it holds {n_stored:,} of the {n_draws:,} draws.",)
+        if n_judges > draws.centres.shape[1] == MOST_CLUSTERS:
+            notes += (f"The sampler met its limit of {MOST_CLUSTERS} clusters: there may be more.",)
+        notes += run.diagnostics.report()
+        self.judges_, self.clusters_, self.membership_ = judged.judges, clusters, membership
+        self.diagnostics_, self._draws = run.diagnostics, draws
+        self._n_comparisons_by_judge = _count_by_judge(judged.rows, n_judges, n_items)
+        self._remember(votes._table, count_comparisons(votes), notes)
+        return self
+
+    @property
+    def n_clusters_(self) -> int:
+        return len(self.cluster_sizes_)
+
+    @property
+    def cluster_sizes_(self) -> Ints:
+        return np.bincount(self.clusters_)
+
+    @property
+    def certainty_(self) -> Floats:
+        return self.membership_[np.arange(len(self.clusters_)), self.clusters_]
+
+    @property
+    def co_clustering_(self) -> Floats:
+        return self._co_clustering(np.arange(len(self.judges_)))
+
+    @property
+    def n_factors_(self) -> int:
+        return int(self._draws.factors.shape[2])
+
+    @property
+    def converged_(self) -> bool:
+        return self.diagnostics_.converged
+
+    def ranking(
+        self,
+        *,
+        level: float = 0.95,
+        reference: str | int | None = None,
+        judge: str | int | None = None,
+        cluster: int | None = None,
+    ) -> Ranking:
+        """Rank the items for the average judge, for one `judge`, or for one `cluster`'s centre.
+
+        Scores are on the probit scale, relative to the average item or to `reference`. An interval
+        holds the truth with probability `level`.
+        """
+        origin = self._reference_index(reference)
+        scores, members = self._scores(judge, cluster)
+        counts = self._n_comparisons_by_judge[members].sum(axis=0)
+        return scores.ranking(
+            self._table, level, origin, scale="probit", n_comparisons=counts, notes=self._notes
+        )
+
+    def predict_proba(self, pairs: Any) -> Floats:
+        """Give `(m, 2)` probabilities; column 1 is that of the first item winning.
+
+        `pairs` is a `Comparisons`, whose judges get their own predictions, or `(m, 2)` names.
+        Without a judge, or for a new one, the prediction is for someone drawn from the population.
+        """
+        return two_columns(self._chances(pairs, mean=True))
+
+    def sample_proba(self, pairs: Any) -> Floats:
+        """Give the `(n_draws, m)` posterior draws whose mean is `predict_proba`'s column 1."""
+        return self._chances(pairs, mean=False)
+
+    def predict_utility(
+        self,
+        features: Any = None,
+        *,
+        items: Any = None,
+        return_std: bool = False,
+        judge: str | int | None = None,
+        cluster: int | None = None,
+    ) -> Floats | tuple[Floats, Floats]:
+        """Give the `(n,)` scores of `items` (by default `items_`), as `ranking` has them.
+
+        With `return_std`, give their standard errors too. This model does not use `features`.
+        """
+        query = self._query_items(features, items)
+        return self._scores(judge, cluster)[0].predict(query, return_std)
+
+    def sample_utility(
+        self,
+        features: Any = None,
+        *,
+        items: Any = None,
+        n_draws: int = 1,
+        random_state: RandomState = None,
+        judge: str | int | None = None,
+        cluster: int | None = None,
+    ) -> Floats:
+        """Give `(n_draws, n)` joint draws of the scores that `predict_utility` estimates.
+
+        Before `fit`, they are prior draws of a cluster's centre, and are not centred.
+        """
+        n_draws, rng = check_count("n_draws", n_draws), as_generator(random_state)
+        if self.__sklearn_is_fitted__():
+            query = self._query_items(features, items)
+            return self._scores(judge, cluster)[0].sample(query, n_draws, rng)
+        n_items, identity = prior_items(features, items)
+        prior, n_factors = ClusterPrior(), self._n_factors(n_items)
+        variance = sum(b / rng.standard_gamma(a, n_draws) for a, b in (prior.within, prior.apart))
+        variance *= rng.chisquare(n_factors, n_draws) / n_factors
+        return rng.normal(0, np.sqrt(variance)[:, None], (n_draws, n_items))[:, identity]
+
+    def predict_clusters(self, comparisons: Comparisons) -> Floats:
+        """Place new judges from their answers, without a refit.
+
+        The result is `(judges, n_clusters_ + 1)`: each judge's probability of each cluster, and
+        last of a new one. Rows follow the judges' sorted names, or else the rankings. Votes that
+        name no judge are one judge's. Only these answers count, even under a name seen at `fit`.
+        """
+        check_is_fitted(self)
+        votes = with_outcomes(comparisons, None)
+        if votes.judge is None and votes._rows.ranking is None:
+            rows, n_judges = replace(votes._rows, judge=np.zeros(len(votes), np.intp)), 1
+        else:
+            judged = by_judge(votes, copies=False)
+            rows, n_judges = judged.rows, len(judged.judges)
+        known = self._table.match(votes._table)
+        rows = replace(rows, first=known[rows.first], second=known[rows.second])
+        if (new := (rows.first < 0) | (rows.second < 0)).any():
+            warn(
+                f"Left out {counted(int(new.sum()), 'answer')} about items not seen at fit, which "
+                f"say nothing of the clusters: {listed(votes.items[known < 0])}."
+            )
+        return place_judges(self._draws, self.clusters_, _answers(rows.take(~new), n_judges))
+
+    def _n_factors(self, n_items: int) -> int:
+        if isinstance(self.n_factors, str) and self.n_factors == "auto":
+            return max(min(n_items - 1, _AUTO_FACTORS), 1)
+        n_factors = check_count('n_factors, if not "auto",', self.n_factors)
+        if n_factors > _MOST_FACTORS:
+            raise PreferenceDataError(
+                f"n_factors must be at most {_MOST_FACTORS}, not {n_factors}."
+            )
+        return n_factors
+
+    def _co_clustering(self, judges: Ints) -> Floats:
+        """Give `co_clustering_` for some judges, as when there are too many to plot."""
+        check_memory(12 * len(judges) ** 2, "co_clustering_", "Use membership_ in its place.")
+        together = np.zeros((len(judges), len(judges)))
+        for cluster in self._draws.cluster[:, judges]:
+            together += cluster[:, None] == cluster
+        return together / len(self._draws)
+
+    def _chances(self, pairs: Any, *, mean: bool) -> Floats:
+        query = self._query_pairs(pairs)
+        first, second = query.items.known[query.first], query.items.known[query.second]
+        judge = np.full(len(first), -1)
+        if isinstance(pairs, Comparisons) and pairs._judges is not None:
+            assert pairs._rows.judge is not None
+            judge = locate(pairs._judges, self.judges_)[pairs._rows.judge]
+            if len(new := pairs._judges[np.unique(pairs._rows.judge[judge < 0])]):
+                warn(
+                    f"Found {counted(len(new), 'judge')} not seen at fit, predicted as anyone from "
+                    f"the population: {listed(new)}."
+                )
+        width = len(self._draws) * self.n_factors_
+        return in_blocks(self._draws.chances, [first, second, judge], width, mean=mean)
+
+    def _scores(self, judge: str | int | None, cluster: int | None) -> tuple[Scores, Ints]:
+        """Give the scores of a judge, a cluster or everybody, and the judges that this means."""
+        draws = self._draws
+        if judge is not None and cluster is not None:
+            raise PreferenceDataError("Give judge= or cluster=, not both.")
+        if judge is not None:
+            members = locate(as_names([judge], "judge"), self.judges_)
+            if members[0] < 0:
+                hint = nearest_match(judge, self.judges_)
+                raise PreferenceDataError(f"{quoted(judge)} is not among the judges.{hint}")
+            taste = expected = draws.tastes(members)[:, 0]
+        elif cluster is not None:
+            if check_count("cluster", cluster, at_least=0) >= self.n_clusters_:
+                raise PreferenceDataError(
+                    f"There is no cluster {cluster}: the model found "
+                    f"{counted(self.n_clusters_, 'cluster')}, numbered from 0."
+                )
+            members = np.flatnonzero(self.clusters_ == cluster)
+            taste = expected = draws.mean_centre(draws.count(members))
+        else:
+            members = np.arange(len(self.judges_))
+            # The clusters' shares of the population are uncertain too: Dirichlet, given the sizes.
+            shares = np.random.default_rng(0).standard_gamma(draws.sizes)
+            taste, expected = draws.mean_centre(shares), draws.mean_centre(draws.sizes)
+        mean = draws.utilities(expected).mean(axis=0)
+        return Scores(mean, draws.utilities(taste), np.square(taste).mean(axis=1)), members
+
+
+def _answers(rows: Rows, n_judges: int) -> Answers:
+    assert rows.judge is not None
+    return gather_answers(rows.judge, rows.first, rows.second, rows.outcome, rows.weight, n_judges)
+
+
+def _count_by_judge(rows: Rows, n_judges: int, n_items: int) -> sparse.csr_array:
+    first, second = (
+        sparse.csr_array((rows.weight, (rows.judge, side)), shape=(n_judges, n_items))
+        for side in (rows.first, rows.second)
+    )
+    return first + second

@@ -1,0 +1,1 @@
+"""What any part may use, and which knows nothing of preferences."""
