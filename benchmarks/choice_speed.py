@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.choice_data import count_matrix, judged_votes, planted_groups
 from benchmarks.harness import ROOT, print_table, timed
 from preflearn import Comparisons
+from preflearn.data.comparisons import rows_of
 from preflearn.structure.aspects.buffet import BuffetSampler
 from preflearn.structure.clusters.answers import gather_answers
 from preflearn.structure.clusters.sampler import ClusterSampler
@@ -22,10 +23,8 @@ N_WARM = 50
 
 
 def cluster_sampler(votes: Comparisons) -> ClusterSampler:
-    judges, judge = np.unique(votes.judge, return_inverse=True)
-    rows = (judge, votes.first_index, votes.second_index, votes.outcome, votes.weight)
     n_items = len(votes.items)
-    return ClusterSampler(gather_answers(*rows, len(judges)), n_items, min(n_items - 1, 10))
+    return ClusterSampler(gather_answers(rows_of(votes)), n_items, min(n_items - 1, 10))
 
 
 def warmed(sampler: Any, n_sweeps: int) -> Callable[[], None]:

@@ -1,55 +1,59 @@
-"""A folder imports only from the floors below its own."""
+"""A folder imports only from the floors below its own, and no imports form a circle."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import preflearn
 
 PACKAGE = Path(preflearn.__file__).parent
 FLOORS = [
+    ["errors"],
+    ["support"],
     ["data", "kernels"],
     ["inference", "item_model", "metrics", "model_selection", "datasets"],
-    ["labels", "items", "choice", "pointwise"],
+    ["labels", "items", "structure", "pointwise"],
     ["active", "files", "plots"],
     ["study", "report"],
     ["cli"],
     ["__main__"],
 ]
-GROUND = -1
 FLOOR_OF = {part: floor for floor, parts in enumerate(FLOORS) for part in parts}
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 
 
 def imports(path):
-    """The parts of the package that a file imports, also inside functions."""
+    """The modules of the package that a file imports, also inside functions and for types."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{path} has a relative import"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        else:
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        for name in names:
-            if name.startswith("preflearn."):
-                part = name.split(".")[1]
-                yield preflearn._HOMES.get(part, part).split(".")[0]
+            for alias in node.names if node.module in MODULES else ():
+                home = preflearn._HOMES.get(alias.name) if node.module == "preflearn" else None
+                inner = f"{node.module}.{home or alias.name}"
+                yield inner if inner in MODULES else node.module
 
 
-def test_every_folder_has_a_floor():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= FLOOR_OF.keys()
+GRAPH = {module: set(imports(path)) - {"preflearn"} for module, path in MODULES.items()}
 
 
 def test_imports_point_down():
-    edges = {
-        (path.relative_to(PACKAGE), path.relative_to(PACKAGE).parts[0].removesuffix(".py"), target)
-        for path in PACKAGE.rglob("*.py")
-        for target in imports(path)
-    }
-    assert len(edges) > 100
-    upward = [
-        f"{path} imports {target}"
-        for path, part, target in edges
-        if target != part and target in FLOOR_OF and FLOOR_OF[target] >= FLOOR_OF.get(part, GROUND)
-    ]
-    assert not upward
+    parts = {(a.split(".")[1], b.split(".")[1]) for a, targets in GRAPH.items() for b in targets}
+    assert len(parts) > 50
+    assert not [(a, b) for a, b in parts if a != b and FLOOR_OF[b] >= FLOOR_OF[a]]
+
+
+def test_no_files_import_each_other_in_a_circle():
+    TopologicalSorter(GRAPH).prepare()
+
+
+def test_few_files_lie_loose():
+    assert len(list(PACKAGE.glob("*.py"))) <= 9
+    assert len(list((PACKAGE / "inference").glob("*.py"))) <= 12
 
 
 def test_type_checkers_see_the_names_that_load_on_first_use():

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.data.comparisons import Comparisons, check_outcomes
+from preflearn.data.comparisons import Comparisons, check_outcomes, rows_of, table_of, with_columns
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, factorize
@@ -136,7 +136,7 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
         if isinstance(pairs, Comparisons):
             both = np.concatenate([pairs.first_index, pairs.second_index])
             used, index = factorize(both, "pairs")
-            table, ordered = pairs._table.take(used), pairs.ordered
+            table, ordered = table_of(pairs).take(used), pairs.ordered
         else:
             names = np.asarray(pairs, dtype=None if hasattr(pairs, "__array__") else object)
             if names.size and (names.ndim != 2 or names.shape[1] != 2):
@@ -159,6 +159,11 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
         return ItemQuery(known, features, np.arange(len(table)))
 
 
+def fitted_table(model: ItemModel) -> ItemTable:
+    """Give the items that a model was fitted on, with their features if it uses them."""
+    return model._table
+
+
 def with_outcomes(comparisons: Comparisons, y: Any) -> Comparisons:
     """Check that the input is a `Comparisons`, and put `y`, if given, in place of its outcomes."""
     if not isinstance(comparisons, Comparisons):
@@ -168,15 +173,12 @@ def with_outcomes(comparisons: Comparisons, y: Any) -> Comparisons:
         )
     if y is None:
         return comparisons
-    outcome = check_outcomes(y, len(comparisons))
-    return comparisons._with_rows(replace(comparisons._rows, outcome=outcome))
+    return with_columns(comparisons, outcome=check_outcomes(y, len(comparisons)))
 
 
 def count_comparisons(votes: Comparisons) -> Floats:
     """Give the total weight of the comparisons that each item takes part in."""
-    size = len(votes.items)
-    as_first = np.bincount(votes.first_index, votes.weight, size)
-    return (as_first + np.bincount(votes.second_index, votes.weight, size)).astype(np.float64)
+    return rows_of(votes).degrees(len(votes.items))
 
 
 def two_columns(first_wins: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.names import factorize
 from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Ints
@@ -93,8 +93,9 @@ class ComparisonKFold(_ShuffledKFold):
     """
 
     def _split(self, votes: Comparisons, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
-        rows = votes._rows
-        for units, noun in ((groups, "group"), (rows.group, "group"), (rows.ranking, "ranking")):
+        rows = rows_of(votes)
+        own = rows.group.values if rows.group else None
+        for units, noun in ((groups, "group"), (own, "group"), (rows.ranking, "ranking")):
             if units is not None:
                 return self._each_fold(self._deal(units, noun))
         return self._each_fold(self._deal(np.arange(len(votes)), "comparison"))
@@ -120,7 +121,8 @@ class JudgeKFold(_ShuffledKFold):
     """
 
     def _split(self, votes: Comparisons, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
-        judges = votes._rows.judge if groups is None else groups
+        own = rows_of(votes).judge
+        judges = own.values if own and groups is None else groups
         if judges is None:
             raise PreferenceDataError(
                 "Holding out judges needs to know who made each comparison. Give judge= (--judge)."

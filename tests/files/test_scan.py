@@ -17,11 +17,11 @@ from preflearn import (
     PreferenceWarning,
     read_comparisons,
     scan_comparisons,
-    shards,
 )
 from preflearn.cli.inputs import read_votes
 from preflearn.data import parts
 from preflearn.items.leaderboard import in_parts
+from preflearn.support import shards
 
 VOTES, ITEMS = simulated_votes(60, 12_000)
 

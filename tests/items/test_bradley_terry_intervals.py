@@ -9,6 +9,7 @@ from scipy.special import expit
 from shorthand import by_item, votes
 
 from preflearn import BradleyTerry, Comparisons, read_comparisons
+from preflearn.data.comparisons import rows_of
 from preflearn.datasets import make_comparisons
 from preflearn.inference.likelihoods.base import Logistic, Probit
 from preflearn.inference.likelihoods.davidson import Davidson
@@ -89,7 +90,7 @@ def test_the_mode_is_that_of_choix():
 @pytest.mark.parametrize("davidson", [False, True])
 def test_derivatives_by_finite_differences(link, davidson):
     field = votes("A>B x3, B>A, C=B x2, C>A, A=C, B>C", ordered=True)
-    tallies, model = Tallies.of(field._rows, 3).merged(), VoteModel(link, True, davidson)
+    tallies, model = Tallies.of(rows_of(field), 3).merged(), VoteModel(link, True, davidson)
     latent = np.random.default_rng(0).normal(size=3 + model.n_effects)
     local = model.expand(tallies, latent)
     for step, slope in zip(np.eye(len(latent)), local.gradient, strict=True):

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import ndtr
 from twins import judge_clusters as twin
 
+from preflearn.data.rows import Coded, Rows
 from preflearn.structure.clusters import sampler as cluster_sampler
 from preflearn.structure.clusters.answers import gather_answers
 from preflearn.structure.clusters.sampler import ClusterPrior, ClusterSampler, ClusterState
@@ -39,7 +40,16 @@ def simulate(state, rng):
     utility = state.tastes @ state.factors.T
     chance = ndtr((utility[JUDGE, FIRST] - utility[JUDGE, SECOND]) / np.sqrt(2))
     share = rng.binomial(3, chance) / 3
-    answers = gather_answers(JUDGE, FIRST, SECOND, share, np.full(len(JUDGE), 3.0), N_JUDGES)
+    answers = gather_answers(
+        Rows(
+            FIRST,
+            SECOND,
+            share,
+            np.full(len(JUDGE), 3.0),
+            JUDGE < 0,
+            Coded(np.arange(N_JUDGES), JUDGE),
+        )
+    )
     return ClusterSampler(answers, N_ITEMS, N_FACTORS, PRIOR)
 
 
@@ -161,7 +171,8 @@ def test_the_compiled_sweep_follows_its_plain_twin(n_items):
     judge, first = rng.integers(12, size=60), rng.integers(n_items, size=60)
     second = (first + rng.integers(1, n_items, size=60)) % n_items
     outcome, weight = rng.choice([0, 0.3, 0.5, 1], 60), rng.uniform(0, 3, 60)
-    sampler = ClusterSampler(gather_answers(judge, first, second, outcome, weight, 13), n_items, 3)
+    rows = Rows(first, second, outcome, weight, judge < 0, Coded(np.arange(13), judge))
+    sampler = ClusterSampler(gather_answers(rows), n_items, 3)
 
     def run():
         rng = np.random.default_rng(2)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.contracts import Belief
 from preflearn.inference.likelihoods.base import Threshold
+from preflearn.item_model import fitted_table
 from preflearn.items.gaussian_model import GaussianItemModel
 from preflearn.support.arrays import Names
 
@@ -55,7 +56,7 @@ class Opinion:
         n_votes = float(model._n_comparisons.sum() / 2)
         return cls(
             belief=model._belief(),
-            names=model._table.shown_names,
+            names=fitted_table(model).shown_names,
             noise=_noise(model),
             n_votes=n_votes,
             log_bayes_factor=model.log_evidence_ - _log_likelihood_of_coins(model, n_votes),

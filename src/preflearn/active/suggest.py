@@ -11,6 +11,7 @@ from preflearn.data.comparisons import Comparisons
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, locate
 from preflearn.errors import PreferenceDataError, warn
+from preflearn.item_model import fitted_table
 from preflearn.support.arrays import Ints
 from preflearn.support.options import RandomState, as_generator, check_choice, check_count
 from preflearn.support.text import counted, quoted
@@ -61,7 +62,7 @@ def suggest(
     n = check_count("n", n)
     check_choice("goal", goal, GOALS)
     opinion = Opinion.of(model)
-    barred, among = _read_exclusions(exclude, model._table)
+    barred, among = _read_exclusions(exclude, fitted_table(model))
     # With the number of votes in the seed, one random_state gives new coin flips in each round.
     seed = int(as_generator(random_state, default=0).integers(2**63))
     rng = np.random.default_rng([seed, int(min(opinion.n_votes, 2**62))])

@@ -46,6 +46,7 @@ def command(
     with on_cluster(scheduler):
         votes = read_votes(source, options)
         model = make_model("clusters", VOTE_MODELS, options, seed=seed, jobs=jobs).fit(votes)
+    from preflearn.data.ranking import ranking_columns
     from preflearn.structure.findings import describe_clusters
 
     overall = model.ranking()
@@ -63,10 +64,14 @@ def command(
         **diagnostics_of(model),
         "n_clusters": model.n_clusters_,
         "clusters": [
-            {"cluster": k, "size": size, "items": records(model.ranking(cluster=k)._columns())}
+            {
+                "cluster": k,
+                "size": size,
+                "items": records(ranking_columns(model.ranking(cluster=k))),
+            }
             for k, size in enumerate(model.cluster_sizes_)
         ],
         "judges": records({**columns, "membership": model.membership_}),
-        "items": records(overall._columns()),
+        "items": records(ranking_columns(overall)),
     }
     emit(format, output, text=describe_clusters(model), columns=columns, document=document)

@@ -10,7 +10,7 @@ from preflearn.data.features import FeatureTable
 from preflearn.errors import PreferenceDataError
 from preflearn.files.queries import NewItems, NewPairs, read_items_or_pairs, read_rows
 from preflearn.files.read_options import ReadOptions
-from preflearn.item_model import ItemModel
+from preflearn.item_model import ItemModel, fitted_table
 from preflearn.support.arrays import Names
 from preflearn.support.text_table import TextTable, number
 
@@ -45,7 +45,7 @@ class Batch:
 
 def predict_file(model: Any, source: str, options: ReadOptions) -> Iterator[Batch]:
     if isinstance(model, ItemModel):
-        for batch in read_items_or_pairs(source, model._table, options):
+        for batch in read_items_or_pairs(source, fitted_table(model), options):
             yield _pairs(model, batch) if isinstance(batch, NewPairs) else _items(model, batch)
         return
     for flag in ("items", "first", "second", "judge", "ordered"):
@@ -75,7 +75,7 @@ def _row_columns(model: Any, features: FeatureTable) -> dict[str, Any]:
 
 
 def _items(model: Any, batch: NewItems) -> Batch:
-    table, fitted = batch.items, model._table
+    table, fitted = batch.items, fitted_table(model)
     score, std = model.predict_utility(table.features, items=table.items, return_std=True)
     known = fitted.match(table)
     names = table.shown_names

@@ -73,6 +73,8 @@ def command(
 
     VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
     """
+    from preflearn.data.ranking import ranking_columns, ranking_table
+
     with on_cluster(scheduler):
         votes = read_votes_or_parts(source, options)
         name = item_model_name(model_name, votes)
@@ -87,11 +89,11 @@ def command(
         from preflearn.report.items import ranking_report
 
         write_report(report, ranking_report(model, ranking), model)
-    columns = ranking._columns()
+    columns = ranking_columns(ranking)
     document = {
         "model": type(model).__name__,
         "n_comparisons": whole_if_possible(float(ranking.n_comparisons.sum()) / 2),
         "notes": notes_so_far(),
         "items": records(columns),
     }
-    emit(format, output, text=ranking._text_table(), columns=columns, document=document)
+    emit(format, output, text=ranking_table(ranking), columns=columns, document=document)

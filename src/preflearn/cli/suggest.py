@@ -70,9 +70,10 @@ def command(
     from preflearn.active.candidates import MOST_ITEMS_FOR_ALL_PAIRS
     from preflearn.active.opinion import Opinion
     from preflearn.active.suggest import suggest
+    from preflearn.data.comparisons import table_of
 
     start = read_so_far(source, options)
-    table, goal = start.votes._table, goal or start.goal
+    table, goal = table_of(start.votes), goal or start.goal
     left_out = [*start.retired, *(table.index_of(item, "The excluded item") for item in exclude)]
     among = np.setdiff1d(np.arange(len(table)), left_out)
     if len(among) < 2:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
 
@@ -44,14 +44,12 @@ class Asked:
         lead = np.pad(self.side_lead, (0, n_items - len(self.side_lead)))
         lead += np.bincount(first, shown, n_items) - np.bincount(second, shown, n_items)
         last = _last_question(first, second, votes) if len(first) else self.last_pair
-        return type(self)(
-            lead, last, self.tie_weight + float(votes.weight @ (votes.outcome == 0.5))
-        )
+        return type(self)(lead, last, self.tie_weight + float(rows_of(votes).tie_weight.sum()))
 
 
 def _last_question(first: Ints, second: Ints, votes: Comparisons) -> Ints:
     """Counts, rankings and rows sorted by pair do not tell what was asked last."""
     pair = [first[-1], second[-1]]
     repeated = len(first) > 1 and {first[-2], second[-2]} == set(pair)
-    unknown = repeated or votes.weight[-1] != 1 or votes._rows.ranking is not None
+    unknown = repeated or votes.weight[-1] != 1 or rows_of(votes).ranking is not None
     return np.array([] if unknown else pair, dtype=np.int64)

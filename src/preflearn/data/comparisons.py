@@ -1,6 +1,6 @@
 """Comparisons of items, together with the table of those items."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,31 +8,10 @@ import numpy as np
 from preflearn.data.items import ItemTable, text_index
 from preflearn.data.names import factorize, locate, nearest_match, union
 from preflearn.data.rank_lists import RankLists
+from preflearn.data.rows import Coded, Covariates, Rows
 from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.text import counted, quoted
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """The columns of `Comparisons`, an entry a comparison, with every name turned into an index.
-
-    `ranking` numbers the ranking that a pair came from.
-    """
-
-    first: Ints
-    second: Ints
-    outcome: Floats
-    weight: Floats
-    ordered: Bools
-    judge: Ints | None = None
-    group: Ints | None = None
-    ranking: Ints | None = None
-
-    def take(self, key: Any) -> "Rows":
-        columns = (getattr(self, field.name) for field in fields(self))
-        taken: list[Any] = [None if column is None else column[key] for column in columns]
-        return Rows(*taken)
 
 
 class Comparisons:
@@ -57,6 +36,12 @@ class Comparisons:
     ordered : bool or m bools, optional
         Whether the first item was really shown first or played at home. The default is whether
         `outcome` is given.
+    covariates : array or data frame of m rows, optional
+        Numbers that may sway a vote, such as length: the first item's value less the second's.
+    subset : m names, optional
+        The category of each comparison.
+    time : m dates or numbers, optional
+        When each comparison was made.
     items : n names, optional
         All the items, also those never compared. The default is the row numbers of `features`, or
         else the names that were compared, sorted.
@@ -68,7 +53,9 @@ class Comparisons:
 
     Attributes
     ----------
-    first, second, outcome, weight, judge, group, ordered, items, features, names
+    first, second, outcome, weight, judge, group, ordered, covariates, subset, time
+        As above.
+    items, features, names
         As above.
     first_index, second_index : (m,) integers
         Positions in `items`.
@@ -84,8 +71,6 @@ class Comparisons:
 
     _table: ItemTable
     _rows: Rows
-    _judges: Names | None
-    _groups: Names | None
     notes: tuple[str, ...]
 
     def __init__(
@@ -98,6 +83,9 @@ class Comparisons:
         judge: Any = None,
         group: Any = None,
         ordered: Any = None,
+        covariates: Any = None,
+        subset: Any = None,
+        time: Any = None,
         items: Any = None,
         features: Any = None,
         names: Any = None,
@@ -106,18 +94,19 @@ class Comparisons:
         table, (first_index, second_index) = _index_items(sides, items, features, names)
         size = len(first_index)
         _check_length("second", len(second_index), size)
-        judges, judge_index = _optional_names(judge, "judge", size)
-        groups, group_index = _optional_names(group, "group", size)
         rows = Rows(
             first_index,
             second_index,
             check_outcomes(outcome, size),
             check_weights(weight, size),
             _check_flags(outcome is not None if ordered is None else ordered, size),
-            judge_index,
-            group_index,
+            judge=_optional_names(judge, "judge", size),
+            group=_optional_names(group, "group", size),
+            covariates=_check_covariates(covariates, size),
+            subset=_optional_names(subset, "subset", size),
+            time=_check_times(time, size),
         )
-        self._set(table, _without_self_comparisons(rows), judges, groups, ())
+        self._table, self._rows, self.notes = table, _without_self_comparisons(rows), ()
 
     @classmethod
     def from_counts(
@@ -148,7 +137,7 @@ class Comparisons:
         winner, loser = np.nonzero(counts)
         size = len(winner)
         rows = Rows(winner, loser, np.ones(size), counts[winner, loser], np.zeros(size, dtype=bool))
-        return cls._build(table, rows)
+        return cls._of(table, rows)
 
     @classmethod
     def from_rankings(
@@ -176,61 +165,20 @@ class Comparisons:
         except RowError as error:
             raise RowError(int(lists.ranking[error.row]), error.cause) from None
         size = lists.n_rankings
-        return cls._from_rank_lists(
-            table,
+        rows = pairs_of_rankings(
             replace(lists, item=index),
+            table.items,
             check_weights(weight, size),
             _optional_names(judge, "judge", size),
             _optional_names(group, "group", size),
         )
+        return cls._of(table, rows)
 
     @classmethod
-    def _from_rank_lists(
-        cls,
-        table: ItemTable,
-        lists: RankLists,
-        weight: Floats,
-        judge: tuple[Names | None, Ints | None] = (None, None),
-        group: tuple[Names | None, Ints | None] = (None, None),
-    ) -> Self:
-        """Expand rankings into pairs. `judge` and `group` are names, and a code a ranking."""
-        better, worse, outcome, ranking = lists.pairs(table.items)
-        judge_index, group_index = (
-            None if codes is None else codes[ranking] for _, codes in (judge, group)
-        )
-        unordered = np.zeros(len(better), dtype=bool)
-        rows = Rows(
-            better, worse, outcome, weight[ranking], unordered, judge_index, group_index, ranking
-        )
-        return cls._build(table, rows, judge[0], group[0])
-
-    @classmethod
-    def _build(
-        cls,
-        table: ItemTable,
-        rows: Rows,
-        judges: Names | None = None,
-        groups: Names | None = None,
-        notes: tuple[str, ...] = (),
-    ) -> Self:
-        """Put together parts that are already valid."""
-        built = cls.__new__(cls)
-        built._set(table, rows, judges, groups, notes)
-        return built
-
-    def _set(
-        self,
-        table: ItemTable,
-        rows: Rows,
-        judges: Names | None,
-        groups: Names | None,
-        notes: tuple[str, ...],
-    ) -> None:
-        self._table, self._rows, self._judges, self._groups = table, rows, judges, groups
-        self.notes = notes
-
-    def _with_rows(self, rows: Rows) -> Self:
-        return self._build(self._table, rows, self._judges, self._groups)
+    def _of(cls, table: ItemTable, rows: Rows, notes: tuple[str, ...] = ()) -> Self:
+        votes = cls.__new__(cls)
+        votes._table, votes._rows, votes.notes = table, rows, notes
+        return votes
 
     @property
     def first(self) -> Names:
@@ -262,11 +210,23 @@ class Comparisons:
 
     @property
     def judge(self) -> Names | None:
-        return None if self._judges is None else self._judges[self._rows.judge]
+        return self._rows.judge.spelled() if self._rows.judge else None
 
     @property
     def group(self) -> Names | None:
-        return None if self._groups is None else self._groups[self._rows.group]
+        return self._rows.group.spelled() if self._rows.group else None
+
+    @property
+    def covariates(self) -> Floats | None:
+        return self._rows.covariates.values if self._rows.covariates else None
+
+    @property
+    def subset(self) -> Names | None:
+        return self._rows.subset.spelled() if self._rows.subset else None
+
+    @property
+    def time(self) -> Any:
+        return self._rows.time
 
     @property
     def items(self) -> Names:
@@ -286,7 +246,7 @@ class Comparisons:
         return (len(self),)
 
     def __len__(self) -> int:
-        return len(self._rows.first)
+        return len(self._rows)
 
     def __getitem__(self, key: Any) -> Self:
         if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
@@ -294,17 +254,45 @@ class Comparisons:
         if not isinstance(key, slice):
             key = np.atleast_1d(np.asarray(key))
             key = key if key.size else key.astype(np.intp)
-        return self._with_rows(self._rows.take(key))
+        return self._of(self._table, self._rows.take(key))
 
     def __repr__(self) -> str:
         parts = [f"{counted(len(self), 'comparison')} of {counted(len(self.items), 'item')}"]
         if self._rows.ranking is not None:
             parts.append(f"from {counted(len(np.unique(self._rows.ranking)), 'ranking')}")
         if self._rows.judge is not None:
-            parts.append(f"by {counted(len(np.unique(self._rows.judge)), 'judge')}")
+            parts.append(f"by {counted(len(self._rows.judge.used().names), 'judge')}")
         if self._table.features is not None:
             parts.append(f"with {counted(len(self._table.features.columns), 'feature')}")
         return f"<Comparisons: {', '.join(parts)}>"
+
+
+def assemble(table: ItemTable, rows: Rows, notes: tuple[str, ...] = ()) -> Comparisons:
+    """Put together parts that are already valid. `table_of` and `rows_of` give them back."""
+    return Comparisons._of(table, rows, notes)
+
+
+def table_of(votes: Comparisons) -> ItemTable:
+    return votes._table
+
+
+def rows_of(votes: Comparisons) -> Rows:
+    return votes._rows
+
+
+def with_columns(votes: Comparisons, **columns: Any) -> Comparisons:
+    """Give the same comparisons with some columns of their `Rows` replaced."""
+    return assemble(votes._table, replace(votes._rows, **columns))
+
+
+def pairs_of_rankings(
+    lists: RankLists, items: Names, weight: Floats, judge: Coded | None, group: Coded | None
+) -> Rows:
+    """Expand rankings into pairs. The last three arguments have an entry for each ranking."""
+    better, worse, outcome, ranking = lists.pairs(items)
+    judge, group = (each and Coded(each.names, each.values[ranking]) for each in (judge, group))
+    unordered = np.zeros(len(better), dtype=bool)
+    return Rows(better, worse, outcome, weight[ranking], unordered, judge, group, ranking)
 
 
 def check_outcomes(outcome: Any, size: int) -> Floats:
@@ -359,12 +347,43 @@ def _check_length(what: str, found: int, size: int) -> None:
         raise PreferenceDataError(f"{what} has {entries}, but there are {counted(size, 'row')}.")
 
 
-def _optional_names(values: Any, what: str, size: int) -> tuple[Names | None, Ints | None]:
+def _optional_names(values: Any, what: str, size: int) -> Coded | None:
     if values is None:
-        return None, None
-    distinct, codes = factorize(values, what)
-    _check_length(what, len(codes), size)
-    return distinct, codes
+        return None
+    column = Coded.of(values, what)
+    _check_length(what, len(column.values), size)
+    return column
+
+
+def _check_covariates(covariates: Any, size: int) -> Covariates | None:
+    if covariates is None:
+        return None
+    values = _as_numbers(covariates, "covariates")
+    values = values[:, None] if values.ndim == 1 else values
+    if values.ndim != 2:
+        raise PreferenceDataError(f"covariates must be a table, but has shape {values.shape}.")
+    _check_length("covariates", len(values), size)
+    named = getattr(covariates, "columns", [getattr(covariates, "name", None)] * values.shape[1])
+    names = tuple(f"x{k}" if name in (None, "") else str(name) for k, name in enumerate(named))
+    if (bad := np.argwhere(~np.isfinite(values))).size:
+        row, column = bad[0]
+        cause = f"the covariate {quoted(names[column])} is {values[row, column]:g}"
+        raise RowError(int(row), f"{cause}, but must be a finite number.")
+    return Covariates(names, values) if names else None
+
+
+def _check_times(time: Any, size: int) -> Any:
+    if time is None:
+        return None
+    values = np.asarray(time)
+    try:
+        values = values.astype(np.float64 if values.dtype.kind in "iuf" else "datetime64[us]")
+    except (TypeError, ValueError) as error:
+        raise PreferenceDataError(f"time must hold dates or numbers: {error}.") from None
+    _check_length("time", values.size, size)
+    if (bad := np.flatnonzero(~np.isfinite(values))).size:
+        raise RowError(int(bad[0]), "the time is missing.")
+    return values.ravel()
 
 
 def _index_items(

@@ -95,59 +95,61 @@ class Ranking:
         """Give a pandas frame with the columns `item`, `name`, `rank`, `score` and so on."""
         import pandas as pd
 
-        return pd.DataFrame(self._columns())
+        return pd.DataFrame(ranking_columns(self))
 
     def to_polars(self) -> Any:
         """Give a Polars frame with the columns of `to_pandas`."""
         import polars as pl
 
-        return pl.DataFrame({key: column.tolist() for key, column in self._columns().items()})
+        return pl.DataFrame({key: column.tolist() for key, column in ranking_columns(self).items()})
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __repr__(self) -> str:
-        lines = [str(self._text_table(_ROWS_SHOWN)), *map(printable, self._footnotes())]
+        lines = [str(ranking_table(self, _ROWS_SHOWN)), *map(printable, self._footnotes())]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._footnotes())
-        return self._text_table(_ROWS_SHOWN).to_html() + notes
+        return ranking_table(self, _ROWS_SHOWN).to_html() + notes
 
     def _footnotes(self) -> list[str]:
         hidden = len(self) - _ROWS_SHOWN
         more = [f"... and {hidden:,} more; to_pandas() has them all."] if hidden > 0 else []
         return [*more, self.meaning, *self.notes]
 
-    def _columns(self) -> dict[str, Names]:
-        fields = ("rank", "score", "std", "low", "high", "rank_low", "rank_high", "p_best")
-        return {
-            "item": self.items,
-            "name": self.names,
-            **{field: getattr(self, field) for field in (*fields, "n_comparisons")},
-        }
 
-    def _text_table(self, most: int | None = None) -> TextTable:
-        top = slice(most)
-        digits = 0 if self.scale == "elo" else 3
-        columns = {"rank": [str(rank) for rank in self.rank[top]]}
-        columns["item"] = [str(item) for item in self.items[top]]
-        if (names := [str(name) for name in self.names[top]]) != columns["item"]:
-            columns["name"] = names
-        columns["score"] = [number(score, digits) for score in self.score[top]]
-        if not np.isnan(self.std).all():
-            columns["std"] = [number(std, digits) for std in self.std[top]]
-            columns[f"{100 * self.level:g}% interval"] = [
-                f"{number(low, digits)} to {number(high, digits)}"
-                for low, high in zip(self.low[top], self.high[top], strict=True)
-            ]
-            columns["rank range"] = [
-                f"{low:.0f}" if low == high else f"{low:.0f}-{high:.0f}"
-                for low, high in zip(self.rank_low[top], self.rank_high[top], strict=True)
-            ]
-            columns["P(best)"] = [number(chance, 2) for chance in self.p_best[top]]
-        columns["comparisons"] = [f"{count:,.10g}" for count in self.n_comparisons[top].round(1)]
-        return TextTable(columns, left=("item", "name"))
+def ranking_columns(ranking: Ranking) -> dict[str, Names]:
+    fields = ("rank", "score", "std", "low", "high", "rank_low", "rank_high", "p_best")
+    return {
+        "item": ranking.items,
+        "name": ranking.names,
+        **{field: getattr(ranking, field) for field in (*fields, "n_comparisons")},
+    }
+
+
+def ranking_table(ranking: Ranking, most: int | None = None) -> TextTable:
+    top = slice(most)
+    digits = 0 if ranking.scale == "elo" else 3
+    columns = {"rank": [str(rank) for rank in ranking.rank[top]]}
+    columns["item"] = [str(item) for item in ranking.items[top]]
+    if (names := [str(name) for name in ranking.names[top]]) != columns["item"]:
+        columns["name"] = names
+    columns["score"] = [number(score, digits) for score in ranking.score[top]]
+    if not np.isnan(ranking.std).all():
+        columns["std"] = [number(std, digits) for std in ranking.std[top]]
+        columns[f"{100 * ranking.level:g}% interval"] = [
+            f"{number(low, digits)} to {number(high, digits)}"
+            for low, high in zip(ranking.low[top], ranking.high[top], strict=True)
+        ]
+        columns["rank range"] = [
+            f"{low:.0f}" if low == high else f"{low:.0f}-{high:.0f}"
+            for low, high in zip(ranking.rank_low[top], ranking.rank_high[top], strict=True)
+        ]
+        columns["P(best)"] = [number(chance, 2) for chance in ranking.p_best[top]]
+    columns["comparisons"] = [f"{count:,.10g}" for count in ranking.n_comparisons[top].round(1)]
+    return TextTable(columns, left=("item", "name"))
 
 
 def n_rank_draws(n_items: int) -> int:

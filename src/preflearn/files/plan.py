@@ -6,10 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.comparisons import Comparisons, assemble, pairs_of_rankings
 from preflearn.data.items import ItemTable
 from preflearn.data.names import factorize
 from preflearn.data.rank_lists import MOST_PAIRS, RankLists
+from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.files import limits
 from preflearn.files.cells import Cells, item_names
@@ -99,15 +100,15 @@ class Plan:
         if pairs.count is not None:
             weight = weight * pairs.count
         by_row = isinstance(self.layout, PairColumnsLayout)
-        judges, judge = self.roles.judges(table, row, by_row=by_row)
-        groups, group = self.roles.groups(table, row)
+        judge = self.roles.judges(table, row, by_row=by_row)
+        group = self.roles.groups(table, row)
         ordered = self.roles.orders(table, row, pairs.ordered, self.options.ordered)
         rows = Rows(first, second, pairs.outcome, weight, ordered, judge, group)
         if (same := first == second).any():
             why = "in which an item meets itself"
             table.note_left_out(np.unique(row[same]), "row", why, doubtful=True)
             rows = rows.take(~same)
-        votes = Comparisons._build(items, rows, judges, groups)
+        votes = assemble(items, rows)
         return votes, counted(round(float(rows.weight.sum()), 6), "vote")
 
     def _rankings(
@@ -126,7 +127,7 @@ class Plan:
         lists = RankLists(ranking, lists.item[entries], lists.place[entries], len(row))
         weight = self.roles.weights(table, row)
         judge, group = self.roles.judges(table, row), self.roles.groups(table, row)
-        votes = Comparisons._from_rank_lists(items, lists, weight, judge, group)
+        votes = assemble(items, pairs_of_rankings(lists, items.items, weight, judge, group))
         return votes, counted(round(float(weight.sum()), 6), "ranking")
 
 

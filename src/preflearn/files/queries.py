@@ -7,9 +7,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.comparisons import Comparisons, assemble
 from preflearn.data.features import FeatureTable, Levels
 from preflearn.data.items import ItemTable
+from preflearn.data.rows import Rows
 from preflearn.files.cells import Cells, one_spelling, without_point_zero
 from preflearn.files.feature_columns import (
     categories,
@@ -253,11 +254,11 @@ def _pairs(
         items = _with_features(table, names, position, known, extra, options.exact_names)
     size = len(table)
     every = np.arange(size)
-    judges, judge = roles.judges(table, every)
+    judge = roles.judges(table, every)
     ordered = roles.orders(table, every, bool(options.ordered), options.ordered)
     first, second = names.codes.reshape(2, -1)
     rows = Rows(first, second, np.ones(size), np.ones(size), ordered, judge)
-    return NewPairs(Comparisons._build(items, rows, judges), table.notes)
+    return NewPairs(assemble(items, rows), table.notes)
 
 
 def _with_features(

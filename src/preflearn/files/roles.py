@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from preflearn.data.names import factorize
+from preflearn.data.rows import Coded
 from preflearn.files.cells import Cells, without_point_zero
 from preflearn.files.layouts.found import Layout, shown
 from preflearn.files.layouts.long import LongLayout
@@ -13,15 +14,13 @@ from preflearn.files.layouts.tallies import CountsLayout
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.table import Column, Table
 from preflearn.files.words import FALSE, ID, JUDGE, TRUE, name_key, word_set
-from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.text import counted, listed, quoted
 
 _WEIGHT = word_set("weight weights count counts freq frequency n times repeats votes voters wins")
 _BESIDE_WEIGHT = word_set("num number of sample vote")
 _NEUTRAL = word_set("neutral is venue site ground")
 UNKNOWN_JUDGE = "(unknown)"
-
-Coded = tuple[Names | None, Ints | None]
 
 
 @dataclass(frozen=True)
@@ -88,13 +87,13 @@ class Roles:
         table.refuse(bad, column, "a weight must be a number of at least 0. Fix the cell.")
         return weights
 
-    def judges(self, table: Table, rows: Ints, *, by_row: bool = False) -> Coded:
+    def judges(self, table: Table, rows: Ints, *, by_row: bool = False) -> Coded | None:
         """With `by_row` and no column, each row is a judge, numbered from 1."""
         if self.judge is None:
-            return factorize(rows + 1, "judge") if by_row else (None, None)
+            return Coded.of(rows + 1, "judge") if by_row else None
         cells = table[self.judge].cells.take(rows)
         if cells.blank.all():
-            return None, None
+            return None
         if n_blank := int(cells.blank.sum()):
             table.note(
                 f"{quoted(self.judge)} is blank for {counted(n_blank, 'answer')}, whose judge is "
@@ -102,9 +101,9 @@ class Roles:
             )
         return _coded(cells.respelled(lambda text: text or UNKNOWN_JUDGE))
 
-    def groups(self, table: Table, rows: Ints) -> Coded:
+    def groups(self, table: Table, rows: Ints) -> Coded | None:
         if self.group is None:
-            return None, None
+            return None
         cells = table[self.group].cells.take(rows)
         if cells.blank.any():
             table.note(f"Each row whose {quoted(self.group)} is blank is a group of its own.")
@@ -136,4 +135,4 @@ def _chosen(table: Table, given: str | None, flag: str, found: list[Column]) -> 
 def _coded(cells: Cells) -> Coded:
     cells = without_point_zero(cells.compact())
     distinct, position = factorize(cells.texts, "a name")
-    return distinct, position[cells.codes]
+    return Coded(distinct, position[cells.codes])

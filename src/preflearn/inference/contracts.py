@@ -3,11 +3,13 @@
 A latent vector travels with its weights a, where f = m + K a, so that K is never inverted.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
 from preflearn.support.arrays import Floats, Ints
 
 
@@ -49,6 +51,34 @@ class Move:
 
     latent: Floats
     weights: Floats
+
+
+def solve_iteratively(
+    curvature: Curvature,
+    precondition: Callable[[Floats], Move],
+    residual: Floats,
+    tolerance: float,
+    most_steps: int,
+) -> tuple[Move, bool]:
+    """Give S times `residual`, and whether it met the tolerance of `System.solve`.
+
+    `precondition` solves the system for some simpler curvature, or for none. Its answers come with
+    their weights, so every direction does too, and K may be singular.
+    """
+    size = len(residual)
+
+    def stacked(vector: Floats) -> Floats:
+        move = precondition(vector)
+        return np.concatenate([move.latent, move.weights])
+
+    solution, solved = conjugate_gradients(
+        lambda direction: direction[size:] + curvature.times(direction[:size]),
+        stacked,
+        residual,
+        lambda _, gained: tolerance * gained,
+        most_steps,
+    )
+    return Move(solution[:size], solution[size:]), solved
 
 
 class System(Protocol):

@@ -1,12 +1,12 @@
 """Cross-validation of item models: accuracy, log loss and calibration on held-out votes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of, with_columns
 from preflearn.errors import PreferenceDataError
 from preflearn.metrics import pair_error, pair_log_loss
 from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold
@@ -29,9 +29,7 @@ class Fold:
     def split(self, votes: Comparisons) -> tuple[Comparisons, Comparisons]:
         def part(rows: Ints, weight: Floats | None) -> Comparisons:
             taken = votes[rows]
-            return (
-                taken if weight is None else taken._with_rows(replace(taken._rows, weight=weight))
-            )
+            return taken if weight is None else with_columns(taken, weight=weight)
 
         return part(self.train, self.train_weight), part(self.test, self.test_weight)
 
@@ -155,7 +153,7 @@ def _folds(splitter: Any, votes: Comparisons) -> list[Fold]:
 def _has_repeats(votes: Comparisons, n_folds: int) -> bool:
     weight = votes.weight
     counts = (weight == weight.round()).all() and 1 < weight.max(initial=0) < 2**53
-    return bool(counts and weight.sum() >= n_folds and votes._rows.group is None)
+    return bool(counts and weight.sum() >= n_folds and rows_of(votes).group is None)
 
 
 def _deal_repeats(votes: Comparisons, n_folds: int, rng: np.random.Generator) -> list[Fold]:
@@ -163,7 +161,8 @@ def _deal_repeats(votes: Comparisons, n_folds: int, rng: np.random.Generator) ->
 
     Held out whole, all of A's wins over B would be tested on a fit that saw only its losses.
     """
-    units = np.arange(len(votes)) if votes._rows.ranking is None else votes._rows.ranking
+    ranking = rows_of(votes).ranking
+    units = np.arange(len(votes)) if ranking is None else ranking
     _, firsts, unit = np.unique(units, return_index=True, return_inverse=True)
     counts = votes.weight[firsts].astype(np.int64)
     folds = []

@@ -30,8 +30,8 @@ from preflearn.labels.learners.trial import Trial
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.options import RandomState, as_generator, check_between, check_count
 from preflearn.support.progress import reporting
-from preflearn.support.tasks import one_blas_thread
 from preflearn.support.text import counted
+from preflearn.support.threads import one_blas_thread
 
 _LEARNERS = ("auto", "logistic", "c45", "forest")
 _TOO_FEW = "There are too few rows to cross-validate"

@@ -12,7 +12,7 @@ from preflearn.data.features import FeatureTable
 from preflearn.data.names import nearest_match
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError
-from preflearn.item_model import ItemModel
+from preflearn.item_model import ItemModel, fitted_table
 from preflearn.plots.canvas import (
     GREY,
     INK,
@@ -176,7 +176,7 @@ def _say_if_cut(ax: Axes, n_shown: int, size: int, things: str) -> None:
 
 def _features_of(model: Any) -> FeatureTable:
     check_is_fitted(model)
-    table: FeatureTable | None = model._table.features if hasattr(model, "items_") else None
+    table: FeatureTable | None = fitted_table(model).features if hasattr(model, "items_") else None
     if table is None:
         raise PreferenceDataError("This plot needs an item model that was fitted with features.")
     return table

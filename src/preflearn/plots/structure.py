@@ -8,6 +8,7 @@ from matplotlib.patches import Rectangle
 from sklearn.utils.validation import check_is_fitted
 
 from preflearn.errors import PreferenceDataError
+from preflearn.item_model import fitted_table
 from preflearn.plots.canvas import INK, axes_or_new, literal, name_ticks, rows_height, short
 from preflearn.support.options import check_count
 from preflearn.support.text import counted
@@ -46,7 +47,7 @@ def plot_aspects(model: Any, *, ax: Axes | None = None) -> Axes:
     mesh = ax.pcolormesh(across, down, shown, cmap="Blues", edgecolors="white", **limits)
     bar = ax.figure.colorbar(mesh, ax=ax, label="Share of all weight (%)")
     bar.ax.set_ylim(0, cells.max())
-    name_ticks(ax.yaxis, model._table.shown_names[order])
+    name_ticks(ax.yaxis, fitted_table(model).shown_names[order])
     name_ticks(ax.xaxis, [*names, "its own"], rotation=45, ha="right", rotation_mode="anchor")
     ax.set_ylim(len(cells) - 0.5, -0.5)
     return ax

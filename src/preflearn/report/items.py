@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from preflearn import plots
-from preflearn.data.ranking import Ranking
+from preflearn.data.ranking import Ranking, ranking_table
+from preflearn.item_model import fitted_table
 from preflearn.plots.canvas import rows_height
 from preflearn.report.page import Plot, Report, Section
 from preflearn.support.text import counted, listed, quoted
@@ -28,7 +29,9 @@ def ranking_report(model: Any, ranking: Ranking) -> Report:
     sections.append(Section("Head to head", [reading, Plot(draw, 3.2 + 0.3 * n_matrix)]))
     finding = _finding(ranking)
     if np.any(shares := getattr(model, "relevance_", ())):
-        columns = model._table.features.columns
+        features = fitted_table(model).features
+        assert features is not None
+        columns = features.columns
         order = np.argsort(-np.asarray(shares), kind="stable")[:_FEATURES_WITH_CURVES]
         notable = [columns[k] for k in order if shares[k] >= _NOTABLE] or [columns[order[0]]]
         finding.append(f"Among the features, preference follows {listed(notable)} most.")
@@ -45,7 +48,7 @@ def ranking_section(ranking: Ranking) -> Section:
         )
     height = rows_height(min(len(ranking), _ITEMS_PLOTTED))
     plot = Plot(partial(plots.plot_ranking, ranking, top=_ITEMS_PLOTTED), height)
-    parts: list[Any] = [reading, plot, ranking._text_table(_ITEMS_LISTED)]
+    parts: list[Any] = [reading, plot, ranking_table(ranking, _ITEMS_LISTED)]
     if len(ranking) > _ITEMS_LISTED:
         parts.append(f"These are the top {_ITEMS_LISTED:,}. The command's own output has all.")
     return Section("The ranking", parts)

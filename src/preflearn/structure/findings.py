@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from preflearn.data.ranking import ranking_table
+from preflearn.item_model import fitted_table
 from preflearn.structure.aspects.model import EliminationByAspects
 from preflearn.structure.clusters.model import JudgeClusters
 from preflearn.support.text import counted, listed, printable
@@ -33,7 +35,7 @@ class Findings:
 
 def describe_aspects(model: EliminationByAspects) -> Findings:
     """Say which aspects there are, whether they beat a plain ranking, and which items are alike."""
-    names, given = model._table.shown_names, model.diagnostics_ is None
+    names, given = fitted_table(model).shown_names, model.diagnostics_ is None
     n_shared = int((model.aspects_.sum(axis=0) > 1).sum())
     test, freedom = model.bradley_terry_test_, model.degrees_of_freedom_
     among = f"among {counted(len(names), 'item')}"
@@ -81,7 +83,7 @@ def describe_aspects(model: EliminationByAspects) -> Findings:
         caption = "The items that are most alike, by how much of their weight they share."
         tables.append((caption, TextTable(pairs, left=("item", "with"))))
     ranking = model.ranking()
-    tables.append((f"The ranking. {ranking.meaning}", ranking._text_table()))
+    tables.append((f"The ranking. {ranking.meaning}", ranking_table(ranking)))
     return Findings(summary, tuple(tables))
 
 
@@ -93,7 +95,7 @@ def describe_clusters(model: JudgeClusters) -> Findings:
         ranking = model.ranking()
         summary = f"The {judges} form one group: their tastes may differ, but not in clear camps."
         caption = f"The ranking of the average judge. {ranking.meaning}"
-        return Findings(summary, ((caption, ranking._text_table(_MOST_ITEMS_SHOWN)),))
+        return Findings(summary, ((caption, ranking_table(ranking, _MOST_ITEMS_SHOWN)),))
 
     n_sure = int((certainty >= _SURE).sum())
     summary = (

@@ -8,15 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.comparisons import Comparisons, assemble, rows_of
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
-from preflearn.data.names import as_names, factorize, locate, nearest_match
+from preflearn.data.names import as_names, locate, nearest_match
+from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.study import ledger
 from preflearn.study.images import Image
 from preflearn.study.materials import Materials
-from preflearn.support.arrays import Ints, Names
+from preflearn.support.arrays import Ints
 from preflearn.support.text import counted, quoted
 
 OUTCOMES = {"left": 1.0, "right": 0.0, "tie": 0.5}
@@ -121,7 +122,7 @@ def import_votes(db: Connection, votes: Comparisons, table: ItemTable) -> None:
     columns = (
         *(position[votes.first_index], position[votes.second_index]),
         *(votes.outcome, votes.weight, votes.ordered),
-        *(votes.judge, votes.group, votes._rows.ranking),
+        *(votes.judge, votes.group, rows_of(votes).ranking),
     )
     lists: list[Any] = [[None] * len(votes) if c is None else c.tolist() for c in columns]
     db.executemany(
@@ -147,27 +148,26 @@ def read_votes(db: Connection, columns: dict[str, bool]) -> Comparisons:
     notes = (f"Left out {counted(n_skips, 'skipped question')}.",) if n_skips else ()
     fields: list[Any] = list(zip(*rows, strict=True)) or [()] * 8
     first, second, outcome, weight, ordered, judge, group, ranking = fields
-    judges, judge_index = factorize(judge, "judge") if rows else (None, None)
-    groups, group_index = _each_alone(group)
+    rankings = _each_alone(ranking)
     built = Rows(
         np.array(first, dtype=np.intp),
         np.array(second, dtype=np.intp),
         np.array(outcome, dtype=np.float64),
         np.array(weight, dtype=np.float64),
         np.array(ordered, dtype=bool),
-        judge_index,
-        group_index,
-        _each_alone(ranking)[1],
+        Coded.of(judge, "judge") if rows else None,
+        _each_alone(group),
+        rankings.values if rankings else None,
     )
-    return Comparisons._build(read_table(db, columns), built, judges, groups, notes)
+    return assemble(read_table(db, columns), built, notes)
 
 
-def _each_alone(labels: tuple[Any, ...]) -> tuple[Names | None, Ints | None]:
-    """Factorise labels of dependent rows. A row without one is independent, so gets its own."""
+def _each_alone(labels: tuple[Any, ...]) -> Coded | None:
+    """Code the labels of dependent rows. A row without one is independent, so gets its own."""
     if all(label is None for label in labels):
-        return None, None
+        return None
     filled = [f"(vote {row + 1})" if label is None else label for row, label in enumerate(labels)]
-    return factorize(filled, "group")
+    return Coded.of(filled, "group")
 
 
 def _record(features: FeatureTable, row: int) -> dict[str, float | str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from preflearn.data.comparisons import rows_of
 from preflearn.study import contents, ledger
 from preflearn.study.study import Study
 from preflearn.support.text_table import TextTable
@@ -38,8 +39,8 @@ def export_votes(study: Study, *, skips: bool) -> Export:
     # A file of pairs can say that they came from one ranking only by grouping them.
     if votes.group is not None:
         columns["group"] = votes.group.tolist()
-    elif votes._rows.ranking is not None:
-        columns["group"] = votes._rows.ranking.tolist()
+    elif (ranking := rows_of(votes).ranking) is not None:
+        columns["group"] = ranking.tolist()
     if not skips:
         return Export(columns, votes.notes)
     items = votes.items.tolist()

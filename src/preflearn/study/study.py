@@ -13,10 +13,11 @@ import numpy as np
 
 from preflearn.active.assess import assess_opinion
 from preflearn.active.opinion import Opinion
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, table_of
 from preflearn.data.names import locate
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
+from preflearn.item_model import fitted_table
 from preflearn.study import contents, ledger
 from preflearn.study.contents import Revision
 from preflearn.study.materials import gather, read_earlier_votes
@@ -127,7 +128,7 @@ class Study:
         if materials is None:
             if votes is None:
                 raise PreferenceDataError("A study needs items, or earlier votes that name them.")
-            materials = gather(votes._table, features)
+            materials = gather(table_of(votes), features)
         table = materials.table
         if len(table) < 2:
             raise PreferenceDataError(f"A study needs at least two items, but has {len(table)}.")
@@ -290,7 +291,7 @@ class _Fit:
         ranking: Ranking = self.model.ranking(**options)
         if not self.revision.retired:
             return ranking
-        retired = listed(self.model._table.shown_names[list(self.revision.retired)])
+        retired = listed(fitted_table(self.model).shown_names[list(self.revision.retired)])
         return replace(ranking, notes=(*ranking.notes, f"Retired, but still ranked: {retired}."))
 
 

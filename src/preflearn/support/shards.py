@@ -22,6 +22,7 @@ from typing import Any, Protocol, TypeVar
 from uuid import uuid4
 
 from preflearn.errors import PreferenceDataError
+from preflearn.support.threads import one_blas_thread
 
 Result = TypeVar("Result")
 
@@ -185,8 +186,6 @@ def _run_packed(piece: bytes, call: tuple[Callable[..., Result], tuple[Any, ...]
 
 def _run(piece: Any, call: tuple[Callable[..., Result], tuple[Any, ...]]) -> Result:
     from joblib import parallel_config
-
-    from preflearn.support.tasks import one_blas_thread
 
     function, shared = call
     with one_blas_thread(), parallel_config(backend="sequential"), _reusing_memory():

@@ -1,17 +1,16 @@
 """Independent tasks: in turn, on threads, or on whatever backend joblib has been given."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
-from functools import cache
+from contextlib import ExitStack, closing
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import ThreadingBackend, get_active_backend
-from threadpoolctl import ThreadpoolController
 
 from preflearn.support.progress import Progress, silent
 from preflearn.support.shards import backend_client, sharded
+from preflearn.support.threads import one_blas_thread
 
 Result = TypeVar("Result")
 
@@ -72,16 +71,3 @@ def _on_threads(
             if error is not None:
                 raise error
             yield result
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread, where the work is already parallel or too small to gain."""
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
-    return limit
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (SciPy loads a BLAS of its own, which must be found too)
-
-    return ThreadpoolController()

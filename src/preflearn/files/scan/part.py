@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.items import ItemTable
 from preflearn.data.parts import Part
+from preflearn.data.rows import Coded
 from preflearn.errors import PreferenceDataError
 from preflearn.files.cells import Cells
 from preflearn.files.formats.batches import read_batches
@@ -141,12 +142,11 @@ def report_of(read: ReadPart) -> Report:
 def renumbered(read: ReadPart, position_of: Mapping[str, int]) -> Part:
     """Point a part into the table of all the items."""
     if read.part is None:
-        return Part(0, Comparisons([], [])._rows)
+        return Part(0, rows_of(Comparisons([], [])))
     names, rows = read.report.names, read.part.rows
     position = np.fromiter(map(position_of.__getitem__, names), np.intp, len(names))
     position = position.astype(np.min_scalar_type(int(position.max())))
-    rows = replace(rows, first=position[rows.first], second=position[rows.second])
-    return replace(read.part, rows=rows, items=None)
+    return replace(read.part, rows=rows.renumbered(position), items=None)
 
 
 def count_self_comparisons(part: Part) -> int:
@@ -165,11 +165,12 @@ def _tables(path: str, plan: Plan) -> Iterator[QuietTable]:
 
 
 def _as_part(votes: Comparisons, plan: Plan, label: str) -> Part:
-    rows, judges = votes._rows, votes._judges
-    if plan.roles.judge is not None and judges is None:
-        judges = np.array([UNKNOWN_JUDGE], dtype=object)
-        rows = replace(rows, judge=np.zeros(len(votes), dtype=np.intp))
-    elif plan.roles.judge is None and judges is not None:
+    rows = rows_of(votes)
+    if plan.roles.judge is not None and rows.judge is None:
+        unknown = np.array([UNKNOWN_JUDGE], dtype=object)
+        rows = replace(rows, judge=Coded(unknown, np.zeros(len(rows), dtype=np.intp)))
+    elif plan.roles.judge is None and rows.judge is not None:
         # These judges are row numbers, which start again in every batch.
-        judges = np.array([f"{label}:{judge}" for judge in judges.tolist()], dtype=object)
-    return Part(0, rows, votes.items, judges, votes._groups).narrowed()
+        names = np.array([f"{label}:{judge}" for judge in rows.judge.names.tolist()], dtype=object)
+        rows = replace(rows, judge=Coded(names, rows.judge.values))
+    return Part(0, rows, votes.items).narrowed()

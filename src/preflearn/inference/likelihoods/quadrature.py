@@ -1,14 +1,11 @@
 """The one-dimensional integrals of a sigmoid against a normal that have no closed form."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
 from preflearn.support.arrays import Floats
-
-if TYPE_CHECKING:
-    from preflearn.inference.likelihoods.base import Likelihood
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(20)
 #: The integral ends where the log integrand has fallen this far below its peak.
@@ -18,7 +15,7 @@ _BLOCK = 2048
 
 
 def tilted_moments(
-    likelihood: "Likelihood", mean: Floats, variance: Floats, outcome: Floats, weight: Floats
+    likelihood: Any, mean: Floats, variance: Floats, outcome: Floats, weight: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Give the fields of `Tilted` for a log-concave likelihood.
 
@@ -35,7 +32,7 @@ def tilted_moments(
 
 
 def _integrate(
-    likelihood: "Likelihood", mean: Floats, variance: Floats, outcome: Floats, weight: Floats
+    likelihood: Any, mean: Floats, variance: Floats, outcome: Floats, weight: Floats
 ) -> tuple[Floats, Floats, Floats]:
     def expand(shift: Floats) -> tuple[Floats, Floats, Floats]:
         local = likelihood.derivatives(mean + shift, outcome, weight)

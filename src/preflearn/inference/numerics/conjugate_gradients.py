@@ -1,43 +1,53 @@
-"""Conjugate gradients for (inv(K) + H) x = r, with no product by inv(K)."""
+"""Preconditioned conjugate gradients, for one right-hand side or a block of them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from preflearn.inference.contracts import Curvature, Move
 from preflearn.support.arrays import Floats
 
 
 def conjugate_gradients(
-    curvature: Curvature,
-    precondition: Callable[[Floats], Move],
-    residual: Floats,
-    tolerance: float,
+    times: Callable[[Floats], Floats],
+    precondition: Callable[[Floats], Floats],
+    right: Floats,
+    goal: Callable[[Any, Any], Any],
     most_steps: int,
-) -> tuple[Move, bool]:
-    """Give S times `residual`, and whether it met the tolerance of `System.solve`.
+) -> tuple[Floats, bool]:
+    """Solve `times(x) = right` for each column, and say whether all of them reached their goal.
 
-    `precondition` solves the system for some simpler curvature, or for none. Its answers come with
-    their weights, so every direction does too, and K may be singular.
+    A column stops once its squared preconditioned residual is at most `goal(first, gained)`, where
+    `first` is that residual at the start, and `gained` is `right @ x` so far.
+
+    `precondition` may put further rows under its answer, if they are linear in it. They reach
+    `times` under each direction, and come back under the solution.
     """
-    latent, weights = np.zeros_like(residual), np.zeros_like(residual)
-    direction = precondition(residual)
-    remaining, gained = float(residual @ direction.latent), 0.0
+    size, residual = len(right), right.copy()
+    direction = precondition(residual).copy()
+    solution, scratch = np.zeros_like(direction), np.empty_like(direction)
+    first = remaining = _dots(residual, direction[:size])
+    gained = np.zeros_like(first)
     for _ in range(most_steps):
-        if remaining <= tolerance * gained:
-            return Move(latent, weights), True
-        image = direction.weights + curvature.times(direction.latent)
-        if (bend := float(direction.latent @ image)) <= 0:
+        if not (active := remaining > np.maximum(goal(first, gained), 0)).any():
             break
-        length = remaining / bend
-        latent += length * direction.latent
-        weights += length * direction.weights
-        gained += length * remaining
-        residual = residual - length * image
+        image = times(direction)
+        length = _ratio(remaining, _dots(direction[:size], image), active)
+        if not length.any():  # rounding has left no curvature along any direction
+            break
+        solution += np.multiply(direction, length, out=scratch)
+        residual -= np.multiply(image, length, out=image)
+        gained = gained + length * remaining
         guess = precondition(residual)
-        previous, remaining = remaining, float(residual @ guess.latent)
-        carried = remaining / previous
-        direction = Move(
-            guess.latent + carried * direction.latent, guess.weights + carried * direction.weights
-        )
-    return Move(latent, weights), remaining <= tolerance * gained
+        previous, remaining = remaining, _dots(residual, guess[:size])
+        direction *= _ratio(remaining, previous, active)
+        direction += guess
+    return solution, bool(np.all(remaining <= np.maximum(goal(first, gained), 0)))
+
+
+def _dots(left: Floats, right: Floats) -> Any:
+    return left @ right if left.ndim == 1 else np.einsum("ij,ij->j", left, right)
+
+
+def _ratio(top: Any, bottom: Any, active: Any) -> Any:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=active & (bottom > 0))

@@ -10,9 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from preflearn.inference.contracts import Move
+from preflearn.inference.contracts import Move, solve_iteratively
 from preflearn.inference.numerics import linalg
-from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
 from preflearn.inference.observations.design import SiteCurvature
 from preflearn.support.arrays import Floats, Ints
 
@@ -86,7 +85,7 @@ class DenseSystem(ABC):
         n, m = len(residual), len(self.design)
         affordable = min(n, m) * n**2 // (6 * (n**2 + 40 * m) + 1)
         if "factor" not in vars(self) and affordable >= 40:
-            move, solved = conjugate_gradients(
+            move, solved = solve_iteratively(
                 self.curvature, self.prior.times, residual, tolerance, affordable
             )
             if solved:

@@ -11,9 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from preflearn.inference.contracts import Curvature, Move
+from preflearn.inference.contracts import Curvature, Move, solve_iteratively
 from preflearn.inference.numerics import linalg
-from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
 from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.inference.priors.own_effects import DenseEffects, PropagatedEffects, own_effects
 from preflearn.support.arrays import Floats
@@ -84,7 +83,7 @@ class LowRankSystem:
 
     def solve(self, residual: Floats, tolerance: float) -> Move:
         near = self._diagonal if self._is_diagonal else self.prior.near(self.curvature.diagonal)
-        return conjugate_gradients(self.curvature, near.solve, residual, tolerance, _MOST_STEPS)[0]
+        return solve_iteratively(self.curvature, near.solve, residual, tolerance, _MOST_STEPS)[0]
 
     def log_determinant(self) -> float:
         return self.effects.log_determinant + linalg.log_determinant(self.factor)

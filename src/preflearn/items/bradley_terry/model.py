@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from preflearn.data.asked import Asked
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, locate
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
@@ -99,10 +99,10 @@ class BradleyTerry(GaussianItemModel):
                         return self._keep(board, opened.table, Asked.nothing(len(opened.table)))
                 comparisons = tallied
             votes = self._checked(comparisons, y)
-            rows = Tallies.of(votes._rows, len(votes.items))
+            rows = Tallies.of(rows_of(votes), len(votes.items))
             clustered = ClusteredVotes.of(votes, rows)
-            board = fit_board(options, votes._table, rows, clustered, progress=progress)
-        return self._keep(board, votes._table, Asked.of(votes))
+            board = fit_board(options, table_of(votes), rows, clustered, progress=progress)
+        return self._keep(board, table_of(votes), Asked.of(votes))
 
     def partial_fit(self, comparisons: Comparisons, y: Any = None) -> Self:
         """Add comparisons, which may bring new items, and keep the prior scale.
@@ -112,10 +112,10 @@ class BradleyTerry(GaussianItemModel):
         if not self.__sklearn_is_fitted__():
             return self.fit(comparisons, y)
         votes, old = with_outcomes(comparisons, y), self._board
-        table = _with_new_items(self._table, votes._table)
+        table = _with_new_items(self._table, table_of(votes))
         position = locate(votes.items, table.items)
         first, second = position[votes.first_index], position[votes.second_index]
-        rows = Tallies.of(replace(votes._rows, first=first, second=second), len(table))
+        rows = Tallies.of(replace(rows_of(votes), first=first, second=second), len(table))
         board = fit_board(old.options, table, rows, ClusteredVotes.of(votes, rows), previous=old)
         return self._keep(board, table, self._asked.extended(first, second, votes, len(table)))
 

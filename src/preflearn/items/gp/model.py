@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.asked import Asked
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, table_of
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
@@ -150,7 +150,7 @@ class PreferenceGP(GaussianItemModel):
         if not self.__sklearn_is_fitted__():
             return self.fit(comparisons, y)
         votes = with_outcomes(comparisons, y)
-        table, position = grown_table(self._table, votes._table)
+        table, position = grown_table(self._table, table_of(votes))
         first, second = position[votes.first_index], position[votes.second_index]
         size = len(table)
         sites = self._gp.sites.with_pairs(size, first, second, votes.outcome, votes.weight)
@@ -205,7 +205,7 @@ class PreferenceGP(GaussianItemModel):
         return likelihood.error_rate
 
     def _fit(self, votes: Comparisons, condition: Callable[..., LatentGP] = LatentGP.fit) -> Self:
-        options, table = GPOptions.of(self), votes._table
+        options, table = GPOptions.of(self), table_of(votes)
         encoder = self._new_encoder(table.features)
         inputs = encode_items(table.features, len(table), encoder, self.prior_mean)
         pairs = (votes.first_index, votes.second_index, votes.outcome, votes.weight)

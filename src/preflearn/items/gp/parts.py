@@ -6,12 +6,12 @@ The kernel is learned on a sample of the pairs. The scores are then the exact mo
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from preflearn.data.asked import Asked
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import assemble
 from preflearn.data.parts import ComparisonParts, OpenParts
 from preflearn.inference.contracts import Curvature, Expansion
 from preflearn.inference.gp.latent import LatentGP, observed_part
@@ -28,11 +28,8 @@ from preflearn.items.leaderboard.vote_model import VoteModel
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.progress import Progress, reporting
 
-if TYPE_CHECKING:
-    from preflearn.items.gp.model import PreferenceGP
 
-
-def fit_on_parts(model: "PreferenceGP", comparisons: ComparisonParts) -> None:
+def fit_on_parts(model: Any, comparisons: ComparisonParts) -> None:
     options = GPOptions.of(model)
     with ExitStack() as stack:
         with reporting(model.verbose) as progress:
@@ -42,9 +39,7 @@ def fit_on_parts(model: "PreferenceGP", comparisons: ComparisonParts) -> None:
             model._fit(votes)
             return
         sample = Sample.of(opened)
-        model._fit(
-            Comparisons._build(opened.table, sample.plain), partial(_condition, opened, sample)
-        )
+        model._fit(assemble(opened.table, sample.plain), partial(_condition, opened, sample))
     model._asked = Asked.nothing(len(opened.table))
     model._remember(opened.table, sample.n_comparisons, (*model._notes, sample.note))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
@@ -57,12 +57,12 @@ def grown_table(table: ItemTable, arriving: ItemTable) -> tuple[ItemTable, Ints]
 
 def dependence_notes(votes: Comparisons) -> tuple[str, ...]:
     """Say where the model takes votes as independent though the data say that they are not."""
-    rows, notes = votes._rows, []
+    rows, notes = rows_of(votes), []
     doubt = "This model takes them as independent, so its intervals may be too narrow."
     if rows.ranking is not None and len(votes):
         first_pairs = np.unique(rows.ranking, return_index=True)[1]
         rankings = counted(float(rows.weight[first_pairs].sum()), "ranking")
         notes.append(f"The pairs come from {rankings}. {doubt}")
-    if rows.group is not None and len(np.unique(rows.group)) < len(votes):
+    if rows.group is not None and len(rows.group.used().names) < len(votes):
         notes.append(f"The votes come in groups. {doubt}")
     return tuple(notes)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.names import locate, number_keys
 from preflearn.inference.posteriors.scores import ScoreBelief
 from preflearn.inference.priors.laplacian import Laplacian
@@ -48,7 +48,7 @@ class ClusteredVotes:
     @classmethod
     def of(cls, comparisons: Comparisons, votes: Tallies) -> Self | None:
         """Give `None` for independent votes. `votes` holds the rows of `comparisons`."""
-        rows, n_rankings, excess = comparisons._rows, 0.0, 0.0
+        rows, n_rankings, excess = rows_of(comparisons), 0.0, 0.0
         if rows.ranking is not None:
             cluster = number_keys(rows.ranking)[1]
             n_pairs = np.bincount(cluster)
@@ -56,10 +56,10 @@ class ClusteredVotes:
             # Among k equal items, a ranking's pairs have the design effect (k + 1) / 3.
             length = (1 + np.sqrt(1 + 8 * n_pairs)) / 2
             n_rankings, excess = float(copies.sum()), float(copies @ (n_pairs * (length - 2) / 3))
-        if rows.group is not None and comparisons._groups is not None and len(votes):
-            used, cluster = number_keys(rows.group)
-            names, every = comparisons._groups[used], np.arange(len(used))
-            return cls(votes, cluster, np.ones(len(used)), every, names, n_rankings, excess)
+        if rows.group is not None and len(votes):
+            used = rows.group.used()
+            names, cluster, every = used.names, used.values, np.arange(len(used.names))
+            return cls(votes, cluster, np.ones(len(names)), every, names, n_rankings, excess)
         if excess == 0:
             return None
         no_group = np.full(len(copies), -1)

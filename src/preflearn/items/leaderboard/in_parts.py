@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from preflearn.data.comparisons import Rows
 from preflearn.data.parts import OpenParts, Part
+from preflearn.data.rows import Rows
 from preflearn.inference.contracts import Curvature, Expansion
 from preflearn.inference.likelihoods.davidson import Davidson
 from preflearn.inference.observations.design import Design
@@ -52,7 +52,7 @@ class Sample:
         counts = sum(parts.gather(_count, size), np.zeros(size))
         rate = max(ROWS_PER_ITEM, LEAST_SAMPLE / size) / np.maximum(counts, 1e-300)
         drawn = [piece for pieces in parts.gather(_draw, rate) for piece in pieces]
-        rows = _joined([piece for piece, _ in drawn])
+        rows = Rows.joined([piece for piece, _ in drawn])
         chance = np.concatenate([chance for _, chance in drawn])
         winner, loser, _ = _wins(rows)
         beats = sparse.csr_array((np.ones(len(winner)), (winner, loser)), shape=(size, size))
@@ -60,7 +60,7 @@ class Sample:
         if n_sets > 1 + np.count_nonzero(counts == 0):
             known = np.unique(_crossings(rows, label)[0])
             missed = [piece for found in parts.gather(_bridges, label, known) for piece in found]
-            rows = _joined([rows, *missed])
+            rows = Rows.joined([rows, *missed])
             chance = np.pad(chance, (0, len(rows.first) - len(chance)), constant_values=1)
         weighted = Tallies.of(replace(rows, weight=rows.weight / chance), size)
         return cls(rows, weighted.merged(), counts)
@@ -239,8 +239,3 @@ def _crossings(rows: Rows, label: Ints) -> tuple[Ints, Ints]:
     """Give a key for the two sets, and the row, of every win over an item of another set."""
     winner, loser, row = _wins(rows.take(across := label[rows.first] != label[rows.second]))
     return label[winner].astype(np.int64) * len(label) + label[loser], np.flatnonzero(across)[row]
-
-
-def _joined(pieces: list[Rows]) -> Rows:
-    names = ("first", "second", "outcome", "weight", "ordered")
-    return Rows(*(np.concatenate([getattr(rows, name) for rows in pieces]) for name in names))

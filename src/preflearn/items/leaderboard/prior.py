@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from preflearn.inference.contracts import Curvature, Move
-from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
+from preflearn.inference.contracts import Curvature, Move, solve_iteratively
 from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.priors.laplacian import Laplacian, ScorePrecision
 from preflearn.support.arrays import Floats
@@ -63,7 +62,7 @@ class IndependentSystem:
 
         # Newton's loose steps end early where the graph is a long chain, so ask for more.
         tolerance = min(tolerance, 1e-6)
-        return conjugate_gradients(curvature, precondition, residual, tolerance, _MOST_STEPS)[0]
+        return solve_iteratively(curvature, precondition, residual, tolerance, _MOST_STEPS)[0]
 
     def log_determinant(self) -> float:
         free = self.prior.n_items - 1

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from preflearn.data.comparisons import Rows
 from preflearn.data.names import number_keys
+from preflearn.data.rows import Rows
 from preflearn.inference.observations.design import Design
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored

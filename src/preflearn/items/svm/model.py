@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, table_of
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
@@ -113,7 +113,7 @@ class RankSVM(ItemModel):
         self._function = None if encoder is None else solution.function
         self._zero = float(scores.mean())
         self._scores = scores - self._zero
-        self._remember(votes._table, count_comparisons(votes), notes)
+        self._remember(table_of(votes), count_comparisons(votes), notes)
         return self
 
     def predict_proba(self, pairs: Any) -> Floats:
@@ -157,7 +157,7 @@ class RankSVM(ItemModel):
 
 def _encode_items(votes: Comparisons) -> tuple[FeatureEncoder | None, Any, tuple[str, ...]]:
     """Give the encoder, a row for each item, and notes. Without features, rows are indicators."""
-    features = votes._table.features
+    features = table_of(votes).features
     if features is not None and (encoder := FeatureEncoder.fit(features)).n_outputs:
         return encoder, encoder.transform(features), ()
     note = "There are no features that tell items apart, so each item has a score of its own."

@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of
+from preflearn.data.rows import merged
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.stored import stored
 
@@ -37,13 +38,8 @@ class Contests:
 
     @classmethod
     def of(cls, votes: Comparisons) -> Self:
-        n_items = len(votes.items)
-        first, second = votes.first_index.astype(np.int64), votes.second_index.astype(np.int64)
-        keys = np.concatenate([first * n_items + second, second * n_items + first])
-        shares = np.concatenate([votes.weight * votes.outcome, votes.weight * (1 - votes.outcome)])
-        distinct, index = np.unique(keys[shares > 0], return_inverse=True)
-        weight = np.bincount(index, shares[shares > 0], len(distinct)).astype(np.float64)
-        return cls(distinct // n_items, distinct % n_items, weight)
+        wins = merged(rows_of(votes).as_wins(), len(votes.items), "ordered")
+        return cls(wins.first, wins.second, wins.weight)
 
     def __len__(self) -> int:
         return len(self.weight)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.compiled import compiled, subroutine
 
@@ -67,25 +68,14 @@ class WideDesign:
 
     def _solve(self, curvature: Floats, ridge: Floats, target: Floats) -> Floats:
         """Solve each column's Newton system until a tenth of its residual is left."""
-        tiny = np.float32(1e-30)
         scaling = 1 / (self.squares.T @ curvature + ridge + np.float32(1e-12))
-        left = np.ascontiguousarray(target, np.float32)
-        step, direction = np.zeros_like(left), scaling * left
-        size = np.einsum("ij,ij->j", left, direction)
-        goal = _LEFT * size
-        for _ in range(_MOST_ROUNDS):
-            image = self.rows.T @ (curvature * (self.rows @ direction)) + ridge * direction
-            bend = np.einsum("ij,ij->j", direction, image)
-            length = np.where((size > goal) & (bend > tiny), size, 0) / np.maximum(bend, tiny)
-            step += length * direction
-            left -= length * image
-            scaled = scaling * left
-            before, size = size, np.einsum("ij,ij->j", left, scaled)
-            if (size <= goal).all():
-                break
-            direction *= size / np.maximum(before, tiny) * (size > goal)
-            direction += scaled
-        return step
+        return conjugate_gradients(
+            lambda step: self.rows.T @ (curvature * (self.rows @ step)) + ridge * step,
+            lambda left: scaling * left,
+            np.ascontiguousarray(target, np.float32),
+            lambda first, _: _LEFT * first,
+            _MOST_ROUNDS,
+        )[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,7 +261,8 @@ def _conjugate_gradients(
 ) -> None:
     """Set `step`. With more columns than rows, most eigenvalues equal the ridge and cost nothing.
 
-    A diagonal preconditioner would scatter them, so there is none.
+    A diagonal preconditioner would scatter them, so there is none. Compiled code cannot call the
+    library's own conjugate gradients, which take Python functions.
     """
     left, direction, image = np.empty(len(step)), np.empty(len(step)), np.empty(len(step))
     for k in range(len(step)):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, table_of
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.methods.chains import run_chains
@@ -21,8 +21,8 @@ from preflearn.structure.scores import Scores, notes_on, prior_items
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.options import RandomState, as_generator, check_between, check_count
 from preflearn.support.progress import reporting
-from preflearn.support.tasks import one_blas_thread
 from preflearn.support.text import listed, quoted
+from preflearn.support.threads import one_blas_thread
 
 _AUTO_LAPSE = 0.01
 #: A weight below this share of the total has run to the edge of what can be fitted.
@@ -130,7 +130,7 @@ class EliminationByAspects(ItemModel):
             aspects, support = _representative(wins, draws)
             notes += diagnostics.report()
         else:
-            aspects, names = read_aspects(self.aspects, votes._table)
+            aspects, names = read_aspects(self.aspects, table_of(votes))
             support = np.ones(aspects.shape[1])
             _refuse_impossible(wins, aspects, lapse, votes.names)
         if names is None:
@@ -147,7 +147,7 @@ class EliminationByAspects(ItemModel):
         self._fit, self._draws, self.diagnostics_ = fit, draws, diagnostics
         self.aspect_names_, self.support_, self.bradley_terry_test_ = names, support, test
         self.degrees_of_freedom_ = int(np.count_nonzero(np.triu(wins + wins.T))) - fit.n_free
-        self._remember(votes._table, count_comparisons(votes), notes)
+        self._remember(table_of(votes), count_comparisons(votes), notes)
         return self
 
     @property

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import expit, xlogy
 
-from preflearn.data.comparisons import Comparisons
+from preflearn.data.comparisons import Comparisons, rows_of
+from preflearn.data.rows import merged
 from preflearn.support.arrays import Floats, Ints
 
 #: Keeps the score of an item that always wins finite, and moves any other by about this share.
@@ -13,10 +14,9 @@ _RIDGE = 1e-7
 def count_wins(votes: Comparisons) -> Floats:
     """Give how often the row's item was chosen over the column's. A tie is half to each."""
     size = len(votes.items)
-    first, second = votes.first_index.astype(np.intp), votes.second_index.astype(np.intp)
-    won = np.bincount(first * size + second, votes.weight * votes.outcome, size**2)
-    lost = np.bincount(second * size + first, votes.weight * (1 - votes.outcome), size**2)
-    return (won + lost).reshape(size, size).astype(np.float64)
+    wins, table = merged(rows_of(votes).as_wins(), size, "ordered"), np.zeros((size, size))
+    table[wins.first, wins.second] = wins.weight
+    return table
 
 
 def leads(aspects: Floats | Ints, weights: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr
 
+from preflearn.data.rows import Rows, merged
 from preflearn.support.arrays import Floats, Ints
 
 #: Judges who never contradict themselves would drive the scale of the utilities to infinity. So the
@@ -36,27 +37,22 @@ class Answers(NamedTuple):
     cell_start: Ints
 
 
-def gather_answers(
-    judge: Ints, first: Ints, second: Ints, outcome: Floats, weight: Floats, n_judges: int
-) -> Answers:
+def gather_answers(rows: Rows) -> Answers:
     """Count an outcome y as y wins and 1 - y losses, and add up each judge's equal answers."""
-    n_items = int(max(first.max(initial=0), second.max(initial=0))) + 1
-    weights = np.concatenate([weight * outcome, weight * (1 - outcome)])
-    real = weights > 0
-    base = np.tile(judge.astype(np.int64), 2)[real] * n_items
-    winner = base + np.concatenate([first, second])[real]
-    loser = base + np.concatenate([second, first])[real]
-    cells, index = np.unique(np.concatenate([winner, loser]), return_inverse=True)
-    size = max(len(cells), 1)
-    pairs, merged = np.unique(index[: len(base)] * size + index[len(base) :], return_inverse=True)
+    n_items = int(max(rows.first.max(initial=0), rows.second.max(initial=0))) + 1
+    wins = merged(rows.as_wins(), n_items, "ordered", "judge")
+    assert wins.judge is not None
+    order = np.argsort(wins.judge.values, kind="stable")
+    judge, judges = wins.judge.values[order], np.arange(len(wins.judge.names) + 1)
+    ends = judge.astype(np.int64) * n_items + np.stack([wins.first[order], wins.second[order]])
+    cells, index = np.unique(ends, return_inverse=True)
     cell_judge, cell_item = np.divmod(cells, n_items)
-    winner, loser = np.divmod(pairs, size)
-    judges = np.arange(n_judges + 1)
+    winner, loser = index.reshape(2, -1).astype(np.uint32)
     return Answers(
-        winner.astype(np.uint32),
-        loser.astype(np.uint32),
-        np.bincount(merged, weights[real]).astype(np.float64),
-        np.searchsorted(cell_judge[winner], judges).astype(np.uint32),
+        winner,
+        loser,
+        wins.weight[order],
+        np.searchsorted(judge, judges).astype(np.uint32),
         cell_judge.astype(np.uint32),
         cell_item.astype(np.uint32),
         np.searchsorted(cell_judge, judges).astype(np.uint32),

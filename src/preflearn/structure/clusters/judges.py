@@ -1,13 +1,13 @@
 """Who gave each answer: the judge named in the data, or else the ranking that it came from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.ranges import join_ranges
+from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError
-from preflearn.support.arrays import Names
 from preflearn.support.memory import check_memory
 from preflearn.support.text import counted
 
@@ -15,21 +15,14 @@ from preflearn.support.text import counted
 _BYTES_AN_ANSWER = 400
 
 
-@dataclass(frozen=True, eq=False)
-class Judged:
-    """Rows whose `judge` points into `judges`, each of whom has at least one row."""
+def by_judge(votes: Comparisons, *, copies: bool) -> tuple[Rows, tuple[str, ...]]:
+    """Give rows whose judges each have a row at least, and a note if they had to be numbered.
 
-    judges: Names
-    rows: Rows
-    notes: tuple[str, ...] = ()
-
-
-def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
-    """Find the judges. With `copies`, an anonymous ranking of weight w is w judges."""
-    rows = votes._rows
-    if votes._judges is not None and rows.judge is not None:
-        present, judge = np.unique(rows.judge, return_inverse=True)
-        return Judged(votes._judges[present], replace(rows, judge=judge))
+    With `copies`, an anonymous ranking of weight w is w judges.
+    """
+    rows = rows_of(votes)
+    if rows.judge is not None:
+        return replace(rows, judge=rows.judge.used()), ()
     if rows.ranking is None:
         raise PreferenceDataError(
             "These votes do not say who gave them, and clusters are groups of judges. Name the "
@@ -39,7 +32,7 @@ def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
     count = rows.weight[first_row]
     if not copies or (count == 1).all():
         note = "No judges are named, so each ranking counts as one judge, numbered from 0."
-        return Judged(present, replace(rows, judge=ranking), (note,))
+        return replace(rows, judge=Coded(present, ranking)), (note,)
     if (count != count.round()).any():
         raise PreferenceDataError(
             "No judges are named, so a ranking's weight is its number of judges, and must be a "
@@ -56,5 +49,5 @@ def by_judge(votes: Comparisons, *, copies: bool) -> Judged:
         "No judges are named, so a ranking of weight w counts as w judges, numbered from 0 in the "
         "rankings' order."
     )
-    copied = replace(rows.take(source), judge=number, weight=np.ones(len(source)))
-    return Judged(np.arange(sizes.sum()), copied, (note,))
+    judge = Coded(np.arange(sizes.sum()), number)
+    return replace(rows.take(source), judge=judge, weight=np.ones(len(source))), (note,)

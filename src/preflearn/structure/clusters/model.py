@@ -7,14 +7,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.data.comparisons import Comparisons, Rows
+from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.names import as_names, locate, nearest_match
 from preflearn.data.ranking import Ranking
+from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
 from preflearn.item_model import ItemModel, count_comparisons, two_columns, with_outcomes
-from preflearn.structure.clusters.answers import Answers, gather_answers
+from preflearn.structure.clusters.answers import gather_answers
 from preflearn.structure.clusters.draws import ClusterDraws
 from preflearn.structure.clusters.judges import by_judge
 from preflearn.structure.clusters.partition import Partitions, point_partition
@@ -120,17 +121,22 @@ class JudgeClusters(ItemModel):
         n_draws = check_count("n_draws", self.n_draws)
         n_chains = check_count("n_chains", self.n_chains)
         rng = as_generator(self.random_state)
-        judged = by_judge(votes, copies=True)
-        notes, n_judges = notes_on(votes) + judged.notes, len(judged.judges)
+        rows, numbered = by_judge(votes, copies=True)
+        assert rows.judge is not None
+        notes, judges, n_judges = (
+            notes_on(votes) + numbered,
+            rows.judge.names,
+            len(rows.judge.names),
+        )
         if n_judges < 2:
             raise PreferenceDataError(
-                f"Clusters need at least two judges, but every vote is by {listed(judged.judges)}. "
+                f"Clusters need at least two judges, but every vote is by {listed(judges)}. "
                 "To rank the items for one judge, use BradleyTerry (preflearn rank)."
             )
         width = (n_judges + n_items) * n_factors
         n_stored = min(n_draws, max(_STORED_NUMBERS // width, _LEAST_STORED))
         check_memory(width * (10 * n_stored + 100 * n_chains), "The sampler", "Lower n_factors.")
-        answers = _answers(judged.rows, n_judges)
+        answers = gather_answers(rows)
         with reporting(self.verbose) as progress:
             run = run_chains(
                 ClusterSampler(answers, n_items, n_factors),
@@ -149,10 +155,10 @@ class JudgeClusters(ItemModel):
         if n_judges > draws.centres.shape[1] == MOST_CLUSTERS:
             notes += (f"The sampler met its limit of {MOST_CLUSTERS} clusters: there may be more.",)
         notes += run.diagnostics.report()
-        self.judges_, self.clusters_, self.membership_ = judged.judges, clusters, membership
+        self.judges_, self.clusters_, self.membership_ = judges, clusters, membership
         self.diagnostics_, self._draws = run.diagnostics, draws
-        self._n_comparisons_by_judge = _count_by_judge(judged.rows, n_judges, n_items)
-        self._remember(votes._table, count_comparisons(votes), notes)
+        self._n_comparisons_by_judge = _count_by_judge(rows, rows.judge, n_items)
+        self._remember(table_of(votes), count_comparisons(votes), notes)
         return self
 
     @property
@@ -260,19 +266,19 @@ class JudgeClusters(ItemModel):
         """
         check_is_fitted(self)
         votes = with_outcomes(comparisons, None)
-        if votes.judge is None and votes._rows.ranking is None:
-            rows, n_judges = replace(votes._rows, judge=np.zeros(len(votes), np.intp)), 1
+        rows = rows_of(votes)
+        if rows.judge is None and rows.ranking is None:
+            rows = replace(rows, judge=Coded(np.arange(1), np.zeros(len(rows), np.intp)))
         else:
-            judged = by_judge(votes, copies=False)
-            rows, n_judges = judged.rows, len(judged.judges)
-        known = self._table.match(votes._table)
-        rows = replace(rows, first=known[rows.first], second=known[rows.second])
+            rows = by_judge(votes, copies=False)[0]
+        known = self._table.match(table_of(votes))
+        rows = rows.renumbered(known)
         if (new := (rows.first < 0) | (rows.second < 0)).any():
             warn(
                 f"Left out {counted(int(new.sum()), 'answer')} about items not seen at fit, which "
                 f"say nothing of the clusters: {listed(votes.items[known < 0])}."
             )
-        return place_judges(self._draws, self.clusters_, _answers(rows.take(~new), n_judges))
+        return place_judges(self._draws, self.clusters_, gather_answers(rows.take(~new)))
 
     def _n_factors(self, n_items: int) -> int:
         if isinstance(self.n_factors, str) and self.n_factors == "auto":
@@ -296,10 +302,9 @@ class JudgeClusters(ItemModel):
         query = self._query_pairs(pairs)
         first, second = query.items.known[query.first], query.items.known[query.second]
         judge = np.full(len(first), -1)
-        if isinstance(pairs, Comparisons) and pairs._judges is not None:
-            assert pairs._rows.judge is not None
-            judge = locate(pairs._judges, self.judges_)[pairs._rows.judge]
-            if len(new := pairs._judges[np.unique(pairs._rows.judge[judge < 0])]):
+        if isinstance(pairs, Comparisons) and (named := rows_of(pairs).judge):
+            judge = locate(named.names, self.judges_)[named.values]
+            if len(new := named.names[np.unique(named.values[judge < 0])]):
                 warn(
                     f"Found {counted(len(new), 'judge')} not seen at fit, predicted as anyone from "
                     f"the population: {listed(new)}."
@@ -335,14 +340,9 @@ class JudgeClusters(ItemModel):
         return Scores(mean, draws.utilities(taste), np.square(taste).mean(axis=1)), members
 
 
-def _answers(rows: Rows, n_judges: int) -> Answers:
-    assert rows.judge is not None
-    return gather_answers(rows.judge, rows.first, rows.second, rows.outcome, rows.weight, n_judges)
-
-
-def _count_by_judge(rows: Rows, n_judges: int, n_items: int) -> sparse.csr_array:
+def _count_by_judge(rows: Rows, judge: Coded, n_items: int) -> sparse.csr_array:
     first, second = (
-        sparse.csr_array((rows.weight, (rows.judge, side)), shape=(n_judges, n_items))
+        sparse.csr_array((rows.weight, (judge.values, side)), shape=(len(judge.names), n_items))
         for side in (rows.first, rows.second)
     )
     return first + second

@@ -1,0 +1,174 @@
+"""Comparisons as columns of numbers, and the one function that merges repeated ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from preflearn.data.names import factorize, number_keys
+from preflearn.support.arrays import Bools, Floats, Ints, Names
+
+#: What may keep two rows on one pair apart.
+Key = Literal["ordered", "covariates", "subset", "time", "judge"]
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column of names, as the distinct `names` and each row's position among them."""
+
+    names: Names
+    values: Ints
+
+    @classmethod
+    def of(cls, column: Any, what: str) -> Self:
+        return cls(*factorize(column, what))
+
+    @classmethod
+    def joined(cls, columns: Sequence[Self]) -> Self:
+        """Put columns end to end. Equal names are one name."""
+        if all(column.names is columns[0].names for column in columns):
+            return cls(columns[0].names, np.concatenate([column.values for column in columns]))
+        every = cls.of([name for column in columns for name in column.names.tolist()], "a name")
+        position = every.values.astype(np.min_scalar_type(len(every.names)))
+        places = np.split(position, np.cumsum([len(column.names) for column in columns]))
+        values = [place[column.values] for place, column in zip(places, columns, strict=False)]
+        return cls(every.names, np.concatenate(values))
+
+    def spelled(self) -> Names:
+        return self.names[self.values]
+
+    def used(self) -> Self:
+        """Drop the names that no row has."""
+        present, values = number_keys(self.values)
+        return type(self)(self.names[present], values)
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """Named columns of `values`: for each comparison, the first item's less the second's."""
+
+    names: tuple[str, ...]
+    values: Floats
+
+    @classmethod
+    def joined(cls, columns: Sequence[Self]) -> Self:
+        return cls(columns[0].names, np.concatenate([column.values for column in columns]))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The columns of `Comparisons`, an entry a comparison, with each item as its position.
+
+    `ranking` numbers the ranking that a pair came from. `tied` is how much of a merged row's weight
+    was ties, which its mean outcome no longer shows.
+    """
+
+    first: Ints
+    second: Ints
+    outcome: Floats
+    weight: Floats
+    ordered: Bools
+    judge: Coded | None = None
+    group: Coded | None = None
+    ranking: Ints | None = None
+    covariates: Covariates | None = None
+    subset: Coded | None = None
+    time: Any = None
+    tied: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Self]) -> Self:
+        """Put rows end to end, with the columns that all of them have. Rankings stay apart."""
+        columns: dict[str, Any] = {}
+        for name in (field.name for field in fields(cls)):
+            parts = [getattr(rows, name) for rows in pieces]
+            if name == "tied" and any(part is not None for part in parts):
+                parts = [rows.tie_weight for rows in pieces]
+            if any(part is None for part in parts):
+                continue
+            if name == "ranking":
+                starts = np.cumsum([0, *(int(part.max(initial=0)) + 1 for part in parts)])
+                parts = [part + start for part, start in zip(parts, starts, strict=False)]
+            columns[name] = getattr(type(parts[0]), "joined", np.concatenate)(parts)
+        return cls(**columns)
+
+    @property
+    def tie_weight(self) -> Floats:
+        return self.weight * (self.outcome == 0.5) if self.tied is None else self.tied
+
+    def degrees(self, n_items: int) -> Floats:
+        """Give the total weight of the comparisons that each item takes part in."""
+        as_first = np.bincount(self.first, self.weight, n_items)
+        return (as_first + np.bincount(self.second, self.weight, n_items)).astype(np.float64)
+
+    def map(self, change: Callable[[Any], Any]) -> Self:
+        """Apply a function to the array of every column."""
+        return type(self)(*(_mapped(getattr(self, field.name), change) for field in fields(self)))
+
+    def take(self, key: Any) -> Self:
+        return self.map(lambda column: column[key])
+
+    def renumbered(self, position: Ints) -> Self:
+        """Give the same rows, with item i moved to `position[i]`."""
+        return replace(self, first=position[self.first], second=position[self.second])
+
+    def as_wins(self) -> Self:
+        """Give ordered rows with the winner first. An outcome y is y wins and 1 - y losses."""
+        weight = np.concatenate([self.weight * self.outcome, self.weight * (1 - self.outcome)])
+        real = np.flatnonzero(weight > 0)
+        won, rows = real < len(self), self.take(real % max(len(self), 1))
+        return type(self)(
+            np.where(won, rows.first, rows.second),
+            np.where(won, rows.second, rows.first),
+            np.ones(len(real)),
+            weight[real],
+            np.ones(len(real), dtype=bool),
+            rows.judge,
+        )
+
+
+def merged(rows: Rows, n_items: int, *by: Key) -> Rows:
+    """Give one row for each distinct pair and value of the columns `by`, sorted by pair.
+
+    It has their total weight and mean outcome, and none of the other columns. The lower item
+    stands first, unless `by` keeps the order and the row has one. So the cost of a fit follows the
+    distinct rows, and its result does not depend on the order in which they came.
+    """
+    ordered = rows.ordered if "ordered" in by else np.zeros(len(rows), dtype=bool)
+    kept = ordered | (rows.first < rows.second)
+    first = np.where(kept, rows.first, rows.second).astype(np.int64, copy=False)
+    pair = first * (n_items - 1) + rows.first + rows.second  # first * n_items + second
+    distinct, entry = number_keys(2 * pair + ordered if "ordered" in by else pair)
+    context = {name: getattr(rows, name) for name in by if name != "ordered"}
+    if turned := context.get("covariates"):
+        values = turned.values * np.where(kept, 1.0, -1.0)[:, None] + 0.0
+        context["covariates"] = replace(turned, values=values)
+    for column in (column for column in context.values() if column is not None):
+        for values in np.atleast_2d(getattr(column, "values", column).T):
+            if len(distinct) < len(rows):
+                levels, level = np.unique(values, return_inverse=True)
+                distinct, entry = number_keys(entry * len(levels) + level)
+
+    def total(values: Floats) -> Floats:
+        return np.bincount(entry, values, len(distinct)).astype(np.float64, copy=False)
+
+    weight, tied = total(rows.weight), total(rows.tie_weight)
+    wins = total(rows.weight * np.where(kept, rows.outcome, 1 - rows.outcome))
+    example = np.empty(len(distinct), dtype=np.intp)
+    example[entry] = np.arange(len(rows))
+    if not (used := weight > 0).all():
+        example, weight, tied, wins = example[used], weight[used], tied[used], wins[used]
+    first = first[example]
+    columns = {name: _mapped(column, lambda x: x[example]) for name, column in context.items()}
+    second = pair[example] - first * n_items
+    return Rows(first, second, wins / weight, weight, ordered[example], **columns, tied=tied)
+
+
+def _mapped(column: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(column, Coded | Covariates):
+        return replace(column, values=change(column.values))
+    return None if column is None else change(column)
