@@ -30,9 +30,9 @@ class Tallies:
     @classmethod
     def of(cls, rows: Rows, n_items: int) -> Self:
         """Take rows as they stand."""
-        design, ties = Design(n_items, rows.first, rows.second), rows.outcome == 0.5
+        design, ties = Design(n_items, rows.first, rows.second), rows.tie_weight
         side = rows.ordered.astype(np.int8)
-        return cls(design, side, rows.outcome, rows.weight, float(rows.weight[ties].sum()))
+        return cls(design, side, rows.outcome, rows.weight, float(ties.sum()))
 
     def __len__(self) -> int:
         return len(self.weight)
