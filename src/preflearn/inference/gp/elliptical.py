@@ -28,7 +28,7 @@ _WARM_UP = 400
 #: many are allowed.
 _MOVE_PER_DRAW, _MOST_THINNING = 0.2, 30
 #: While the kernel is sampled, this many draws share one, and it moves this often between them.
-DRAWS_PER_KERNEL, _KERNEL_MOVES = 10, 3
+_PER_KERNEL, _KERNEL_MOVES = 10, 3
 _WARM_UP_KERNELS = 10
 #: Up to about this many sites, a likelihood call costs mostly its overhead, so angles share one.
 _SITES_PER_CALL = 1500
@@ -87,14 +87,6 @@ class Ellipsoid:
         return self.centre + positions @ self.axes.T
 
 
-@dataclass(frozen=True, eq=False)
-class Chain:
-    """`(n_draws, n)` latent values, and the `(n_draws, p)` hyperparameters of each."""
-
-    latent: Floats
-    theta: Floats
-
-
 def with_theta(process: Process, theta: Floats) -> Process:
     return replace(process, kernel=process.kernel.with_theta(theta))
 
@@ -106,24 +98,72 @@ def prior_factor(prior: GaussianBelief) -> Floats:
     return linalg.cholesky(linalg.add_to_diagonal(covariance, jitter))
 
 
-def run_chain(rng: np.random.Generator, target: Target, start: Ellipsoid, n_draws: int) -> Chain:
-    """Warm up, choose the thinning from how far the warm-up's steps went, and keep `n_draws`."""
-    ellipsoid, position = start, _first_position(target, start, rng)
-    positions, move = _walk(target, ellipsoid, position, 1, _WARM_UP, rng)
-    thinning = min(math.ceil(_MOVE_PER_DRAW / max(move, 1e-9)), _MOST_THINNING)
-    if target.hyperprior is None:
-        skipped = _WARM_UP * (thinning - 1) // 4 // thinning
-        positions, _ = _walk(target, ellipsoid, positions[-1], skipped + n_draws, thinning, rng)
-        return Chain(ellipsoid.latent(positions[skipped:]), np.empty((n_draws, 0)))
+@dataclass(eq=False)
+class _State:
+    """A chain draws in batches, since one product for many steps costs less than many products.
 
-    latent, theta = [], []
-    for _ in range(_WARM_UP_KERNELS + math.ceil(n_draws / DRAWS_PER_KERNEL)):
+    A row of `batch` holds latent values and then the sampled hyperparameters, and row `at` is the
+    present draw. `ellipsoid` is set once the kernel has moved.
+    """
+
+    position: Floats
+    batch: Floats
+    at: int = 0
+    thinning: int = 1
+    ellipsoid: Ellipsoid | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class EllipticalSampler:
+    """The `Sampler` of a `target`, for chains of `length` draws that start on `ellipsoid`."""
+
+    target: Target
+    ellipsoid: Ellipsoid
+    length: int
+    n_warm_up = 1
+
+    @property
+    def cost(self) -> float:
+        size = len(self.ellipsoid.centre)
+        step = 3e-5 + 3e-8 * len(self.target.sites.design) + 1e-10 * size**2
+        return step if self.target.hyperprior is None else 10 * step + 1e-10 * size**3
+
+    def start(self, rng: np.random.Generator) -> _State:
+        return _State(_first_position(self.target, self.ellipsoid, rng), np.empty((0, 0)))
+
+    def sweep(self, state: _State, rng: np.random.Generator, warmth: float) -> None:
+        if warmth < 1:
+            self._warm_up(state, rng)
+        elif state.at + 1 < len(state.batch):
+            state.at += 1
+        else:
+            state.batch, state.at = self._draw_batch(state, rng), 0
+
+    def record(self, state: _State) -> Floats:
+        return np.asarray(state.batch[state.at])
+
+    watch = record
+
+    def _warm_up(self, state: _State, rng: np.random.Generator) -> None:
+        """Choose the thinning from how far the first steps go. A slow chain warms up for longer."""
+        _, move = _walk(self.target, self.ellipsoid, state.position, 1, _WARM_UP, rng)
+        state.thinning = min(math.ceil(_MOVE_PER_DRAW / max(move, 1e-9)), _MOST_THINNING)
+        if self.target.hyperprior is not None:
+            for _ in range(_WARM_UP_KERNELS):
+                self._draw_batch(state, rng)
+        elif n_steps := _WARM_UP * (state.thinning - 1) // 4:
+            _walk(self.target, self.ellipsoid, state.position, 1, n_steps, rng)
+
+    def _draw_batch(self, state: _State, rng: np.random.Generator) -> Floats:
+        target, ellipsoid = self.target, state.ellipsoid or self.ellipsoid
+        if target.hyperprior is None:
+            size = math.ceil(self.length / math.ceil(self.length / _DIRECTIONS))
+            kept, _ = _walk(target, ellipsoid, state.position, size, state.thinning, rng)
+            return ellipsoid.latent(kept)
         for _ in range(_KERNEL_MOVES):
-            ellipsoid = _move_kernel(target, ellipsoid, positions[-1], rng)
-            positions, _ = _walk(target, ellipsoid, positions[-1], DRAWS_PER_KERNEL, thinning, rng)
-        latent.append(ellipsoid.latent(positions))
-        theta.append(np.tile(ellipsoid.theta, (DRAWS_PER_KERNEL, 1)))
-    return Chain(*(np.vstack(kept[_WARM_UP_KERNELS:])[:n_draws] for kept in (latent, theta)))
+            state.ellipsoid = ellipsoid = _move_kernel(target, ellipsoid, state.position, rng)
+            kept, _ = _walk(target, ellipsoid, state.position, _PER_KERNEL, state.thinning, rng)
+        return np.hstack([ellipsoid.latent(kept), np.tile(ellipsoid.theta, (_PER_KERNEL, 1))])
 
 
 def _first_position(target: Target, ellipsoid: Ellipsoid, rng: np.random.Generator) -> Floats:
@@ -147,7 +187,10 @@ def _walk(
     thinning: int,
     rng: np.random.Generator,
 ) -> tuple[Floats, float]:
-    """Give every `thinning`-th position, and the mean of 1 - cos(angle): 1 for independent ones."""
+    """Move `position` in place. Give every `thinning`-th one, and the mean of 1 - cos(angle).
+
+    That mean is 1 for independent draws.
+    """
     design, n_steps, size = target.sites.design, n_kept * thinning, len(position)
     centre = design.times(ellipsoid.centre)
     # A point is its position and then its A (f - centre). Both move along the same ellipse.
@@ -169,6 +212,7 @@ def _walk(
             ends[0] = turn @ ends
             kept[step // thinning] = ends[0, :size]
             moved += 1 - turn[0]
+    position[:] = kept[-1]
     return kept, moved / n_steps
 
 

@@ -8,12 +8,19 @@ import numpy as np
 
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.covariance.contract import Covariance
-from preflearn.inference.gp.elliptical import Ellipsoid, Target, prior_factor, run_chain, with_theta
+from preflearn.inference.gp.elliptical import (
+    Ellipsoid,
+    EllipticalSampler,
+    Target,
+    prior_factor,
+    with_theta,
+)
 from preflearn.inference.gp.evidence import Hyperparameters, evaluate
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.process import Process
 from preflearn.inference.methods.approximation import Start
+from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
 from preflearn.inference.methods.ep import Messages
 from preflearn.inference.numerics import linalg
@@ -23,7 +30,6 @@ from preflearn.support.arrays import Floats
 from preflearn.support.memory import check_memory
 from preflearn.support.progress import Progress, silent
 from preflearn.support.stored import stored
-from preflearn.support.tasks import map_tasks
 
 #: The sampler works with a dense covariance of the observed latent values, whatever the prior.
 _MOST_SAMPLED = 5000
@@ -123,19 +129,20 @@ def sample(
         target = Target(
             gp.process, gp.process.points(rows), sites, Messages(gp.precision, gp.shift)
         )
-    each = -(-options.n_draws // options.n_chains)
-    seeds = np.random.default_rng(rng.integers(2**63)).spawn(options.n_chains)
-    shared = (target, Ellipsoid.of(target), each)
-    chains = map_tasks(
-        run_chain, seeds, *shared, n_jobs=options.n_jobs, progress=progress, label="Sampling"
+    run = run_chains(
+        EllipticalSampler(target, Ellipsoid.of(target), -(-options.n_draws // options.n_chains)),
+        n_draws=options.n_draws,
+        n_chains=options.n_chains,
+        rng=np.random.default_rng(rng.integers(2**63)),
+        n_jobs=options.n_jobs,
+        progress=progress,
+        self_tuning=True,
     )
-    watched = np.array([np.hstack([chain.latent, chain.theta]) for chain in chains])
-    diagnostics = Diagnostics.of(watched)
-    diagnostics.report()
-    latent, theta = np.hsplit(np.vstack(list(watched))[: options.n_draws], [sites.design.size])
+    run.diagnostics.report()
+    latent, theta = np.hsplit(np.array(run.draws), [sites.design.size])
     gaussian = {entry.name: getattr(gp, entry.name) for entry in fields(LatentGP)}
-    gaussian["converged"] = diagnostics.converged
-    return SampledGP(**gaussian, latent=latent, theta=theta, diagnostics=diagnostics)
+    gaussian["converged"] = run.diagnostics.converged
+    return SampledGP(**gaussian, latent=latent, theta=theta, diagnostics=run.diagnostics)
 
 
 def _with_hyperparameters(gp: LatentGP, first_kernel: Covariance) -> Target:

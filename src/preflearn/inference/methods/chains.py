@@ -78,17 +78,19 @@ def run_chains(
     n_jobs: int | None,
     progress: Progress,
     n_recorded: int | None = None,
+    self_tuning: bool = False,
 ) -> Run[Draw]:
     """Watch `n_draws` states in all, and record `n_recorded` of them (by default, every one).
 
     While the chains disagree and the budget lasts they are extended, and the draws are thinned.
+    A `self_tuning` sampler chooses its own warm-up and thinning, so neither is added to.
     """
     n_recorded = n_draws if n_recorded is None else n_recorded
     length, stride = math.ceil(n_draws / n_chains), n_draws // n_recorded
     most = _MOST_SWEEPS if n_draws >= LEAST_ESS else _MOST_SWEEPS_IF_FEW
     budget = length * min(most, _DRAW_COST / sampler.cost)
     chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, progress)
-    n_warm = max(sampler.n_warm_up, length // 2)
+    n_warm = max(sampler.n_warm_up, 0 if self_tuning else length // 2)
     chains.advance("Warming up", [(sweep / n_warm, False, False) for sweep in range(n_warm)])
     thinning, n_new, label = 1, length, "Sampling"
     while True:
@@ -98,7 +100,7 @@ def run_chains(
         chains.advance(label, plan)
         diagnostics = Diagnostics.of(np.array([_spaced(c, length) for c in chains.watched]))
         settled = diagnostics.converged and diagnostics.r_hat < _R_HAT_AIM
-        if settled or chains.n_sweeps - n_warm >= budget:
+        if settled or self_tuning or chains.n_sweeps - n_warm >= budget:
             break
         step = 2 if len(chains.watched[0]) >= 2 * length else 1
         n_new = math.ceil(_ADDED * len(chains.watched[0]) / step)
@@ -142,7 +144,7 @@ class _Chains(Generic[State, Draw]):
 
 
 def _spaced(draws: list[Draw], count: int) -> list[Draw]:
-    return [draws[round(place)] for place in np.linspace(0, len(draws) - 1, count)]
+    return [draws[place] for place in np.linspace(0, len(draws) - 1, count).round().astype(int)]
 
 
 def _run_stretch(
