@@ -4,10 +4,11 @@ import pytest
 
 from preflearn import PreferenceDataError, PreferenceWarning
 from preflearn.study import contents
+from preflearn.study.study import file_of
 
 
 def cards(study):
-    with study._store.reading() as db:
+    with file_of(study).store.reading() as db:
         return [contents.read_card(db, k) for k in range(contents.Revision.read(db).n_items)]
 
 
@@ -55,7 +56,7 @@ def test_a_table_brings_texts_images_and_features(make, tmp_path):
         ("Oak", "plain", False),
     ]
     assert study.comparisons().features.rows() == [(2, "Peru"), (None, "Peru"), (4.5, "Laos")]
-    with study._store.reading() as db:
+    with file_of(study).store.reading() as db:
         assert contents.read_stored_image(db, 0).data == data
 
 

@@ -41,12 +41,12 @@ def test_twenty_judges_answer_while_the_server_is_killed_and_restarted(make, ser
 
     def judge(number):
         key = f"{number:032x}"
-        desk = call(port, "join", key=key, name=f"judge {number}")
+        screen = call(port, "join", key=key, name=f"judge {number}")
         for _ in range(15):
-            left, right = (card["name"] for card in desk["cards"])
+            left, right = (card["name"] for card in screen["cards"])
             answer = "left" if left < right else "right"
-            desk = call(port, "answer", key=key, question=desk["question"], answer=answer)
-            acknowledged.append((desk["judge"], left, right, float(left < right)))
+            screen = call(port, "answer", key=key, question=screen["question"], answer=answer)
+            acknowledged.append((screen["judge"], left, right, float(left < right)))
             progress.release()
 
     def stored():

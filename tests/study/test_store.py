@@ -96,7 +96,7 @@ def test_an_older_version_is_migrated_whole_or_not_at_all(make, monkeypatch):
 
 
 def test_a_locked_file_gives_a_clear_error_and_loses_nothing(make, monkeypatch):
-    monkeypatch.setattr(store, "PATIENCE", 0.05)
+    monkeypatch.setattr(store, "BUSY_TIMEOUT", 0.05)
     study = make()
     answer(study, "ann", 2)
     question = study.ask("ann")

@@ -17,6 +17,7 @@ from preflearn import (
     PreferenceWarning,
     Study,
 )
+from preflearn.study.study import file_of
 
 
 def pair(question):
@@ -92,7 +93,7 @@ def test_an_undone_answer_leaves_the_models(make):
     study.undo("ann")
     study.ask("cy")
     assert study.ranking().score == pytest.approx(0)
-    assert study._planner._plan.opinion.n_votes == 0
+    assert file_of(study).refitter._pool.opinion.n_votes == 0
 
 
 def test_add_d_and_retire_b(make):

@@ -9,6 +9,7 @@ import pytest
 from preflearn import BradleyTerry, PreferenceDataError
 from preflearn.study import store
 from preflearn.study.access import Access
+from preflearn.study.study import file_of
 from preflearn.study.web import create_app
 
 ANN, BOB = "a" * 32, "b" * 32
@@ -29,14 +30,14 @@ def test_repeating_any_call_changes_nothing(make):
     study = make()
     client = client_of(study)
     post(client, "question", code=401)
-    desk = post(client, "join", name="Ann")
-    assert post(client, "join", name="Ann") == desk
+    screen = post(client, "join", name="Ann")
+    assert post(client, "join", name="Ann") == screen
     for _ in range(2):
-        reply = {"question": desk["question"], "answer": "left"}
-        desk = post(client, "answer", **reply)
-        assert post(client, "answer", **reply) == desk
-    assert post(client, "undo", question=desk["last"]) == post(
-        client, "undo", question=desk["last"]
+        reply = {"question": screen["question"], "answer": "left"}
+        screen = post(client, "answer", **reply)
+        assert post(client, "answer", **reply) == screen
+    assert post(client, "undo", question=screen["last"]) == post(
+        client, "undo", question=screen["last"]
     )
     assert len(study.comparisons()) == 1
 
@@ -94,7 +95,7 @@ def test_a_bad_request_is_explained_and_stores_nothing(make, request_, code):
 )
 def test_the_host_is_checked(make, access, host, known):
     study = make()
-    url = f"/?token={study._settings.judge_token}"
+    url = f"/?token={file_of(study).settings.judge_token}"
     response = client_of(study, *access).get(url, environ_overrides={"HTTP_HOST": host})
     assert response.status_code == (200 if known else 400)
 
@@ -113,7 +114,7 @@ def test_the_host_is_checked(make, access, host, known):
 def test_the_origin_is_checked(make, origin, code):
     study = make()
     response = client_of(study, "127.0.0.1", "https://study.example/taste").post(
-        f"/api/join?token={study._settings.judge_token}",
+        f"/api/join?token={file_of(study).settings.judge_token}",
         json={"key": ANN, "name": ""},
         headers={"Origin": origin},
     )
@@ -123,7 +124,7 @@ def test_the_origin_is_checked(make, origin, code):
 @pytest.mark.parametrize("access", [("0.0.0.0",), ("::",), ("localhost", "https://study.example")])
 def test_beyond_loopback_judges_and_the_owner_need_their_tokens(make, access):
     study = make()
-    client, settings = client_of(study, *access), study._settings
+    client, settings = client_of(study, *access), file_of(study).settings
 
     def codes(token):
         query = {"query_string": {"token": token}}
@@ -150,9 +151,9 @@ def test_only_the_studys_images_are_served_and_hidden_names_stay_hidden(make, tm
     for name in ("secret-one", "secret-two"):
         (folder / f"{name}.svg").write_text(SVG)
     client = client_of(make(folder, show_names=False))
-    desk = post(client, "join", name="")
-    assert "secret" not in str(desk)
-    image = client.get("/" + desk["cards"][0]["image"])
+    screen = post(client, "join", name="")
+    assert "secret" not in str(screen)
+    image = client.get("/" + screen["cards"][0]["image"])
     assert (image.text, image.mimetype) == (SVG, "image/svg+xml")
     assert "sandbox" in image.headers["Content-Security-Policy"]
     for path in ("images/2", "images/" + "9" * 30, "images/../test.study", "static/../web.py"):
@@ -171,7 +172,7 @@ def test_pages_keep_text_as_text_and_load_only_their_own_files(make):
 
 
 def test_a_locked_file_tells_the_judge_to_wait_and_the_owner_why(make, monkeypatch, caplog):
-    monkeypatch.setattr(store, "PATIENCE", 0.05)
+    monkeypatch.setattr(store, "BUSY_TIMEOUT", 0.05)
     study = make()
     client = client_of(study)
     reply = {"question": post(client, "join", name="")["question"], "answer": "left"}
@@ -202,16 +203,16 @@ def test_no_judge_waits_for_a_refit(make, monkeypatch):
 
     monkeypatch.setattr(BradleyTerry, "fit", held)
     client, shown = client_of(study), set()
-    with study._planner.in_background():
-        desk = post(client, "join", name="")
+    with file_of(study).refitter.in_background():
+        screen = post(client, "join", name="")
         for _ in range(10):
-            shown.add(frozenset(card["name"] for card in desk["cards"]))
-            desk = post(client, "answer", question=desk["question"], answer="left")
+            shown.add(frozenset(card["name"] for card in screen["cards"]))
+            screen = post(client, "answer", question=screen["question"], answer="left")
         assert len(shown) == 10
-        assert study._planner._plan.opinion is None
+        assert file_of(study).refitter._pool.opinion is None
         release.set()
         for _ in range(1000):
-            if (opinion := study._planner._plan.opinion) and opinion.n_votes == 10:
+            if (opinion := file_of(study).refitter._pool.opinion) and opinion.n_votes == 10:
                 break
             time.sleep(0.02)
     assert opinion.n_votes == 10

@@ -127,17 +127,16 @@ def _scanned(source: str, options: ReadOptions) -> "ComparisonParts":
 
 
 def _study(source: str, options: ReadOptions) -> SoFar:
-    from preflearn.study.contents import Revision
-    from preflearn.study.study import Study
+    from preflearn.study.contents import Revision, read_votes
+    from preflearn.study.study import StudyFile
 
     if options != ReadOptions():
         raise PreferenceDataError(
             f"{source} is a study, which holds its own items and takes no flags for reading. To "
             "read its votes another way, write them out with preflearn study export."
         )
-    study = Study(source)
-    with study._store.reading() as db:
-        retired = Revision.read(db).retired
-    votes = study.comparisons()
+    file = StudyFile(source)
+    with file.store.reading() as db:
+        votes, retired = read_votes(db, file.settings.columns), Revision.read(db).retired
     note(*votes.notes)
-    return SoFar(votes, study._settings.goal, study._settings.model, retired)
+    return SoFar(votes, file.settings.goal, file.settings.model, retired)

@@ -135,8 +135,8 @@ def serve(path: Path, host: str, port: int, public_url: str | None, new_links: b
     from preflearn.study.access import Access
     from preflearn.study.study import Study
 
-    def announce(links: server.Links) -> None:
-        click.echo(f"Judges:  {printable(links.judges)}\nResults: {printable(links.results)}")
+    def announce(judges: str, results: str) -> None:
+        click.echo(f"Judges:  {printable(judges)}\nResults: {printable(results)}")
         if access.needs_tokens:
             note("Send the first link to the judges, and keep the second to yourself.")
         else:

@@ -14,7 +14,7 @@ from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, locate, nearest_match
 from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError
-from preflearn.study import ledger
+from preflearn.study import records
 from preflearn.study.images import Image
 from preflearn.study.materials import Materials
 from preflearn.support.arrays import Ints
@@ -106,7 +106,7 @@ def add_items(db: Connection, materials: Materials, rows: Ints) -> None:
 
 def set_retired(db: Connection, positions: list[int], retired: bool) -> None:
     when = "coalesce(retired_at, :now)" if retired else "NULL"
-    rows = [{"now": ledger.now(), "id": position} for position in positions]
+    rows = [{"now": records.now(), "id": position} for position in positions]
     db.executemany(f"UPDATE items SET retired_at = {when} WHERE id = :id", rows)
 
 
@@ -132,7 +132,7 @@ def import_votes(db: Connection, votes: Comparisons, table: ItemTable) -> None:
 
 def read_votes(db: Connection, columns: dict[str, bool]) -> Comparisons:
     """Give the imported votes, and then the standing answers but for the skips, oldest first."""
-    answers = ledger.answered(db)
+    answers = records.answered(db)
     rows = db.execute(
         """SELECT first_item, second_item, outcome, weight, ordered, coalesce(judge, ?), "group",
         ranking FROM imported ORDER BY id""",

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from preflearn.data.comparisons import rows_of
-from preflearn.study import contents, ledger
-from preflearn.study.study import Study
+from preflearn.study import contents, records
+from preflearn.study.study import Study, file_of
 from preflearn.support.text_table import TextTable
 
 
@@ -24,8 +24,8 @@ class Export:
 
 def export_votes(study: Study, *, skips: bool) -> Export:
     """Give the imported votes and then the answers. Any skips come last, with no outcome."""
-    with study._store.reading() as db:
-        votes, answers = contents.read_votes(db, {}), ledger.answered(db)
+    with file_of(study).store.reading() as db:
+        votes, answers = contents.read_votes(db, {}), records.answered(db)
     times: list[str | None] = [entry.answered_at for entry in answers if entry.answer != "skip"]
     columns: dict[str, list[Any]] = {
         "first": votes.first.tolist(),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from preflearn.study.status import Status
-from preflearn.study.study import Study
+from preflearn.study.study import Study, file_of
 from preflearn.support.text_table import number
 
 _MOST_ROWS = 200
@@ -34,7 +34,7 @@ class Results:
 
 
 def results_of(study: Study) -> Results:
-    fit = study._fitted()
+    fit = file_of(study).fit()
     ranking, top = fit.ranking(), slice(_MOST_ROWS)
     retired = set(fit.model.items_[list(fit.revision.retired)].tolist())
     least, most = ranking.low[top].min(), ranking.high[top].max()

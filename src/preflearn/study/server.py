@@ -4,36 +4,27 @@ import errno
 import logging
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 from waitress.server import create_server
 
 from preflearn.errors import PreferenceDataError
 from preflearn.study.access import Access
-from preflearn.study.settings import new_token
-from preflearn.study.study import Study
+from preflearn.study.study import Study, file_of
 from preflearn.study.web import LARGEST_REQUEST, create_app
 from preflearn.support.text import quoted
 
 
-@dataclass(frozen=True)
-class Links:
-    judges: str
-    results: str
-
-
 def serve(
-    study: Study, access: Access, port: int, announce: Callable[[Links], None], *, new_links: bool
+    study: Study, access: Access, port: int, announce: Callable[..., None], *, new_links: bool
 ) -> None:
-    """Serve until interrupted. `announce` is called once the port is open."""
+    """Serve until interrupted. Once the port is open, `announce` gets the two links."""
+    file = file_of(study)
     with _listen(access.host, port) as listener:
         # Writing in any case refuses now, and not at the first answer, a file that can take none.
-        with study._store.writing() as db:
+        with file.store.writing() as db:
             if new_links:
-                study._settings = replace(
-                    study._settings, judge_token=new_token(), owner_token=new_token()
-                )
-            study._settings.write(db)
+                file.settings = file.settings.with_new_tokens()
+            file.settings.write(db)
         server = create_server(
             create_app(study, access),
             sockets=[listener],
@@ -47,13 +38,11 @@ def serve(
         )
         # A short queue is usual when several judges answer at once.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        address, settings = access.address(listener.getsockname()[1]), study._settings
-        links = Links(
-            judges=address + access.query(settings.judge_token),
-            results=f"{address}results{access.query(settings.owner_token)}",
-        )
-        with study._planner.in_background():
-            announce(links)
+        address = access.address(listener.getsockname()[1])
+        judges = address + access.query(file.settings.judge_token)
+        results = f"{address}results{access.query(file.settings.owner_token)}"
+        with file.refitter.in_background():
+            announce(judges, results)
             server.run()
 
 

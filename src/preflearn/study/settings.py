@@ -3,17 +3,15 @@
 import json
 import secrets
 import sqlite3
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import partial
 from typing import Self
 
 from preflearn.errors import PreferenceDataError
 from preflearn.support.options import check_choice, check_count
 
 MODELS = ("auto", "bt", "gp")
-
-
-def new_token() -> str:
-    return secrets.token_hex(16)
+_new_token = partial(secrets.token_hex, 16)
 
 
 @dataclass(frozen=True)
@@ -32,9 +30,9 @@ class Settings:
     show_names: bool
     seed: int
     columns: dict[str, bool]
-    identity: str = field(default_factory=new_token)
-    judge_token: str = field(default_factory=new_token)
-    owner_token: str = field(default_factory=new_token)
+    identity: str = field(default_factory=_new_token)
+    judge_token: str = field(default_factory=_new_token)
+    owner_token: str = field(default_factory=_new_token)
 
     def __post_init__(self) -> None:
         if not isinstance(self.prompt, str) or not self.prompt.strip():
@@ -59,6 +57,9 @@ class Settings:
     def write(self, db: sqlite3.Connection) -> None:
         rows = [(key, json.dumps(value, default=int)) for key, value in asdict(self).items()]
         db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
+
+    def with_new_tokens(self) -> Self:
+        return replace(self, judge_token=_new_token(), owner_token=_new_token())
 
     @property
     def answers(self) -> tuple[str, ...]:

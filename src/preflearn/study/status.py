@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from preflearn.study.ledger import Entry
+from preflearn.study.records import Entry
 from preflearn.support.text import counted, printable
 from preflearn.support.text_table import TextTable
 
@@ -54,14 +54,14 @@ class Status:
     sentence: str
 
     def __str__(self) -> str:
-        lines = [self._counts(), printable(self.sentence)]
+        lines = [self.counts(), printable(self.sentence)]
         if self.judges:
             fields = ("judge", "left", "right", "tie", "skip")
             columns = {name: [str(getattr(row, name)) for row in self.judges] for name in fields}
             lines += ["", str(TextTable(columns, left=("judge",)))]
         return "\n".join(lines)
 
-    def _counts(self) -> str:
+    def counts(self) -> str:
         retired = f" (and {self.n_retired:,} retired)" if self.n_retired else ""
         imported = f" ({self.n_imported:,} imported)" if self.n_imported else ""
         return (

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from preflearn.errors import PreferenceDataError
@@ -13,7 +13,7 @@ from preflearn.errors import PreferenceDataError
 #: "PREF", in the header field that SQLite keeps for telling one program's files from another's.
 APPLICATION_ID = 0x50524546
 #: How long to wait, in seconds, for another program to let go of the file.
-PATIENCE = 5.0
+BUSY_TIMEOUT = 5.0
 
 #: Step k takes a file from version k to k + 1, and a new file takes every step. A released step
 #: never changes: a change of format is one more step.
@@ -91,7 +91,7 @@ class Store:
         self.path = Path(path)
         self._uri = f"{self.path.resolve().as_uri()}?mode=rw"
         # Threads queue here, which is fairer and quicker than SQLite's sleeping and polling.
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     @contextmanager
     def creating(self) -> Iterator[sqlite3.Connection]:
@@ -103,7 +103,7 @@ class Store:
                 f"{self.path} exists already, and is left as it is. Choose another name."
             ) from None
         try:
-            with self._transaction("IMMEDIATE") as db:
+            with self._transaction("IMMEDIATE", new=True) as db:
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 _migrate(db, 0)
                 yield db
@@ -117,31 +117,27 @@ class Store:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self.path))
         if not self.path.is_file():
             raise self._no_study()
-        with self._transaction("DEFERRED") as db:
+        with self.reading() as db:
             version = self._version(db)
         if version < len(MIGRATIONS):
-            with self._transaction("IMMEDIATE") as db:
+            with self.writing() as db:
                 _migrate(db, self._version(db))
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """See the file as it stands at one moment."""
-        with self._transaction("DEFERRED") as db:
-            self._version(db)
-            yield db
+        return self._transaction("DEFERRED")
 
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """Make changes that are all on the disk when the block ends, or else none is."""
-        with self._transaction("IMMEDIATE") as db:
-            self._version(db)
-            yield db
+        return self._transaction("IMMEDIATE")
 
     @contextmanager
-    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, kind: str, *, new: bool = False) -> Iterator[sqlite3.Connection]:
         try:
-            with self._turn, closing(self._connect()) as db:
+            with self._lock, closing(self._connect()) as db:
                 db.execute(f"BEGIN {kind}")
+                if not new:
+                    self._version(db)
                 yield db
                 db.execute("COMMIT")
         except sqlite3.Error as error:
@@ -152,7 +148,7 @@ class Store:
             ) from None
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self._uri, uri=True, timeout=PATIENCE, isolation_level=None)
+        db = sqlite3.connect(self._uri, uri=True, timeout=BUSY_TIMEOUT, isolation_level=None)
         try:
             db.execute("PRAGMA trusted_schema = OFF")
             db.execute("PRAGMA foreign_keys = ON")
@@ -183,19 +179,19 @@ class Store:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_NOTADB:
             return self._no_study()
-        if code not in _PASSING_FAULTS:
+        if code not in _TRANSIENT_FAULTS:
             return StudyFileError(
                 f"{self.path} is damaged ({error}), and is left as it is. Go back to a copy, or "
                 "try the .recover command of the sqlite3 program."
             )
-        cause, mend = _PASSING_FAULTS[code]
+        cause, mend = _TRANSIENT_FAULTS[code]
         return StudyUnavailable(
             f"{self.path} {cause}. Nothing was changed, and earlier answers are safe. {mend}"
         )
 
 
 _LOCKED = ("is locked by another program", "Close that program, and try again.")
-_PASSING_FAULTS = {
+_TRANSIENT_FAULTS = {
     sqlite3.SQLITE_BUSY: _LOCKED,
     sqlite3.SQLITE_LOCKED: _LOCKED,
     sqlite3.SQLITE_FULL: ("cannot grow, as the disk is full", "Free some space, and try again."),

@@ -18,11 +18,11 @@ from preflearn.data.names import locate
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.item_model import fitted_table
-from preflearn.study import contents, ledger
+from preflearn.study import contents, records
 from preflearn.study.contents import Revision
 from preflearn.study.materials import gather, read_earlier_votes
-from preflearn.study.planner import Planner, new_model
-from preflearn.study.rota import next_question
+from preflearn.study.pairing import next_question
+from preflearn.study.pool import Refitter, new_model
 from preflearn.study.settings import Settings
 from preflearn.study.status import Status, tally
 from preflearn.study.store import Store
@@ -69,13 +69,7 @@ class Study:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._store = Store(path)
-        self._store.open()
-        with self._store.reading() as db:
-            self._settings = Settings.read(db)
-        self._planner = Planner(self._store, self._settings)
-        self._fitting = threading.Lock()
-        self._fit: _Fit | None = None
+        self._file = StudyFile(path)
 
     @classmethod
     def create(
@@ -156,36 +150,36 @@ class Study:
 
         It is `None` once the judge has given `per_judge` votes, or has skipped every pair.
         """
-        name, plan = judge_name(judge), None
+        name, pool = judge_name(judge), None
         while True:
-            with self._store.reading() if plan is None else self._store.writing() as db:
-                quota = self._settings.per_judge
-                if quota is not None and ledger.count_votes(db, name) >= quota:
+            with self._file.store.reading() if pool is None else self._file.store.writing() as db:
+                quota = self._file.settings.per_judge
+                if quota is not None and records.count_votes(db, name) >= quota:
                     return None
-                if (entry := ledger.open_question(db, name)) is not None:
+                if (entry := records.open_question(db, name)) is not None:
                     return _question(db, entry)
                 revision = Revision.read(db)
-                if plan is not None and plan.revision.has_items_of(revision):
-                    entry = next_question(db, plan, name, self._settings.seed)
+                if pool is not None and pool.revision.has_items_of(revision):
+                    entry = next_question(db, pool, name, self._file.settings.seed)
                     return None if entry is None else _question(db, entry)
             # A fit can take long, so the file is not held meanwhile.
-            plan = self._planner.plan(revision)
+            pool = self._file.refitter.pool(revision)
 
     def tell(self, question: Question | int, answer: str) -> None:
         """Store the answer to a question, or to its `id`: "left", "right", "tie" or "skip".
 
         The same answer again changes nothing. A different one is refused until `undo`.
         """
-        check_choice("answer", answer, self._settings.answers)
+        check_choice("answer", answer, self._file.settings.answers)
         number = question.id if isinstance(question, Question) else question
-        with self._store.writing() as db:
-            entry = ledger.find_question(db, int(number)) if isinstance(number, Integral) else None
-            if entry is None or not _stands_for(question, _question(db, entry)):
+        with self._file.store.writing() as db:
+            entry = records.find_question(db, int(number)) if isinstance(number, Integral) else None
+            if entry is None or question not in (entry.id, _question(db, entry)):
                 raise PreferenceDataError(
                     f"This study never asked {quoted(question)}. Give a question from its ask()."
                 )
             if entry.answer is None:
-                ledger.add_answer(db, entry.id, answer)
+                records.add_answer(db, entry.id, answer)
             elif entry.answer != answer:
                 raise AlreadyAnswered(
                     f'Question {entry.id} has the answer "{entry.answer}" already, which is kept. '
@@ -197,17 +191,17 @@ class Study:
 
         It is `None` if the judge has no answer left. Other judges' answers are never touched.
         """
-        with self._store.writing() as db:
-            entry = ledger.last_answered(db, judge_name(judge))
+        with self._file.store.writing() as db:
+            entry = records.last_answered(db, judge_name(judge))
             if entry is None:
                 return None
-            ledger.undo_answer(db, entry.id)
+            records.undo_answer(db, entry.id)
             return _question(db, entry)
 
     def add_items(self, items: Any, *, features: Any = None) -> None:
         """Add items, given as for `create`. A retired item's name brings that item back."""
         materials = gather(items, features)
-        with self._store.writing() as db:
+        with self._file.store.writing() as db:
             table, retired = contents.read_table(db), Revision.read(db).retired
             position = locate(materials.table.items, table.items)
             back = position[position >= 0].tolist()
@@ -218,16 +212,16 @@ class Study:
                 )
             contents.set_retired(db, back, False)
             if (new := np.flatnonzero(position < 0)).size:
-                if not self._settings.show_names:
+                if not self._file.settings.show_names:
                     materials.check_shown_without_names(new)
-                contents.add_items(db, materials.with_columns(self._settings.columns), new)
+                contents.add_items(db, materials.with_columns(self._file.settings.columns), new)
         if back:
             warn(f"Brought back {listed(table.items[back])}, as before being retired.")
 
     def retire(self, items: str | int | Iterable[str | int]) -> None:
         """Ask no more about one item, or about several. Their votes are kept, and still count."""
         names = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-        with self._store.writing() as db:
+        with self._file.store.writing() as db:
             table = contents.read_table(db)
             contents.set_retired(db, [table.index_of(name) for name in names], True)
             if len(Revision.read(db).active) < 2:
@@ -237,16 +231,16 @@ class Study:
 
     def comparisons(self) -> Comparisons:
         """Give the imported votes and then the answers, with the left item first. Skips are out."""
-        with self._store.reading() as db:
-            return contents.read_votes(db, self._settings.columns)
+        with self._file.store.reading() as db:
+            return contents.read_votes(db, self._file.settings.columns)
 
     def ranking(self, *, level: float = 0.95, reference: str | int | None = None) -> Ranking:
         """Rank all the items, retired ones too, by the study's model fitted to every vote."""
-        return self._fitted().ranking(level=level, reference=reference)
+        return self._file.fit().ranking(level=level, reference=reference)
 
     def status(self) -> Status:
         """Give the counts of items, votes and judges, and how settled the result is."""
-        return self._fitted().status
+        return self._file.fit().status
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
@@ -254,19 +248,36 @@ class Study:
     def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
         return type(self), (self.path.resolve(),)
 
-    def _fitted(self) -> "_Fit":
+
+def file_of(study: Study) -> "StudyFile":
+    return study._file
+
+
+class StudyFile:
+    """An open study's store, settings and models, for the pages and commands built on `Study`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.store = Store(path)
+        self.store.open()
+        with self.store.reading() as db:
+            self.settings = Settings.read(db)
+        self.refitter = Refitter(self.store, self.settings)
+        self._fitting = threading.Lock()
+        self._fit: Fit | None = None
+
+    def fit(self) -> "Fit":
         """Fit afresh, so that a result depends on the votes and not on when they came."""
         with self._fitting:
-            with self._store.reading() as db:
+            with self.store.reading() as db:
                 revision = Revision.read(db)
                 if self._fit is not None and self._fit.revision == revision:
                     return self._fit
-                votes = contents.read_votes(db, self._settings.columns)
-                judges = tally(ledger.answered(db))
-            model = new_model(self._settings).fit(votes)
-            assessment = assess_opinion(Opinion.of(model), self._settings.goal, revision.active)
+                votes = contents.read_votes(db, self.settings.columns)
+                judges = tally(records.answered(db))
+            model = new_model(self.settings).fit(votes)
+            assessment = assess_opinion(Opinion.of(model), self.settings.goal, revision.active)
             status = Status(
-                goal=self._settings.goal,
+                goal=self.settings.goal,
                 n_items=len(revision.active),
                 n_retired=len(revision.retired),
                 n_votes=len(votes),
@@ -277,12 +288,12 @@ class Study:
                 confidence=assessment.confidence,
                 sentence=assessment.sentence,
             )
-            self._fit = _Fit(revision, model, status)
+            self._fit = Fit(revision, model, status)
             return self._fit
 
 
 @dataclass(frozen=True, eq=False)
-class _Fit:
+class Fit:
     revision: Revision
     model: Any
     status: Status
@@ -295,13 +306,9 @@ class _Fit:
         return replace(ranking, notes=(*ranking.notes, f"Retired, but still ranked: {retired}."))
 
 
-def _question(db: Connection, entry: ledger.Entry) -> Question:
+def _question(db: Connection, entry: records.Entry) -> Question:
     left, right = (contents.read_card(db, item).key for item in entry.pair)
     return Question(entry.id, entry.judge, left, right)
-
-
-def _stands_for(given: Question | int, asked: Question) -> bool:
-    return given == asked or not isinstance(given, Question)
 
 
 def judge_name(judge: object) -> str:

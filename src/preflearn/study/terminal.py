@@ -9,8 +9,8 @@ import click
 
 from preflearn.errors import PreferenceDataError
 from preflearn.study.contents import Card
-from preflearn.study.desk import Desk, desk_of
-from preflearn.study.study import AlreadyAnswered, Study
+from preflearn.study.screen import Screen, screen_of
+from preflearn.study.study import AlreadyAnswered, Study, file_of
 from preflearn.support.text import counted, printable
 
 _ARROWS = {"\x1b[D": "left", "\x1b[C": "right", "\x1b[B": "tie"}
@@ -28,14 +28,13 @@ _REPLIES = {
 
 def interview(study: Study, judge: str) -> None:
     """Put questions to `judge` until there are no more, or the judge quits."""
-    settings = study._settings
+    settings = file_of(study).settings
     choices = (*settings.answers, "undo", "quit")
     keys = "1 or 2 choose" + "".join(f", {word[0]} {word}" for word in choices[2:])
-    while (desk := desk_of(study, judge)).question is not None:
-        click.echo(
-            f"\n{click.style(printable(settings.prompt), bold=True)}  {_progress(study, desk)}"
-        )
-        for key, card in zip("12", desk.cards, strict=True):
+    while (screen := screen_of(study, judge)).question is not None:
+        progress = _progress(screen, settings.per_judge)
+        click.echo(f"\n{click.style(printable(settings.prompt), bold=True)}  {progress}")
+        for key, card in zip("12", screen.cards, strict=True):
             click.echo(_shown(key, card))
         while (reply := _read(f"{keys}: ")) not in choices:
             click.echo("That is none of the keys.")
@@ -45,10 +44,10 @@ def interview(study: Study, judge: str) -> None:
             click.echo("Took back your last answer." if study.undo(judge) else "Nothing to undo.")
             continue
         try:
-            study.tell(desk.question, reply)
+            study.tell(screen.question, reply)
         except AlreadyAnswered:
             click.echo("You had answered that question elsewhere. That answer stands.")
-    click.echo(f"\nThank you. The study has {counted(desk.n_votes, 'vote')} of yours.")
+    click.echo(f"\nThank you. The study has {counted(screen.n_votes, 'vote')} of yours.")
 
 
 def login_name() -> str:
@@ -58,11 +57,11 @@ def login_name() -> str:
         raise PreferenceDataError("Say who is answering, with --judge NAME.") from None
 
 
-def _progress(study: Study, desk: Desk) -> str:
-    if study._settings.per_judge is not None:
-        return f"({desk.n_votes + 1} of {study._settings.per_judge})"
-    settled = "; the result has settled, so you may stop" if desk.settled else ""
-    return f"({desk.n_votes} answered{settled})"
+def _progress(screen: Screen, quota: int | None) -> str:
+    if quota is not None:
+        return f"({screen.n_votes + 1} of {quota})"
+    settled = "; the result has settled, so you may stop" if screen.settled else ""
+    return f"({screen.n_votes} answered{settled})"
 
 
 def _shown(key: str, card: Card) -> str:

@@ -9,14 +9,14 @@ from flask import Flask, Response, abort, jsonify, make_response, render_templat
 from werkzeug.exceptions import HTTPException
 
 from preflearn.errors import PreferenceDataError
-from preflearn.study import ledger
+from preflearn.study import records
 from preflearn.study.access import Access, is_token
 from preflearn.study.contents import Card, read_stored_image
-from preflearn.study.desk import desk_of
 from preflearn.study.images import MEDIA_TYPES
 from preflearn.study.results import results_of
+from preflearn.study.screen import screen_of
 from preflearn.study.store import StudyFileError
-from preflearn.study.study import AlreadyAnswered, Study
+from preflearn.study.study import AlreadyAnswered, Study, file_of
 from preflearn.support.text import printable
 
 LARGEST_REQUEST = 4096
@@ -47,7 +47,7 @@ def create_app(study: Study, access: Access) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
     app.jinja_env.filters["printable"] = printable
     site = _Site(study, access)
-    app.before_request(site.admit)
+    app.before_request(site.check_access)
     app.after_request(_add_headers)
     app.get("/")(site.page)
     app.get("/results")(site.results)
@@ -63,9 +63,10 @@ class _Site:
     """The views. Each call may be repeated without harm, so the page retries whatever fails."""
 
     def __init__(self, study: Study, access: Access) -> None:
-        self.study, self.access, self.settings = study, access, study._settings
+        self.study, self.access = study, access
+        self.store, self.settings = file_of(study).store, file_of(study).settings
 
-    def admit(self) -> None:
+    def check_access(self) -> None:
         host = request.headers.get("Host", "")
         if not self.access.knows_host(host):
             abort(400, "The study is not served under this name. Its owner can add --public-url.")
@@ -95,7 +96,7 @@ class _Site:
         )
 
     def image(self, item: int) -> Response:
-        with self.study._store.reading() as db:
+        with self.store.reading() as db:
             image = read_stored_image(db, item)
         if image is None or image.media_type not in MEDIA_TYPES:
             abort(404)
@@ -105,50 +106,50 @@ class _Site:
         name = printable(" ".join(_field("name", str).split()))
         if len(name) > _LONGEST_NAME:
             abort(400, f"A name can have at most {_LONGEST_NAME} characters.")
-        with self.study._store.writing() as db:
-            judge = ledger.join(db, _browser(), name)
-        return self._desk(judge)
+        with self.store.writing() as db:
+            judge = records.join(db, _browser(), name)
+        return self._screen(judge)
 
     def question(self) -> Response:
-        return self._desk(self._judge())
+        return self._screen(self._judge())
 
     def answer(self) -> Response:
         judge, number = self._judge(), _field("question", int)
-        with self.study._store.reading() as db:
-            entry = ledger.find_question(db, number)
+        with self.store.reading() as db:
+            entry = records.find_question(db, number)
         if entry is None or entry.judge != judge:
             abort(404, "You were not asked that question.")
         try:
             self.study.tell(number, _field("answer", str))
         except AlreadyAnswered:
             notice = "You had answered that question in another tab. That answer stands."
-            return make_response(self._desk(judge, notice), 409)
-        return self._desk(judge)
+            return make_response(self._screen(judge, notice), 409)
+        return self._screen(judge)
 
     def undo(self) -> Response:
         judge, number = self._judge(), _field("question", int)
-        with self.study._store.writing() as db:
-            last = ledger.last_answered(db, judge)
+        with self.store.writing() as db:
+            last = records.last_answered(db, judge)
             if last is not None and last.id == number:
-                ledger.undo_answer(db, number)
-        return self._desk(judge)
+                records.undo_answer(db, number)
+        return self._screen(judge)
 
     def _judge(self) -> str:
         browser = _browser()
-        with self.study._store.reading() as db:
-            return ledger.judge_at(db, browser) or abort(401, "Join the study first.")
+        with self.store.reading() as db:
+            return records.judge_at(db, browser) or abort(401, "Join the study first.")
 
-    def _desk(self, judge: str, notice: str | None = None) -> Response:
-        desk = desk_of(self.study, judge)
+    def _screen(self, judge: str, notice: str | None = None) -> Response:
+        screen = screen_of(self.study, judge)
         return jsonify(
             judge=judge,
-            question=desk.question,
-            cards=[self._card(card) for card in desk.cards],
-            n_votes=desk.n_votes,
+            question=screen.question,
+            cards=[self._card(card) for card in screen.cards],
+            n_votes=screen.n_votes,
             quota=self.settings.per_judge,
-            last=desk.last,
-            progress=desk.progress,
-            settled=desk.settled,
+            last=screen.last,
+            progress=screen.progress,
+            settled=screen.settled,
             notice=notice,
         )
 

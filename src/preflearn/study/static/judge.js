@@ -14,7 +14,7 @@ const LONGEST_WAIT_FOR_IMAGES = 8000;
 const query = new URLSearchParams(location.search);
 const slot = `preflearn:${document.body.dataset.study}:${query.get("judge") ?? ""}`;
 let key = recall() ?? newKey();
-let desk = null;
+let current = null;
 let busy = false;
 
 function newKey() {
@@ -97,7 +97,7 @@ function reveal(view) {
 }
 
 function welcome() {
-  desk = null;
+  current = null;
   notify(null);
   reveal("welcome");
   element("name").value = query.get("judge") ?? "";
@@ -105,21 +105,21 @@ function welcome() {
 }
 
 function show(reply, images) {
-  desk = reply;
-  notify(desk.notice);
-  reveal(desk.question === null ? "done" : "asking");
-  element("judge").textContent = desk.judge;
+  current = reply;
+  notify(current.notice);
+  reveal(current.question === null ? "done" : "asking");
+  element("judge").textContent = current.judge;
   element("count").textContent =
-    desk.quota ? `${desk.n_votes} of ${desk.quota}` : `${desk.n_votes} answered`;
-  element("progress").value = desk.progress;
-  element("progress").title = desk.quota ? "" : "How near the study is to a settled result";
-  element("settled").hidden = !desk.settled;
-  for (const button of document.querySelectorAll(".undo")) button.disabled = desk.last === null;
+    current.quota ? `${current.n_votes} of ${current.quota}` : `${current.n_votes} answered`;
+  element("progress").value = current.progress;
+  element("progress").title = current.quota ? "" : "How near the study is to a settled result";
+  element("settled").hidden = !current.settled;
+  for (const button of document.querySelectorAll(".undo")) button.disabled = current.last === null;
 
   const cards = element("cards");
-  cards.dataset.question = desk.question;
-  cards.classList.toggle("prose", desk.cards.some((card) => card.text?.length > 140));
-  desk.cards.forEach((card, index) => {
+  cards.dataset.question = current.question;
+  cards.classList.toggle("prose", current.cards.some((card) => card.text?.length > 140));
+  current.cards.forEach((card, index) => {
     const button = cards.children[index];
     images[index].alt = card.name ? "" : `Option ${index + 1}`;
     button.querySelector("img").replaceWith(images[index]);
@@ -134,12 +134,12 @@ for (const button of document.querySelectorAll("[data-answer]")) {
   button.addEventListener("click", (event) => {
     // A focus ring left by a tap would look like a hint for the next question.
     if (event.detail > 0) button.blur();
-    act("answer", { question: desk.question, answer: button.dataset.answer }, button);
+    act("answer", { question: current.question, answer: button.dataset.answer }, button);
   });
 }
 
 for (const button of document.querySelectorAll(".undo")) {
-  button.addEventListener("click", () => act("undo", { question: desk.last }, button));
+  button.addEventListener("click", () => act("undo", { question: current.last }, button));
 }
 
 element("join").addEventListener("submit", (event) => {
@@ -155,12 +155,12 @@ element("leave").addEventListener("click", () => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (!desk || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (!current || event.altKey || event.ctrlKey || event.metaKey) return;
   const id = KEYS[event.key.toLowerCase()];
   // Where there is more to read, the down arrow scrolls.
   const scrolls = event.key === "ArrowDown" && document.documentElement.scrollHeight > innerHeight;
   if (event.repeat && !scrolls && (id || event.key === "Enter")) event.preventDefault();
-  if (!id || scrolls || event.repeat || (desk.question === null && id !== "undo")) return;
+  if (!id || scrolls || event.repeat || (current.question === null && id !== "undo")) return;
   event.preventDefault();
   element(id)?.click();
 });

@@ -23,8 +23,8 @@ from preflearn.support.arrays import Floats, Ints
 
 # The hyperparameters are learned anew whenever the votes have grown by this factor.
 _GROWTH = 1.2
-_SECONDS_BETWEEN_LOOKS = 0.1
-_SECONDS_AFTER_FAILURE = 5.0
+_POLL_SECONDS = 0.1
+_RETRY_SECONDS = 5.0
 _LEAST_CANDIDATES = 4000
 
 _log = logging.getLogger("preflearn.study")
@@ -39,8 +39,8 @@ def new_model(settings: Settings) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """What to ask, as of one revision. Without an `opinion` it is a stopgap, made with no fit."""
+class PairPool:
+    """The candidate pairs at one revision. Until there is a fit, `opinion` is `None`."""
 
     revision: Revision
     candidates: Candidates
@@ -53,68 +53,69 @@ class Plan:
         return assess_opinion(self.opinion, self.candidates.goal, self.revision.active)
 
 
-class Planner:
-    """Gives the current plan. It refits first, unless a thread is doing that `in_background`."""
+class Refitter:
+    """Gives the current pool. It refits first, unless a thread is doing that `in_background`."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
-        self._plan: Plan | None = None
+        self._pool: PairPool | None = None
         self._threaded = False
         self._fitting = threading.Lock()
         self._model: Any = None
         self._fitted: Revision | None = None
         self._n_rows_seen = self._n_rows_at_full_fit = 0
 
-    def plan(self, revision: Revision) -> Plan:
-        """Give a plan that knows at least the items of `revision`."""
+    def pool(self, revision: Revision) -> PairPool:
+        """Give a pool that knows at least the items of `revision`."""
         if not self._threaded:
             return self._refit()
-        plan = self._plan
-        if plan is None or not plan.revision.has_items_of(revision):
+        pool = self._pool
+        if pool is None or not pool.revision.has_items_of(revision):
             revision, votes = self._read()
             belief = _Counts(1 / (1 + count_comparisons(votes)))
-            plan = Plan(revision, self._weigh(belief, PROBIT_NOISE, revision), None)
-            self._plan = plan
-        return plan
+            candidates = self._candidates(belief, PROBIT_NOISE, revision)
+            pool = self._pool = PairPool(revision, candidates, None)
+        return pool
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
         stop = threading.Event()
         self._threaded = True
-        threading.Thread(target=self._follow, args=(stop,), name="refit", daemon=True).start()
+        threading.Thread(target=self._refit_until, args=(stop,), name="refit", daemon=True).start()
         try:
             yield
         finally:
             stop.set()
             self._threaded = False
 
-    def _follow(self, stop: threading.Event) -> None:
+    def _refit_until(self, stop: threading.Event) -> None:
         pause, last_failure = 0.0, None
         while not stop.wait(pause):
             try:
                 self._refit()
-                pause, last_failure = _SECONDS_BETWEEN_LOOKS, None
-            except Exception as error:  # Judges can go on with the last plan, whatever went wrong.
+                pause, last_failure = _POLL_SECONDS, None
+            except Exception as error:  # Judges can go on with the last pool, whatever went wrong.
                 if str(error) != last_failure:
                     _log.warning("Could not update the model, and will try again: %s", error)
-                pause, last_failure = _SECONDS_AFTER_FAILURE, str(error)
+                pause, last_failure = _RETRY_SECONDS, str(error)
 
-    def _refit(self) -> Plan:
+    def _refit(self) -> PairPool:
         with self._fitting:
             with self._store.reading() as db:
                 revision = Revision.read(db)
-            if (plan := self._plan) and plan.opinion and plan.revision == revision:
-                return plan
+            if (pool := self._pool) and pool.opinion and pool.revision == revision:
+                return pool
             revision, votes = self._read()
             opinion = Opinion.of(self._updated_model(revision, votes))
-            plan = Plan(revision, self._weigh(opinion.belief, opinion.noise, revision), opinion)
+            candidates = self._candidates(opinion.belief, opinion.noise, revision)
+            pool = PairPool(revision, candidates, opinion)
             if self._threaded:
-                _ = plan.assessment
-            self._plan = plan
-            return plan
+                _ = pool.assessment
+            self._pool = pool
+            return pool
 
     def _updated_model(self, revision: Revision, votes: Comparisons) -> Any:
-        # Until this update is through, the model stands for no revision.
+        # Until this update is through, the model matches no revision.
         before, self._fitted = self._fitted, None
         if (
             before is None
@@ -132,7 +133,7 @@ class Planner:
         with self._store.reading() as db:
             return Revision.read(db), read_votes(db, self._settings.columns)
 
-    def _weigh(self, belief: Any, noise: float, revision: Revision) -> Candidates:
+    def _candidates(self, belief: Any, noise: float, revision: Revision) -> Candidates:
         rng = np.random.default_rng([self._settings.seed, revision.last_answer])
         goal = self._settings.goal
         return Candidates.of(belief, goal, noise, revision.active, rng, _LEAST_CANDIDATES)

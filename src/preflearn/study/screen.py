@@ -1,15 +1,15 @@
-"""What is in front of a judge, on the page or in the terminal."""
+"""What a judge is shown, on the page or in the terminal."""
 
 from dataclasses import dataclass
 
 from preflearn.active.assess import SETTLED_AT
-from preflearn.study import ledger
+from preflearn.study import records
 from preflearn.study.contents import Card, Revision, read_card
-from preflearn.study.study import Study, judge_name
+from preflearn.study.study import Study, file_of, judge_name
 
 
 @dataclass(frozen=True)
-class Desk:
+class Screen:
     """A judge's question, if there is one, and how far the judge and the study have come.
 
     `progress`, from 0 to 1, is toward the judge's quota, or without one toward a settled result.
@@ -24,26 +24,26 @@ class Desk:
     settled: bool
 
 
-def desk_of(study: Study, judge: str) -> Desk:
-    judge = judge_name(judge)
+def screen_of(study: Study, judge: str) -> Screen:
+    file, judge = file_of(study), judge_name(judge)
     question = study.ask(judge)
-    with study._store.reading() as db:
-        entry = None if question is None else ledger.find_question(db, question.id)
+    with file.store.reading() as db:
+        entry = None if question is None else records.find_question(db, question.id)
         items = () if entry is None else entry.pair
-        cards = tuple(read_card(db, item, study._settings.show_names) for item in items)
-        n_votes, last = ledger.count_votes(db, judge), ledger.last_answered(db, judge)
+        cards = tuple(read_card(db, item, file.settings.show_names) for item in items)
+        n_votes, last = records.count_votes(db, judge), records.last_answered(db, judge)
         revision = Revision.read(db)
-    if (quota := study._settings.per_judge) is not None:
+    if (quota := file.settings.per_judge) is not None:
         progress, settled = n_votes / quota, False
-    elif (assessment := study._planner.plan(revision).assessment) is None:
+    elif (assessment := file.refitter.pool(revision).assessment) is None:
         progress, settled = 0.0, False
     else:
-        guess = 0.5 if study._settings.goal == "ranking" else 1 / len(revision.active)
+        guess = 0.5 if file.settings.goal == "ranking" else 1 / len(revision.active)
         settled = assessment.settled
         progress = (
             1.0 if settled else min((assessment.confidence - guess) / (SETTLED_AT - guess), 0.95)
         )
-    return Desk(
+    return Screen(
         question=None if entry is None else entry.id,
         cards=cards,
         n_votes=n_votes,
