@@ -3,6 +3,7 @@ import pytest
 from scipy import special, stats
 
 from preflearn import PreferenceDataError, datasets, metrics
+from preflearn.data.label_preferences import form_of
 
 
 def test_the_simplex_sampler_is_uniform_and_the_normalized_one_is_not():
@@ -44,10 +45,10 @@ def test_without_noise_the_better_item_wins():
 def test_dropping_keeps_the_direction_and_randomizing_reverses_half_of_p():
     _, Y = datasets.make_expected_utility(1000, 10, random_state=0)
     thinned = datasets.drop_preferences(Y, 0.3, random_state=0)
-    assert thinned._n_preferences() / 45_000 == pytest.approx(0.7, abs=0.01)
+    assert form_of(thinned).n_preferences / 45_000 == pytest.approx(0.7, abs=0.01)
     assert metrics.kendall_tau(thinned, Y) == 1
     spoiled = datasets.randomize_preferences(Y, 0.4, random_state=0)
-    assert spoiled._n_preferences() == 45_000
+    assert form_of(spoiled).n_preferences == 45_000
     assert metrics.kendall_tau(spoiled, Y) == pytest.approx(0.6, abs=0.015)
     assert datasets.drop_preferences(["b", "a"], 0.5).labels.tolist() == ["a", "b"]
     with pytest.raises(PreferenceDataError, match="from 0 to 1"):

@@ -9,7 +9,8 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.harness import print_table, timed
 from benchmarks.pairwise_paper.setting import agents
-from preflearn import ConstraintRanker, LabelPreferences, PairwiseRanker
+from preflearn import ConstraintRanker, PairwiseRanker
+from preflearn.data.label_preferences import as_label_preferences, form_of
 from preflearn.labels.aggregation import AGGREGATIONS
 
 SIZES = (5, 10, 20, 30)
@@ -42,7 +43,7 @@ def costs():
 
 
 def _measure(agent, kind):
-    X, Y = scale(agent.X), LabelPreferences._of(agent.preferences(kind))
+    X, Y = scale(agent.X), as_label_preferences(agent.preferences(kind))
     fits = [
         partial(_pairwise_svm, X, Y),
         partial(_expanded_svm, X, Y),
@@ -50,18 +51,18 @@ def _measure(agent, kind):
         partial(PairwiseRanker("logistic", C=1.0).fit, X, Y),
         partial(ConstraintRanker(C=1.0).fit, X, Y),
     ]
-    return Y._n_preferences(), *(timed(fit)[0] for fit in fits)
+    return form_of(Y).n_preferences, *(timed(fit)[0] for fit in fits)
 
 
 def _pairwise_svm(X, Y):
-    for signs in Y._pair_signs(*Y._seen_pairs()):
+    for signs in form_of(Y).signs(*form_of(Y).seen_pairs()):
         if signs.min() < 0 < signs.max():
             LinearSVC(dual=False).fit(X[signs != 0], signs[signs != 0])
 
 
 def _expanded_svm(X, Y):
     """Two examples of c x d features for each preference, kept sparse, in one problem."""
-    row, winner, loser, _ = Y._triples()
+    row, winner, loser, _ = form_of(Y).triples()
     rows = np.column_stack([X, np.ones(len(X))])[row]
     d = rows.shape[1]
     columns = (np.column_stack([winner, loser])[:, :, None] * d + np.arange(d)).astype(np.int32)

@@ -6,7 +6,12 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from preflearn.data.comparisons import Comparisons
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import (
+    LabelPreferences,
+    as_label_preferences,
+    form_of,
+    with_triples,
+)
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.options import (
     RandomState,
@@ -162,10 +167,10 @@ def drop_preferences(Y: Any, p: float, *, random_state: RandomState = None) -> L
     <LabelPreferences: 2 rows, 3 labels, 0 preferences>
     """
     check_between("p", p, 0, 1, closed=True)
-    preferences = LabelPreferences._of(Y)
-    row, winner, loser, weight = preferences._triples()
+    preferences = as_label_preferences(Y)
+    row, winner, loser, weight = form_of(preferences).triples()
     kept = as_generator(random_state).random(len(row)) >= p
-    return _like(preferences, row[kept], winner[kept], loser[kept], weight[kept])
+    return with_triples(preferences, row[kept], winner[kept], loser[kept], weight[kept])
 
 
 def randomize_preferences(
@@ -180,17 +185,8 @@ def randomize_preferences(
     <LabelPreferences: 2 rows, 3 labels, 6 preferences>
     """
     check_between("p", p, 0, 1, closed=True)
-    preferences = LabelPreferences._of(Y)
-    row, winner, loser, weight = preferences._triples()
+    preferences = as_label_preferences(Y)
+    row, winner, loser, weight = form_of(preferences).triples()
     flip = as_generator(random_state).random(len(row)) < p / 2
     winner, loser = np.where(flip, loser, winner), np.where(flip, winner, loser)
-    return _like(preferences, row, winner, loser, weight)
-
-
-def _like(
-    model: LabelPreferences, row: Ints, winner: Ints, loser: Ints, weight: Floats
-) -> LabelPreferences:
-    numbered = LabelPreferences.from_pairs(
-        row, winner, loser, n_rows=len(model), labels=model.n_labels, weight=weight
-    )
-    return LabelPreferences._build(numbered._form, "pairs", model.labels, model._named)
+    return with_triples(preferences, row, winner, loser, weight)

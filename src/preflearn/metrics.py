@@ -16,7 +16,13 @@ import numpy as np
 
 from preflearn.data import label_inputs
 from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import (
+    LabelPreferences,
+    as_label_preferences,
+    form_of,
+    kind_of,
+    on_labels,
+)
 from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.support.arrays import Bools, Floats
 from preflearn.support.text import counted, listed
@@ -46,7 +52,7 @@ def kendall_tau(
     0.0
     """
     truth, ranks = _rankings(true, predicted, labels)
-    net, total = truth._agreement(ranks)
+    net, total = form_of(truth).agreement(ranks)
     return _mean(net / np.where(total > 0, total, 1), total > 0, sample_weight)
 
 
@@ -64,7 +70,7 @@ def spearman_rho(
     ours, theirs = np.nan_to_num(ours - centre), np.nan_to_num(theirs - centre)
     spread = np.sqrt((ours**2).sum(axis=1) * (theirs**2).sum(axis=1))
     rho = (ours * theirs).sum(axis=1) / np.where(spread > 0, spread, 1)
-    return _mean(rho, truth._counts > 0, sample_weight)
+    return _mean(rho, form_of(truth).counts > 0, sample_weight)
 
 
 def top_error(true: Any, predicted: Any, *, sample_weight: Any = None, labels: Any = None) -> float:
@@ -78,7 +84,7 @@ def top_error(true: Any, predicted: Any, *, sample_weight: Any = None, labels: A
     """
     truth, ranks = _rankings(true, predicted, labels)
     is_top = np.zeros(truth.shape, dtype=bool)
-    is_top[truth._form.tops()] = True
+    is_top[form_of(truth).tops()] = True
     known = _known(truth)
     chosen = known & (ranks == np.where(known, ranks, np.inf).min(axis=1, keepdims=True))
     error = (chosen & ~is_top).sum(axis=1) / np.maximum(chosen.sum(axis=1), 1)
@@ -97,7 +103,9 @@ def mean_deviation(
     """
     truth, ranks = _rankings(true, predicted, labels)
     n_known = np.maximum(_known(truth).sum(axis=1), 1)
-    return _mean(_deviations(truth, ranks).sum(axis=1) / n_known, truth._counts > 0, sample_weight)
+    return _mean(
+        _deviations(truth, ranks).sum(axis=1) / n_known, form_of(truth).counts > 0, sample_weight
+    )
 
 
 def max_deviation(
@@ -109,7 +117,7 @@ def max_deviation(
     3.0
     """
     truth, ranks = _rankings(true, predicted, labels)
-    return _mean(_deviations(truth, ranks).max(axis=1), truth._counts > 0, sample_weight)
+    return _mean(_deviations(truth, ranks).max(axis=1), form_of(truth).counts > 0, sample_weight)
 
 
 def pair_error(true: Any, predicted: Any, *, sample_weight: Any = None) -> float:
@@ -159,7 +167,7 @@ def _rankings(true: Any, predicted: Any, labels: Any) -> tuple[LabelPreferences,
         true, predicted = [true], [predicted]
     ranks = label_inputs.as_matrix(predicted, "Predicted ranks")
     names, named = label_inputs.column_labels(predicted, ranks.shape, labels)
-    truth = LabelPreferences._of(true)
+    truth = as_label_preferences(true)
     if len(truth) != len(ranks):
         raise PreferenceDataError(
             f"true has {counted(len(truth), 'row')}, but predicted has {len(ranks):,}."
@@ -167,14 +175,14 @@ def _rankings(true: Any, predicted: Any, labels: Any) -> tuple[LabelPreferences,
     if np.isnan(ranks).any():
         raise RowError(int(np.isnan(ranks).any(axis=1).argmax()), "a predicted rank is NaN.")
     if named:
-        truth = truth._on_labels(names)
+        truth = on_labels(truth, names)
         if len(new := truth.labels[len(names) :]):
             warn(
                 f"The predictions lack {listed(new)}, which counts as ranked last. If the rows "
                 "are sorted by class, shuffle them before splitting."
             )
     elif truth.n_labels != len(names):
-        mend = " Name its columns with labels=." if truth._kind == "classes" else ""
+        mend = " Name its columns with labels=." if kind_of(truth) == "classes" else ""
         raise PreferenceDataError(
             f"true has {counted(truth.n_labels, 'label')}, but predicted has {len(names)}.{mend}"
         )
@@ -182,10 +190,10 @@ def _rankings(true: Any, predicted: Any, labels: Any) -> tuple[LabelPreferences,
 
 
 def _known(truth: LabelPreferences) -> Bools:
-    if truth._kind != "pairs":
+    if kind_of(truth) != "pairs":
         return ~np.isnan(truth.to_ranks())
     known = np.zeros(truth.shape, dtype=bool)
-    row, winner, loser, _ = truth._triples()
+    row, winner, loser, _ = form_of(truth).triples()
     known[row, winner] = known[row, loser] = True
     return known
 

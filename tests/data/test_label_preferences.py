@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 from preflearn import LabelPreferences, PreferenceDataError, PreferenceWarning
+from preflearn.data.label_preferences import as_label_preferences, form_of
 
 nan, inf = np.nan, np.inf
 
@@ -80,7 +81,7 @@ KEYS = [slice(None), slice(20, 3, -2), [4, 4, -1, 0], np.arange(30) % 3 == 0, []
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("key", KEYS, ids=["all", "slice", "repeats", "mask", "none"])
 def test_every_view_agrees_with_the_full_array_of_preferences(form, key, monkeypatch):
-    monkeypatch.setattr("preflearn.data.label_preferences._BLOCK", 200)
+    monkeypatch.setattr("preflearn.data.label_forms._BLOCK", 200)
     rng = np.random.default_rng(0)
     Y, wins = form(rng)
     Y, wins = pickle.loads(pickle.dumps(Y[key])), wins[key]
@@ -90,32 +91,32 @@ def test_every_view_agrees_with_the_full_array_of_preferences(form, key, monkeyp
     row, winner, loser, weight = Y.to_pairs()
     np.add.at(listed, (row, winner, loser), weight)
     np.testing.assert_array_equal(listed, wins)
-    assert Y._n_preferences() == np.count_nonzero(wins)
+    assert form_of(Y).n_preferences == np.count_nonzero(wins)
 
     seen = wins.any(axis=0)
-    np.testing.assert_array_equal(Y._seen_pairs(), np.nonzero(np.triu(seen | seen.T)))
+    np.testing.assert_array_equal(form_of(Y).seen_pairs(), np.nonzero(np.triu(seen | seen.T)))
     first, second = np.array(list(itertools.permutations(range(Y.n_labels), 2))).T
     won, lost = wins[:, first, second].T, wins[:, second, first].T
-    np.testing.assert_array_equal(Y._pair_block(first, second), (won, lost))
-    np.testing.assert_array_equal(Y._pair_signs(first, second), np.sign(won - lost))
-    assert Y._is_plain == (won + lost <= 1).all()
-    lists, net = Y._pair_lists(first, second), np.zeros_like(won)
-    pair = np.repeat(np.arange(len(first)), np.diff(lists.start))
-    np.add.at(net, (pair, lists.row), lists.sign * lists.weight)
+    np.testing.assert_array_equal(form_of(Y).signs(first, second), np.sign(won - lost))
+    assert form_of(Y).is_plain == (won + lost <= 1).all()
+    lists, net = form_of(Y).lists(first, second), np.zeros_like(won)
+    np.add.at(net, (lists.pair, lists.row), lists.sign * lists.weight)
     np.testing.assert_array_equal(net, won - lost)
 
     tops = wins.any(axis=2) & ~wins.any(axis=1)
-    np.testing.assert_array_equal(Y._top_counts(np.ones(len(Y))), tops.sum(axis=0))
+    np.testing.assert_array_equal(
+        sorted(zip(*form_of(Y).tops(), strict=True)), sorted(zip(*tops.nonzero(), strict=True))
+    )
     guess = rng.integers(4, size=Y.shape)
     kept = (wins * np.sign(guess[:, None, :] - guess[:, :, None])).sum(axis=(1, 2))
-    np.testing.assert_array_equal(Y._agreement(guess), (kept, wins.sum(axis=(1, 2))))
+    np.testing.assert_array_equal(form_of(Y).agreement(guess), (kept, wins.sum(axis=(1, 2))))
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_scikit_learn_splits_it_by_row(form):
     Y, wins = form(np.random.default_rng(1))
     rows, _, train, _ = train_test_split(np.arange(30), Y, random_state=0)
-    np.testing.assert_array_equal(train._counts, np.count_nonzero(wins[rows], axis=(1, 2)))
+    np.testing.assert_array_equal(form_of(train).counts, np.count_nonzero(wins[rows], axis=(1, 2)))
     assert train.n_labels == Y.n_labels
 
 
@@ -128,11 +129,11 @@ def test_a_frame_names_the_labels_and_its_blanks_are_unknown(frame):
 
 def test_only_what_was_seen_takes_memory():
     Y = LabelPreferences.from_pairs([0, 9], [5, 7], [99_999, 2], n_rows=10**6, labels=100_000)
-    np.testing.assert_array_equal(Y._seen_pairs(), ([2, 5], [7, 99_999]))
+    np.testing.assert_array_equal(form_of(Y).seen_pairs(), ([2, 5], [7, 99_999]))
     ids = LabelPreferences.from_classes(np.arange(200_000))
-    assert ids._n_preferences() == 200_000 * 199_999
+    assert form_of(ids).n_preferences == 200_000 * 199_999
     with pytest.raises(PreferenceDataError, match=r"200,000 labels .* GB .* fewer labels"):
-        ids._seen_pairs()
+        form_of(ids).seen_pairs()
 
 
 def pairs_of(rows, winners, losers, **options):
@@ -158,9 +159,9 @@ def pairs_of(rows, winners, losers, **options):
         (lambda: LabelPreferences.from_classes([0.5, 1.0]), "continuous"),
         (lambda: LabelPreferences.from_classes(["a", nan]), "Row 1"),
         (lambda: LabelPreferences.from_multilabel([[0, 1], [2, 0]]), "Row 1.*marked 2"),
-        (lambda: LabelPreferences._of([[1, 2], [1]]), "differ in length"),
-        (lambda: LabelPreferences._of(np.eye(3, dtype=bool)), "from_multilabel"),
-        (lambda: LabelPreferences._of(sparse.eye_array(3)), "from_multilabel"),
+        (lambda: as_label_preferences([[1, 2], [1]]), "differ in length"),
+        (lambda: as_label_preferences(np.eye(3, dtype=bool)), "from_multilabel"),
+        (lambda: as_label_preferences(sparse.eye_array(3)), "from_multilabel"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(make, message):
@@ -169,7 +170,7 @@ def test_bad_input_is_refused_with_its_cause(make, message):
 
 
 def test_indicators_are_not_silently_read_as_ranks(recwarn):
-    LabelPreferences._of([[0, 1], [1, 0]])
+    as_label_preferences([[0, 1], [1, 0]])
     assert not recwarn
     with pytest.warns(PreferenceWarning, match="from_multilabel"):
-        LabelPreferences._of(np.eye(3))
+        as_label_preferences(np.eye(3))

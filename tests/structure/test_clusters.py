@@ -85,7 +85,7 @@ def test_predictions_are_by_judge(camps):
 
 def test_a_new_judge_is_predicted_as_simulated_ones_are(camps):
     draws, rng = camps._draws, np.random.default_rng(0)
-    share, means, variance = draws.newcomer()
+    share, means, variance = draws.new_judge()
     k = rng.choice(share.shape[1], 40_000, p=share[0])
     tastes = rng.normal(means[0, k], np.sqrt(variance[0, k])[:, None])
     gap = tastes @ (draws.factors[0, 0].astype(float) - draws.factors[0, 1])

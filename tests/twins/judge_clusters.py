@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_ndtr, logsumexp, softmax
 
 from preflearn.structure.clusters import sampler as cluster_sampler
-from preflearn.structure.clusters.answers import WALL, WALL_SLOPE
+from preflearn.structure.clusters.answers import GAP_PENALTY, SOFT_LIMIT
 
 
 def in_place_of_compiled():
@@ -20,13 +20,13 @@ def in_place_of_compiled():
 
 
 def log_link(gap):
-    excess = np.maximum(np.abs(gap) - WALL, 0)
-    return log_ndtr(gap / math.sqrt(2)) - WALL_SLOPE / 2 * excess**2
+    excess = np.maximum(np.abs(gap) - SOFT_LIMIT, 0)
+    return log_ndtr(gap / math.sqrt(2)) - GAP_PENALTY / 2 * excess**2
 
 
 def slope(gap):
     mills = np.exp(-(gap**2) / 4 - log_ndtr(gap / math.sqrt(2))) / math.sqrt(4 * math.pi)
-    return mills - WALL_SLOPE * np.sign(gap) * np.maximum(np.abs(gap) - WALL, 0)
+    return mills - GAP_PENALTY * np.sign(gap) * np.maximum(np.abs(gap) - SOFT_LIMIT, 0)
 
 
 def add_products(total, left, row, right, column, offset):

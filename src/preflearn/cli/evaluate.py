@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from preflearn.cli.cluster import on_cluster, scheduler_flag
-from preflearn.cli.flags import flag_of, given, jobs_flag, output_flags, report_flag, seed_flag
+from preflearn.cli.flags import (
+    flag_of,
+    folds_flag,
+    given,
+    jobs_flag,
+    output_flags,
+    report_flag,
+    seed_flag,
+)
 from preflearn.cli.input_flags import either_flags
 from preflearn.cli.inputs import read_either
 from preflearn.cli.label_evaluation import evaluate_labels
@@ -40,12 +48,7 @@ from preflearn.errors import PreferenceDataError
     type=click.Choice(["comparisons", "items", "judges"]),
     help="For votes: what is new in each test. The default is comparisons.",
 )
-@click.option(
-    "--folds",
-    type=click.IntRange(min=2),
-    default=5,
-    help="The number of folds of the cross-validation. The default is 5.",
-)
+@folds_flag
 @output_flags
 @report_flag
 @either_flags

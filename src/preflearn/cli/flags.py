@@ -118,6 +118,12 @@ save_flag = click.option("--save", type=NewFile(), metavar="MODEL", help="Save t
 report_flag = click.option(
     "--report", type=NewFile(), metavar="FILE.html", help="Write a self-contained HTML report."
 )
+folds_flag = click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    default=5,
+    help="The number of folds of the cross-validation. The default is 5.",
+)
 seed_flag = click.option(
     "--seed", type=click.IntRange(min=0), default=0, help="The seed of all random draws."
 )

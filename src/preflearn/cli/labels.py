@@ -8,6 +8,7 @@ import click
 from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import (
     NumberOrWord,
+    folds_flag,
     jobs_flag,
     output_flags,
     report_flag,
@@ -32,12 +33,7 @@ from preflearn.cli.reporting import write_report
     help="A learner of label pairs, constraint classification, or a Gaussian process. The default, "
     "'auto', chooses or blends the learners of pairs.",
 )
-@click.option(
-    "--folds",
-    type=click.IntRange(min=2),
-    default=5,
-    help="The number of folds of the cross-validation. The default is 5.",
-)
+@folds_flag
 @output_flags
 @save_flag
 @report_flag

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.labels import inputs
 from preflearn.labels.aggregation import AGGREGATIONS, Decision, aggregate, as_square, to_ranks
@@ -87,7 +87,7 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
 
         The diagonal is 0.5.
         """
-        return np.concatenate(self._in_blocks(_pairwise, X, square_bytes=8))
+        return np.concatenate(self._in_blocks(self._pairwise, X, square_bytes=8))
 
     def predict_partial_order(self, X: Any, *, threshold: float) -> Bools:
         """Give `(n, c, c)` booleans: `[row, i, j]` says that label `i` surely beats label `j`.
@@ -98,7 +98,7 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
         cycles, and a higher threshold only takes pairs away.
         """
         check_between("threshold", threshold, 0.5, 1, closed=True)
-        return np.concatenate(self._in_blocks(_partial_order, X, threshold, square_bytes=1))
+        return np.concatenate(self._in_blocks(self._partial_order, X, threshold, square_bytes=1))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the mean Kendall's tau on the known pairs, from -1 to 1."""
@@ -153,7 +153,8 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
     def _learn(self, features: inputs.Features, Y: LabelPreferences, weight: Floats) -> None:
         self.labels_ = Y.labels
         shuffled = as_generator(self.random_state, default=0).permutation(Y.n_labels)
-        self.tie_order_ = np.lexsort((shuffled, -Y._top_counts(weight)))
+        row, top = form_of(Y).tops()
+        self.tie_order_ = np.lexsort((shuffled, -np.bincount(top, weight[row], Y.n_labels)))
         self.n_features_in_ = inputs.width(features)
         if sparse.issparse(features):
             self.encoder_ = None
@@ -165,8 +166,21 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
     def _decide(self, X: Any) -> Decision:
         return Decision(self._scores(X))
 
+    def _decision(self, X: Any, as_ranks: bool) -> tuple[Floats | Ints, int]:
+        decision = self._decide(X)
+        result = to_ranks(decision.scores, self.tie_order_) if as_ranks else decision.scores
+        return result, decision.n_unproven
+
+    def _pairwise(self, X: Any) -> Floats:
+        return as_square(self._pair_probabilities(X), self._modelled_pairs(), len(self.labels_))
+
+    def _partial_order(self, X: Any, threshold: float) -> Bools:
+        from preflearn.labels.partial_order import partial_orders
+
+        return partial_orders(self._pairwise(X), float(threshold))
+
     def _decided(self, X: Any, *, as_ranks: bool) -> tuple[Any, ...]:
-        blocks, unproven = zip(*self._in_blocks(_decision, X, as_ranks), strict=True)
+        blocks, unproven = zip(*self._in_blocks(self._decision, X, as_ranks), strict=True)
         if any(unproven):
             rows = counted(sum(map(len, blocks)), "row")
             warn(
@@ -179,7 +193,7 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
     def _in_blocks(
         self, work: Callable[..., Result], X: Any, *options: Any, square_bytes: int = 0
     ) -> list[Result]:
-        """Give `work(block, self, *options)` for each block of rows."""
+        """Give `work(block, *options)` for each block of rows."""
         check_is_fitted(self)
         rows = inputs.as_fitted(X, self.encoder_, self.n_features_in_, type(self).__name__)
         n_rows, n_labels = rows.shape[0], len(self.labels_)
@@ -191,7 +205,7 @@ class LabelRanker(BaseEstimator, ABC):  # type: ignore[misc]
         step = max(1, _BLOCK // (self._row_cost() + (n_labels**2 if square_bytes else 0)))
         blocks = [rows[start : start + step] for start in range(0, n_rows, step)]
         n_jobs = getattr(self, "n_jobs", None) if len(blocks) > 1 else 1
-        return map_tasks(work, blocks, self, *options, n_jobs=n_jobs)
+        return map_tasks(work, blocks, *options, n_jobs=n_jobs)
 
 
 class VotingRanker(LabelRanker):
@@ -205,7 +219,7 @@ class VotingRanker(LabelRanker):
 
     def _learn(self, features: inputs.Features, Y: LabelPreferences, weight: Floats) -> None:
         super()._learn(features, Y, weight)
-        self.pair_weight_ = Y._pair_totals(*self._modelled_pairs(), weight)
+        self.pair_weight_ = form_of(Y).pair_totals(*self._modelled_pairs(), weight)
 
     def _row_cost(self) -> int:
         votes = self.aggregation in ("weighted", "vote")
@@ -217,19 +231,3 @@ class VotingRanker(LabelRanker):
 
     def _scores(self, X: Any) -> Floats:
         return self._decide(X).scores
-
-
-def _decision(X: Any, model: LabelRanker, as_ranks: bool) -> tuple[Floats | Ints, int]:
-    decision = model._decide(X)
-    result = to_ranks(decision.scores, model.tie_order_) if as_ranks else decision.scores
-    return result, decision.n_unproven
-
-
-def _pairwise(X: Any, model: LabelRanker) -> Floats:
-    return as_square(model._pair_probabilities(X), model._modelled_pairs(), len(model.labels_))
-
-
-def _partial_order(X: Any, model: LabelRanker, threshold: float) -> Bools:
-    from preflearn.labels.partial_order import partial_orders
-
-    return partial_orders(_pairwise(X, model), float(threshold))

@@ -95,7 +95,7 @@ def _search(costs: Floats, start: Ints, most_for_subsets: int) -> tuple[Ints, In
             if m < 2:
                 continue
             group = orders[row, place : place + m].copy()
-            # Leaving the starting order costs a trifle, which settles ties and nothing else.
+            # Leaving the starting order has a tiny cost, which settles ties and nothing else.
             cost = np.empty((m, m))
             for i in range(m):
                 for j in range(m):

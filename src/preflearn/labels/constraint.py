@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.errors import warn
 from preflearn.labels.base import LabelRanker
 from preflearn.labels.constraint_solver import Constraints, solve
@@ -223,7 +223,7 @@ class _Basis:
 
 
 def _check_size(X: Any, centres: Any, Y: LabelPreferences) -> None:
-    n_preferences = Y._n_preferences()
+    n_preferences = form_of(Y).n_preferences
     what = f"Learning {n_preferences:,} preferences among {Y.n_labels:,} labels at once"
     width = X.shape[1] if centres is None else centres.shape[0]
     size = 160 * n_preferences + 8 * Y.n_labels * (width + 12 * min(width, X.size))

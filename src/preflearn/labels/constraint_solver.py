@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.support.arrays import Floats, Ints
 
 _MOST_STEPS = 200
@@ -34,7 +34,7 @@ class Constraints:
 
     @classmethod
     def of(cls, X: Any, Y: LabelPreferences, row_weight: Floats) -> Self:
-        row, winner, loser, weight = Y._triples()
+        row, winner, loser, weight = form_of(Y).triples()
         index = (np.column_stack([winner, loser]) + (row * Y.n_labels)[:, None]).ravel()
         cells, n_cells = None, len(Y) * Y.n_labels
         if len(index) * X.size < n_cells * len(Y):
@@ -112,7 +112,7 @@ def _newton_step(
     shape, transposed = constraints.shape, A.T
     diagonal = 1 + constraints.pull_back(abs(transposed) @ cost, squared=True)
 
-    def curve(vector: Floats) -> Floats:
+    def hessian_times(vector: Floats) -> Floats:
         margins = A @ constraints.scores(vector.reshape(shape))
         return vector + constraints.pull_back(transposed @ (cost * margins)).ravel()
 
@@ -124,7 +124,7 @@ def _newton_step(
 
     hessian, scaling = (
         LinearOperator((gradient.size,) * 2, product, dtype=np.float64)
-        for product in (curve, precondition)
+        for product in (hessian_times, precondition)
     )
     centred = gradient - gradient.mean(axis=1, keepdims=True)
     # Large features have a small C, and `W` and its gradient shrink with the root of that.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.labels.constraint_solver import Constraints, solve
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.tasks import map_tasks
@@ -46,8 +46,8 @@ def choose_setting(
     X: Any, Y: LabelPreferences, weight: Floats, number: Ints, C: float | None, n_jobs: int | None
 ) -> Setting | None:
     """Find the best `C` on held-out rows, unless it is given. `None` if the rows are too few."""
-    telling = np.flatnonzero(Y._counts)
-    distinct, place = np.unique(number[telling], return_inverse=True)
+    scored = np.flatnonzero(form_of(Y).counts)
+    distinct, place = np.unique(number[scored], return_inverse=True)
     if len(distinct) < _FEWEST_ROWS:
         return None
     n_folds = min(_N_FOLDS, -(-_ENOUGH_ROWS * _N_FOLDS // len(distinct)))
@@ -55,12 +55,12 @@ def choose_setting(
     def part(rows: Ints) -> Constraints:
         return Constraints.of(X[rows], Y[rows], weight[rows])
 
-    trains = [part(telling[place % _N_FOLDS != fold]) for fold in range(n_folds)]
-    tests = [part(telling[place % _N_FOLDS == fold]) for fold in range(n_folds)]
-    row_weight = weight[telling].sum() / len(distinct)
+    trains = [part(scored[place % _N_FOLDS != fold]) for fold in range(n_folds)]
+    tests = [part(scored[place % _N_FOLDS == fold]) for fold in range(n_folds)]
+    row_weight = weight[scored].sum() / len(distinct)
     held_out = np.concatenate([test.weight for test in tests]) / min(row_weight, 1.0)
     length = np.average((X**2).sum(axis=1), weights=weight)
-    per_label = row_weight * max(1.0, np.average(Y._counts, weights=weight) / Y.n_labels)
+    per_label = row_weight * max(1.0, np.average(form_of(Y).counts, weights=weight) / Y.n_labels)
     fits: list[Any] = [None] * n_folds
     tried: list[Setting] = []
     for relative in _COSTS if C is None else [1.0]:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from preflearn import metrics
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import LabelPreferences, form_of, kind_of
 from preflearn.errors import PreferenceDataError
 from preflearn.labels import inputs
 from preflearn.support.arrays import Floats, Ints
@@ -45,7 +45,7 @@ class LabelQuality:
 
 def deal_rows(Y: LabelPreferences, n_folds: int, random_state: RandomState) -> list[Ints]:
     """Shuffle the rows that hold a preference into `n_folds` folds, or one a row if fewer."""
-    rows = as_generator(random_state, default=0).permutation(np.flatnonzero(Y._counts))
+    rows = as_generator(random_state, default=0).permutation(np.flatnonzero(form_of(Y).counts))
     if len(rows) < 2:
         raise PreferenceDataError(
             f"Cross-validation needs two rows with preferences, but the table has {len(rows)}."
@@ -74,8 +74,8 @@ def cross_validate(
 def constant_ranks(Y: LabelPreferences) -> Ints:
     """Rank the labels by the share of their preferences that they win, ignoring the features."""
     wins, losses = np.ones(Y.n_labels), np.ones(Y.n_labels)
-    for rows in Y._row_blocks():
-        _, winner, loser, weight = Y[rows]._triples()
+    for _, block in form_of(Y).blocks():
+        _, winner, loser, weight = block.expand()
         wins += np.bincount(winner, weight, Y.n_labels)
         losses += np.bincount(loser, weight, Y.n_labels)
     return np.argsort(np.argsort(losses / wins, kind="stable")) + 1
@@ -94,7 +94,7 @@ def _hold_out(
         fitted.fit(inputs.take(features, train), Y[train])
         seconds = time.perf_counter() - start
         ranks = fitted.predict(inputs.take(features, test))
-    defined = _MEASURES_OF_PAIRS if Y._kind == "pairs" else MEASURES
+    defined = _MEASURES_OF_PAIRS if kind_of(Y) == "pairs" else MEASURES
     return [
         getattr(metrics, m)(truth, ranks) if m in defined else np.nan for m in MEASURES
     ], seconds

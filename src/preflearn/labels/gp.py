@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.inference.covariance.built_in import Terms
 from preflearn.inference.gp.encoded import distinct_points, encode_points
 from preflearn.inference.gp.fit import fit_gp
@@ -139,7 +139,7 @@ class GPLabelRanker(LabelRanker):
         mean = self.decision_function(X)
         if not return_std:
             return mean
-        return mean, np.concatenate(self._in_blocks(_utility_spread, X))
+        return mean, np.concatenate(self._in_blocks(self._utility_spread, X))
 
     def sample_proba(self, X: Any) -> Floats:
         """Give `(n_draws, n, c, c)` joint draws of the probabilities of `predict_pairwise`.
@@ -189,12 +189,12 @@ class GPLabelRanker(LabelRanker):
     def _fit(self, X: Any, Y: LabelPreferences, weight: Floats) -> None:
         assert self.encoder_ is not None
         options, points, size = GPOptions.of(self), self._points(X), Y.n_labels
-        what = f"A Gaussian process on {Y._n_preferences():,} preferences"
-        check_memory(200 * Y._n_preferences(), what, "Use PairwiseRanker.")
+        what = f"A Gaussian process on {form_of(Y).n_preferences:,} preferences"
+        check_memory(200 * form_of(Y).n_preferences, what, "Use PairwiseRanker.")
         position: Ints = np.arange(len(points))
         if options.graph is None:
             points, position = distinct_points(points)
-        row, winner, loser, count = Y._triples()
+        row, winner, loser, count = form_of(Y).triples()
         ends = position[row] * size + winner, position[row] * size + loser
         likelihood = binary_likelihood(options.likelihood)
         sites = Sites.of_pairs(
@@ -243,11 +243,12 @@ class GPLabelRanker(LabelRanker):
             found.append(measure(belief, *((starts + end).ravel() for end in pairs)))
         return np.concatenate(found).reshape(len(points), -1)
 
-
-def _utility_spread(X: Any, model: GPLabelRanker) -> Floats:
-    """With V the variances of the gaps, var(f_i - mean f) = mean_j V_ij - mean(V) / 2."""
-    size, (first, second) = len(model.labels_), model._modelled_pairs()
-    gaps = np.zeros((len(X), size, size))
-    gaps[:, first, second] = model._by_pair(X, lambda belief, *ends: belief.gap_variance(*ends))
-    by_label = gaps.mean(axis=1) + gaps.mean(axis=2)
-    return np.asarray(np.sqrt(np.maximum(by_label - by_label.mean(axis=1, keepdims=True) / 2, 0)))
+    def _utility_spread(self, X: Any) -> Floats:
+        """With V the variances of the gaps, var(f_i - mean f) = mean_j V_ij - mean(V) / 2."""
+        size, (first, second) = len(self.labels_), self._modelled_pairs()
+        gaps = np.zeros((len(X), size, size))
+        gaps[:, first, second] = self._by_pair(X, lambda belief, *ends: belief.gap_variance(*ends))
+        by_label = gaps.mean(axis=1) + gaps.mean(axis=2)
+        return np.asarray(
+            np.sqrt(np.maximum(by_label - by_label.mean(axis=1, keepdims=True) / 2, 0))
+        )

@@ -8,7 +8,7 @@ from scipy import sparse
 from preflearn.data.comparisons import check_weights
 from preflearn.data.encoding import FeatureEncoder, check_range
 from preflearn.data.features import FeatureTable
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import LabelPreferences, as_label_preferences, form_of
 from preflearn.errors import PreferenceDataError, RowError
 from preflearn.support.arrays import Floats
 from preflearn.support.memory import check_memory
@@ -52,7 +52,7 @@ def training_rows(
         raise PreferenceDataError(
             "A label ranker requires y to be passed, but the target y is None."
         )
-    Y = LabelPreferences._of(y)
+    Y = as_label_preferences(y)
     n_rows = features.shape[0] if sparse.issparse(features) else len(features)
     if len(Y) != n_rows:
         raise PreferenceDataError(
@@ -66,7 +66,7 @@ def training_rows(
         raise PreferenceDataError("Every sample weight is zero, so there is nothing to learn from.")
     if not weight.all():
         features, Y, weight = take(features, weight > 0), Y[weight > 0], weight[weight > 0]
-    if Y._n_preferences() == 0:
+    if form_of(Y).n_preferences == 0:
         raise PreferenceDataError(
             "There are no preferences to learn from: in every row, the labels are tied or unknown."
         )

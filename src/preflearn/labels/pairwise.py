@@ -16,7 +16,8 @@ from preflearn.labels.learners.auto import Blend, fit_blend
 from preflearn.labels.learners.c45 import fit_c45
 from preflearn.labels.learners.classifier import fit_classifiers
 from preflearn.labels.learners.designs import SparseDesign, design_of
-from preflearn.labels.learners.forest import Forest, Habit, Seedbed, choose_habit, fit_forest
+from preflearn.labels.learners.forest import Forest, ForestData, Growth, choose_growth, fit_forest
+from preflearn.labels.learners.inner_folds import InnerFolds
 from preflearn.labels.learners.logistic import (
     USUAL_C,
     LogisticPairs,
@@ -26,7 +27,6 @@ from preflearn.labels.learners.logistic import (
 )
 from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
-from preflearn.labels.learners.trial import Trial
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.options import RandomState, as_generator, check_between, check_count
 from preflearn.support.progress import reporting
@@ -190,12 +190,12 @@ class PairwiseRanker(VotingRanker):
         self, encoded: Floats, training: Training, rng: np.random.Generator, workers: Workers
     ) -> Blend:
         check_size(2 * encoded.shape[1], training)
-        trial = Trial.plan(training, rng)
+        inner = InnerFolds.plan(training, rng)
         C = None if isinstance(self.C, str) else float(self.C)
-        blend = fit_blend(encoded, training, trial, C, self.n_trees, rng, workers)
+        blend = fit_blend(encoded, training, inner, C, self.n_trees, rng, workers)
         shares = ", ".join(f"{share:.0%} {name}" for name, share in blend.shares.items())
         reason = (
-            "Cross-validation on the training rows chose" if trial else f"{_TOO_FEW}, so it takes"
+            "Cross-validation on the training rows chose" if inner else f"{_TOO_FEW}, so it takes"
         )
         self._note(f"{reason} the blend {shares}.")
         return blend
@@ -211,8 +211,8 @@ class PairwiseRanker(VotingRanker):
         design = design_of(standardized)
         if not isinstance(self.C, str):
             C = float(self.C)
-        elif trial := Trial.plan(training, rng, frugal=isinstance(design, SparseDesign)):
-            C, _ = choose_penalty([design], trial, workers)
+        elif inner := InnerFolds.plan(training, rng, frugal=isinstance(design, SparseDesign)):
+            C, _ = choose_penalty([design], inner, workers)
             self._note(f"Cross-validation on the training rows chose C = {C:g}.")
         else:
             C = USUAL_C
@@ -223,13 +223,13 @@ class PairwiseRanker(VotingRanker):
     def _fit_forest(
         self, encoded: Floats, training: Training, rng: np.random.Generator, workers: Workers
     ) -> Forest:
-        bed, habit = Seedbed.of(encoded, training, self.n_trees, rng), Habit()
-        if trial := Trial.plan(training, rng):
-            habit, _ = choose_habit(bed, trial, self.n_trees, rng, workers)
-            leaves = f"leaves of at least {counted(habit.leaf_size, 'row')}"
-            slant = ", and splits along linear trends" * habit.follows_trends
-            self._note(f"Cross-validation on the training rows chose {leaves}{slant}.")
-        return fit_forest(bed, habit, self.n_trees, rng, workers)
+        data, growth = ForestData.of(encoded, training, self.n_trees, rng), Growth()
+        if inner := InnerFolds.plan(training, rng):
+            growth, _ = choose_growth(data, inner, self.n_trees, rng, workers)
+            leaves = f"leaves of at least {counted(growth.leaf_size, 'row')}"
+            trends = ", and splits along linear trends" * growth.follows_trends
+            self._note(f"Cross-validation on the training rows chose {leaves}{trends}.")
+        return fit_forest(data, growth, self.n_trees, rng, workers)
 
     def _fit_c45(self, raw: Floats, training: Training, workers: Workers) -> PairModel:
         assert self.encoder_ is not None

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from preflearn.errors import PreferenceDataError
 from preflearn.item_model import fitted_table
 from preflearn.plots.canvas import INK, axes_or_new, literal, name_ticks, rows_height, short
+from preflearn.structure.clusters.model import draws_of
 from preflearn.support.options import check_count
 from preflearn.support.text import counted
 
@@ -73,7 +74,7 @@ def plot_clusters(model: Any, *, top: int = 6, ax: Axes | None = None) -> Axes:
     size = len(shown)
 
     ax = axes_or_new(ax, 9, 5)
-    together = model._co_clustering(shown)
+    together = draws_of(model).co_clustering(shown)
     ax.imshow(together, cmap="Blues", vmin=0, vmax=1, extent=(0, size, size, 0))
     ends = np.searchsorted(model.clusters_[shown], np.arange(model.n_clusters_ + 1))
     n_captions = min(model.n_clusters_, _MOST_CAPTIONS)

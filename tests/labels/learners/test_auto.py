@@ -5,9 +5,9 @@ from twins.pair_by_pair import simulate
 from preflearn import LabelPreferences, PairwiseRanker
 from preflearn.labels.learners.auto import _shares
 from preflearn.labels.learners.bases import fit_kernel_scores
+from preflearn.labels.learners.inner_folds import InnerFolds
 from preflearn.labels.learners.targets import surplus_wins
 from preflearn.labels.learners.training import Training, Workers
-from preflearn.labels.learners.trial import Trial
 
 SHAPES = {
     "logistic": lambda X: X[:, :3] + X[:, 1:],
@@ -32,15 +32,15 @@ def test_the_learner_that_suits_the_data_leads_the_blend(learner):
 def planned(X):
     rng = np.random.default_rng(0)
     training = Training.of(simulate(X, "complete", rng), np.ones(len(X)))
-    return training, Trial.plan(training, rng)
+    return training, InnerFolds.plan(training, rng)
 
 
 def test_the_shares_are_the_best_on_a_grid():
     rng = np.random.default_rng(0)
-    _, trial = planned(rng.normal(size=(50, 2)))
-    a, b, useless = (trial.outcome + rng.normal(0, sd, 150) for sd in (0.2, 0.3, 5))
-    best = min(np.linspace(0, 1, 1001), key=lambda s: trial.squared_error(s * a + (1 - s) * b))
-    shares = _shares({"b": b, "useless": useless, "a": a}, trial)
+    _, inner = planned(rng.normal(size=(50, 2)))
+    a, b, useless = (inner.outcome + rng.normal(0, sd, 150) for sd in (0.2, 0.3, 5))
+    best = min(np.linspace(0, 1, 1001), key=lambda s: inner.squared_error(s * a + (1 - s) * b))
+    shares = _shares({"b": b, "useless": useless, "a": a}, inner)
     assert list(shares) == ["a", "b"]
     assert shares["a"] == pytest.approx(best, abs=1e-3)
 
@@ -49,13 +49,13 @@ def test_a_held_out_fold_does_not_leak_into_the_kernel_scores(monkeypatch):
     monkeypatch.setattr("preflearn.labels.learners.bases._SHARPNESS", [0.5])
     monkeypatch.setattr("preflearn.labels.learners.bases._RIDGES", [0.1])
     X = np.random.default_rng(0).normal(size=(50, 2))
-    training, trial = planned(X)
+    training, inner = planned(X)
     targets = surplus_wins(training, np.random.default_rng(0))
     changed = targets.copy()
-    changed[trial.fold == 0, :-1] *= -1
+    changed[inner.fold == 0, :-1] *= -1
     similarities = []
     for version in (targets, changed):
-        _, _, scores = fit_kernel_scores(X, version, trial, np.random.default_rng(0), Workers())
+        _, _, scores = fit_kernel_scores(X, version, inner, np.random.default_rng(0), Workers())
         # The scores are known only up to a rotation and a scale.
         similarities.append([s @ s.T / np.sum(s**2) for s in scores[:2]])
     before, after = similarities

@@ -10,15 +10,15 @@ from scipy.optimize import nnls
 
 from preflearn.labels.learners.bases import CurvedLogistic, KernelScores, Squares, fit_kernel_scores
 from preflearn.labels.learners.designs import design_of
-from preflearn.labels.learners.forest import Habit, Seedbed, choose_habit, fit_forest
+from preflearn.labels.learners.forest import ForestData, Growth, choose_growth, fit_forest
+from preflearn.labels.learners.inner_folds import InnerFolds
 from preflearn.labels.learners.logistic import USUAL_C, fit_logistic
 from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
-from preflearn.labels.learners.trial import Trial
 from preflearn.support.arrays import Floats
 from preflearn.support.stored import stored
 
-# A smaller share is within the noise of the trial, and not worth its time in every prediction.
+# A smaller share is within the noise of the validation, and not worth its time in every prediction.
 _LEAST_SHARE = 0.05
 # With more features than this, curved bases cost much and seldom help.
 _MOST_FEATURES_TO_CURVE = 200
@@ -57,20 +57,23 @@ class _Candidate:
 def fit_blend(
     encoded: Floats,
     training: Training,
-    trial: Trial | None,
+    inner: InnerFolds | None,
     C: float | None,
     n_trees: int,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Blend:
     """Try each learner, and fit on all rows those that earn a share. `C=None` is chosen."""
-    bed = Seedbed.of(encoded, training, n_trees, rng)
-    if trial is None:
+    data = ForestData.of(encoded, training, n_trees, rng)
+    if inner is None:
         linear = fit_logistic(design_of(encoded), C or USUAL_C, training, workers)
-        members = {"logistic": linear, "forest": fit_forest(bed, Habit(), n_trees, rng, workers)}
+        members = {
+            "logistic": linear,
+            "forest": fit_forest(data, Growth(), n_trees, rng, workers),
+        }
         return Blend(members, {"logistic": 0.5, "forest": 0.5})  # type: ignore[arg-type]
 
-    logistic = partial(_logistic, training=training, trial=trial, C=C, workers=workers)
+    logistic = partial(_logistic, training=training, inner=inner, C=C, workers=workers)
     candidates = {"logistic": logistic(None, encoded, [encoded])}
     if 0 < encoded.shape[1] <= _MOST_FEATURES_TO_CURVE:
         squares = Squares.of(encoded)
@@ -78,27 +81,27 @@ def fit_blend(
             expanded = squares.expand(encoded)
             candidates["quadratic"] = logistic(squares, expanded, [expanded])
         candidates["kernel"] = logistic(
-            *fit_kernel_scores(encoded, bed.targets, trial, rng, workers)
+            *fit_kernel_scores(encoded, data.targets, inner, rng, workers)
         )
-    habit, forecast = choose_habit(bed, trial, n_trees, rng, workers)
-    grow = partial(fit_forest, bed, habit, n_trees, rng, workers)
+    growth, forecast = choose_growth(data, inner, n_trees, rng, workers)
+    grow = partial(fit_forest, data, growth, n_trees, rng, workers)
     candidates["forest"] = _Candidate(forecast, grow)
 
-    shares = _shares({name: found.forecast for name, found in candidates.items()}, trial)
+    shares = _shares({name: found.forecast for name, found in candidates.items()}, inner)
     return Blend({name: candidates[name].fit() for name in shares}, shares)
 
 
 def _logistic(
     basis: Squares | KernelScores | None,
     features: Floats,
-    on_trial: list[Floats],
+    by_fold: list[Floats],
     *,
     training: Training,
-    trial: Trial,
+    inner: InnerFolds,
     C: float | None,
     workers: Workers,
 ) -> _Candidate:
-    chosen, forecast = choose_penalty(list(map(design_of, on_trial)), trial, workers, C)
+    chosen, forecast = choose_penalty(list(map(design_of, by_fold)), inner, workers, C)
 
     def fit() -> PairModel:
         model = fit_logistic(design_of(features), chosen, training, workers)
@@ -107,9 +110,9 @@ def _logistic(
     return _Candidate(forecast, fit)
 
 
-def _shares(forecasts: dict[str, Floats], trial: Trial) -> dict[str, float]:
+def _shares(forecasts: dict[str, Floats], inner: InnerFolds) -> dict[str, float]:
     """Give the convex blend of least squared error, largest share first."""
-    errors = (np.array(list(forecasts.values())) - trial.outcome) * np.sqrt(trial.weight)
+    errors = (np.array(list(forecasts.values())) - inner.outcome) * np.sqrt(inner.weight)
     # For a fixed sum of shares the best proportions are the same, so a row that pulls the sum
     # towards 1 stands for the constraint.
     system = np.vstack([errors.T, np.ones(len(errors))])
@@ -117,5 +120,5 @@ def _shares(forecasts: dict[str, Floats], trial: Trial) -> dict[str, float]:
     shares /= shares.sum()
     if shares.min() < _LEAST_SHARE:
         weakest = list(forecasts)[len(shares) - 1 - np.argmin(shares[::-1])]
-        return _shares({name: forecasts[name] for name in forecasts if name != weakest}, trial)
+        return _shares({name: forecasts[name] for name in forecasts if name != weakest}, inner)
     return dict(sorted(zip(forecasts, shares.tolist(), strict=True), key=lambda item: -item[1]))

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from preflearn.labels.learners.inner_folds import N_FOLDS, InnerFolds
 from preflearn.labels.learners.logistic import LogisticPairs
 from preflearn.labels.learners.training import Workers
-from preflearn.labels.learners.trial import N_FOLDS, Trial
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.stored import stored
 
 # Beyond this many standard deviations a square goes on straight, so that outliers do not rule it.
-_BEND = 3.0
+_LINEAR_BEYOND = 3.0
 _MOST_CENTRES = 300
 _MOST_SCORES = 24
 _ROWS_AT_A_TIME = 2048
@@ -36,20 +36,20 @@ class Squares:
 
     def expand(self, encoded: Floats) -> Floats:
         size = np.abs(encoded[:, self.columns])
-        within = np.minimum(size, _BEND)
+        within = np.minimum(size, _LINEAR_BEYOND)
         return np.hstack([encoded, (within * (2 * size - within) - 1) / 2])
 
 
 @stored("kernel-basis")
 @dataclass(frozen=True, eq=False)
 class KernelScores:
-    """Smooth scores of the labels: a ridge regression on Gaussian bumps and the features.
+    """Smooth scores of the labels: a ridge regression on radial (Gaussian) and plain features.
 
     Attributes
     ----------
     centres : (m, p) floats
     gamma : float
-        A bump is `exp(-gamma * |x - centre|^2)`.
+        A radial feature is `exp(-gamma * |x - centre|^2)`.
     weights : (m + p + 1, s) floats
     """
 
@@ -58,7 +58,7 @@ class KernelScores:
     weights: Floats
 
     def expand(self, encoded: Floats) -> Floats:
-        return _bumps(encoded, self.centres, self.gamma) @ self.weights
+        return _radial_features(encoded, self.centres, self.gamma) @ self.weights
 
 
 @stored("curved-logistic")
@@ -78,9 +78,9 @@ class CurvedLogistic:
 
 
 def fit_kernel_scores(
-    encoded: Floats, targets: Floats, trial: Trial, rng: np.random.Generator, workers: Workers
+    encoded: Floats, targets: Floats, inner: InnerFolds, rng: np.random.Generator, workers: Workers
 ) -> tuple[KernelScores, Floats, list[Floats]]:
-    """Regress `surplus_wins`. Give the basis, the rows' scores, and those for each trial fold.
+    """Regress `surplus_wins`. Give the basis, the rows' scores, and those for each inner fold.
 
     A model on top of the scores must see them as inexact as new rows' will be, so a row is scored
     without its own fold. While a fold is held out, no row's score may draw on that fold either.
@@ -88,19 +88,19 @@ def fit_kernel_scores(
     scaled = targets / targets[:, -1].mean()
     centres = encoded[rng.permutation(np.flatnonzero(scaled[:, -1]))[:_MOST_CENTRES]]
     gammas = [sharpness / encoded.var(axis=0).sum() for sharpness in _SHARPNESS]
-    shared = (encoded, scaled, trial.fold, centres)
+    shared = (encoded, scaled, inner.fold, centres)
     tried = workers.map("Fitting kernel scores", _try_ridges, gammas, *shared)
     _, ridge, system = min(tried, key=lambda result: result[0])
 
     whole = system.solve(ridge)
     spread, axes = np.linalg.eigh(whole.T @ system.grams.sum(axis=0) @ whole / len(encoded))
     turn = axes[:, -_MOST_SCORES:] / np.sqrt(max(spread[-_MOST_SCORES:].mean(), 1e-300))
-    scores = np.empty((1 + trial.n_folds, len(encoded), turn.shape[1]))
+    scores = np.empty((1 + inner.n_folds, len(encoded), turn.shape[1]))
     for fold in range(N_FOLDS):
-        left_out = [{fold}, *({fold, held} for held in range(trial.n_folds))]
+        left_out = [{fold}, *({fold, held} for held in range(inner.n_folds))]
         weights = np.array([system.solve(ridge, *folds) @ turn for folds in left_out])
-        for rows in _rows_of(trial.fold == fold):
-            scores[:, rows] = _bumps(encoded[rows], centres, system.gamma) @ weights
+        for rows in _rows_of(inner.fold == fold):
+            scores[:, rows] = _radial_features(encoded[rows], centres, system.gamma) @ weights
     return KernelScores(centres, system.gamma, whole @ turn), scores[0], list(scores[1:])
 
 
@@ -131,12 +131,12 @@ class _NormalEquations:
         return error
 
 
-def _bumps(encoded: Floats, centres: Floats, gamma: float) -> Floats:
+def _radial_features(encoded: Floats, centres: Floats, gamma: float) -> Floats:
     exponent = encoded @ (2 * gamma * centres.T) - gamma * (centres**2).sum(axis=1)
     exponent -= gamma * (encoded**2).sum(axis=1, keepdims=True)
-    # The floor keeps the products of far bumps from being subnormal numbers, which are slow.
-    bumps = np.exp(np.clip(exponent, -100, 0))
-    return np.hstack([bumps, encoded, np.ones((len(encoded), 1))])
+    # The floor keeps the products of distant features from being subnormal numbers, which are slow.
+    radial = np.exp(np.clip(exponent, -100, 0))
+    return np.hstack([radial, encoded, np.ones((len(encoded), 1))])
 
 
 def _rows_of(is_wanted: Bools) -> list[Ints]:
@@ -153,12 +153,12 @@ def _try_ridges(
     moments = np.zeros((N_FOLDS, m + p + 1, targets.shape[1] - 1))
     for held in range(N_FOLDS):
         for rows in _rows_of(fold == held):
-            basis = _bumps(encoded[rows], centres, gamma)
+            basis = _radial_features(encoded[rows], centres, gamma)
             moments[held] += basis.T @ targets[rows, :-1]
             basis *= np.sqrt(targets[rows, -1:])
             grams[held] += basis.T @ basis
-    # The bumps pay the kernel's norm, and the linear trend has a tenth of their prior variance.
+    # The radial features pay the kernel's norm. The trend has a tenth of their prior variance.
     penalty = np.diag(np.concatenate([np.zeros(m), np.full(p, 10.0 * p), [0.0]]))
-    penalty[:m, :m] = _bumps(centres, centres, gamma)[:, :m]
+    penalty[:m, :m] = _radial_features(centres, centres, gamma)[:, :m]
     system = _NormalEquations(float(gamma), grams, moments, penalty)
     return *min((system.held_out_error(ridge), ridge) for ridge in _RIDGES), system

@@ -52,7 +52,7 @@ def grow_trees(
     d, n = columns.shape
     given, weight = np.zeros(2 * n), np.zeros(2 * n)
     present, kept = np.zeros(2 * n, np.uint8), np.zeros(2 * n, np.uint8)
-    has_ties, has_gaps = _survey(keys)
+    has_ties, has_gaps = _summarize_node(keys)
     all_tied = np.ones(d, np.bool_)
     table = np.zeros(2 * keys.shape[1] + 1)
     for count in range(len(table)):
@@ -155,7 +155,7 @@ def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
 
 
 @subroutine
-def _survey(keys: Ints) -> tuple[Bools, bool]:
+def _summarize_node(keys: Ints) -> tuple[Bools, bool]:
     """Say which features have equal values, and whether any value is missing."""
     has_ties, has_gaps = np.zeros(len(keys), np.bool_), False
     for feature in range(len(keys)):

@@ -81,7 +81,7 @@ def _fit_block(
         try:
             members.append(member.fit(encoded[rows], classes, **options))
         except ValueError as error:
-            labels = training.preferences.labels[[training.first[pair], training.second[pair]]]
+            labels = training.labels[[training.first[pair], training.second[pair]]]
             raise PreferenceDataError(
                 f"{type(member).__name__} could not be fitted to the {len(rows):,} rows that "
                 f"compare {listed(labels)}: {error}"

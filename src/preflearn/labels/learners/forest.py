@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from preflearn.labels.learners.forest_growth import FEATURE, LEFT, MIDDLE, grow_tree
+from preflearn.labels.learners.inner_folds import InnerFolds
 from preflearn.labels.learners.neighbours import Kept, keep
 from preflearn.labels.learners.targets import can_show_trends, leading_trends, surplus_wins
 from preflearn.labels.learners.training import Training, Workers, check_arrays, is_within
-from preflearn.labels.learners.trial import Trial
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.compiled import compiled
 from preflearn.support.memory import check_memory
@@ -99,13 +99,18 @@ class Forest:
     def probabilities(self, raw: Any, encoded: Any) -> Floats:
         if encoded.shape[1] != self.n_features:
             raise ValueError(f"The trees take {self.n_features} features, not {encoded.shape[1]}.")
-        return self._averaged(_points(encoded, self._trends), self.leaf_size)
+        return self.averaged(self.points(encoded), self.leaf_size)
+
+    def points(self, encoded: Floats) -> Floats:
+        """Give the columns that the trees split on."""
+        return _points(encoded, self._trends)
 
     @property
     def _trends(self) -> Floats:
         return np.empty((self.n_features, 0)) if self.trends is None else self.trends
 
-    def _averaged(self, rows: Floats, leaf_size: int) -> Floats:
+    def averaged(self, rows: Floats, leaf_size: int) -> Floats:
+        """Give the probabilities of some `points`, from leaves of at least `leaf_size` rows."""
         spans = _find_leaves(
             rows, self.start, self.links, self.thresholds, self.order.shape[1], leaf_size
         )
@@ -119,7 +124,7 @@ class Forest:
 
 
 @dataclass(frozen=True, eq=False)
-class Seedbed:
+class ForestData:
     """What all the trees of all the forests of one fit are grown from."""
 
     encoded: Floats
@@ -137,7 +142,7 @@ class Seedbed:
 
 
 @dataclass(frozen=True)
-class Habit:
+class Growth:
     """How the trees grow: to what size of leaf, and whether they may split on trends."""
 
     leaf_size: int = 1
@@ -145,54 +150,58 @@ class Habit:
 
 
 def fit_forest(
-    bed: Seedbed, habit: Habit, n_trees: int, rng: np.random.Generator, workers: Workers
+    data: ForestData,
+    growth: Growth,
+    n_trees: int,
+    rng: np.random.Generator,
+    workers: Workers,
 ) -> Forest:
     """Grow the trees on all rows that hold a preference."""
-    return _grow_forest(bed, bed.targets[:, -1] > 0, habit, n_trees, rng, workers)
+    return _grow_forest(data, data.targets[:, -1] > 0, growth, n_trees, rng, workers)
 
 
-def choose_habit(
-    bed: Seedbed, trial: Trial, n_trees: int, rng: np.random.Generator, workers: Workers
-) -> tuple[Habit, Floats]:
-    """Give the habit of least held-out squared error, and its forecast."""
-    bed = replace(bed, kept=bed.kept.on_pairs(trial.pairs))
-    has_trends = can_show_trends(int(np.count_nonzero(bed.targets[:, -1])), bed.encoded.shape[1])
+def choose_growth(
+    data: ForestData, inner: InnerFolds, n_trees: int, rng: np.random.Generator, workers: Workers
+) -> tuple[Growth, Floats]:
+    """Give the growth of least held-out squared error, and its forecast."""
+    data = replace(data, kept=data.kept.on_pairs(inner.pairs))
+    has_trends = can_show_trends(int(np.count_nonzero(data.targets[:, -1])), data.encoded.shape[1])
     tried = [
-        _choose_leaf_size(bed, trial, follows_trends, -(-n_trees // 2), rng, workers)
+        _choose_leaf_size(data, inner, follows_trends, -(-n_trees // 2), rng, workers)
         for follows_trends in ([False, True] if has_trends else [False])
     ]
-    return min(tried, key=lambda found: trial.squared_error(found[1]))
+    return min(tried, key=lambda found: inner.squared_error(found[1]))
 
 
 def _choose_leaf_size(
-    bed: Seedbed,
-    trial: Trial,
+    data: ForestData,
+    inner: InnerFolds,
     follows_trends: bool,
     n_trees: int,
     rng: np.random.Generator,
     workers: Workers,
-) -> tuple[Habit, Floats]:
+) -> tuple[Growth, Floats]:
     """A fully grown tree holds the tree of every larger leaf size, so a fold needs one forest."""
     folds = []
-    for fold in range(trial.n_folds):
-        is_kept = (bed.targets[:, -1] > 0) & (trial.fold != fold)
-        asked = np.flatnonzero(trial.fold[trial.row] == fold)
+    for fold in range(inner.n_folds):
+        is_kept = (data.targets[:, -1] > 0) & (inner.fold != fold)
+        asked = np.flatnonzero(inner.fold[inner.row] == fold)
         if is_kept.any() and len(asked):
-            forest = _grow_forest(bed, is_kept, Habit(1, follows_trends), n_trees, rng, workers)
-            rows, position = np.unique(trial.row[asked], return_inverse=True)
-            points = _points(bed.encoded[rows], forest._trends)
-            folds.append((forest, points, asked, (position, trial.column[asked])))
+            forest = _grow_forest(data, is_kept, Growth(1, follows_trends), n_trees, rng, workers)
+            rows, position = np.unique(inner.row[asked], return_inverse=True)
+            points = forest.points(data.encoded[rows])
+            folds.append((forest, points, asked, (position, inner.column[asked])))
 
-    best, least, n_idle = (Habit(), trial.outcome), np.inf, 0
+    best, least, n_idle = (Growth(), inner.outcome), np.inf, 0
     for leaf_size in _LEAF_SIZES:
-        forecast = np.full(len(trial.row), 0.5)
+        forecast = np.full(len(inner.row), 0.5)
         for forest, points, asked, cells in folds:
             blocks = np.array_split(points, -(-len(points) // 500))
-            forecast[asked] = np.vstack([forest._averaged(b, leaf_size) for b in blocks])[cells]
-        error = trial.squared_error(forecast)
+            forecast[asked] = np.vstack([forest.averaged(b, leaf_size) for b in blocks])[cells]
+        error = inner.squared_error(forecast)
         n_idle = 0 if error < least else n_idle + 1
         if error < least:
-            best, least = (Habit(leaf_size, follows_trends), forecast), error
+            best, least = (Growth(leaf_size, follows_trends), forecast), error
         if n_idle == 2:
             break
     return best
@@ -219,28 +228,28 @@ def _grow_trees(
 
 
 def _grow_forest(
-    bed: Seedbed,
+    data: ForestData,
     is_kept: Bools,
-    habit: Habit,
+    growth: Growth,
     n_trees: int,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Forest:
     tasks = np.array_split(rng.integers(2**63, size=n_trees), -(-n_trees // _TREES_IN_A_TASK))
-    rows, leaf_size = np.flatnonzero(is_kept), habit.leaf_size
-    trends: Floats = np.empty((bed.encoded.shape[1], 0))
-    if habit.follows_trends:
-        trends = leading_trends(bed.encoded[rows], bed.targets[rows])
-    shared = (np.ascontiguousarray(_points(bed.encoded, trends).T), bed.targets, rows, leaf_size)
+    rows, leaf_size = np.flatnonzero(is_kept), growth.leaf_size
+    trends: Floats = np.empty((data.encoded.shape[1], 0))
+    if growth.follows_trends:
+        trends = leading_trends(data.encoded[rows], data.targets[rows])
+    shared = (np.ascontiguousarray(_points(data.encoded, trends).T), data.targets, rows, leaf_size)
     parts = workers.map("Growing the forest", _grow_trees, tasks, *shared)
     links, thresholds, order = zip(*(tree for part in parts for tree in part), strict=True)
     start = np.cumsum([0, *map(len, links)], dtype=np.int64)
-    everyone = (bed.weight[rows] / bed.weight[rows].sum(), rows, [0, len(rows)])
-    wins, losses = bed.kept.tally(sparse.csr_array(everyone, (1, len(bed.weight))))
+    everyone = (data.weight[rows] / data.weight[rows].sum(), rows, [0, len(rows)])
+    wins, losses = data.kept.tally(sparse.csr_array(everyone, (1, len(data.weight))))
     total = wins[0] + losses[0]
     prior = np.divide(wins[0], total, out=np.full(len(total), 0.5), where=total > 0)
     nodes = (start, np.concatenate(links), np.concatenate(thresholds), np.array(order))
-    return Forest(len(trends), leaf_size, *nodes, bed.weight, bed.kept, prior, trends)
+    return Forest(len(trends), leaf_size, *nodes, data.weight, data.kept, prior, trends)
 
 
 def _is_tree(links: Ints, n_features: int, n_rows: int) -> bool:
@@ -282,7 +291,7 @@ def _neighbours(spans: Ints, order: Ints, weight: Floats) -> tuple[Floats, Ints,
     room = n_queries * min(len(weight), n_trees * _MOST_FROM_A_LEAF)
     shares, rows = np.empty(room), np.empty(room + 1, np.int64)
     start, amount = np.zeros(n_queries + 1, np.int64), np.zeros(len(weight))
-    last_asker = np.full(len(weight), -1)
+    last_query = np.full(len(weight), -1)
     end = 0
     for query in range(n_queries):
         for tree in range(n_trees):
@@ -293,8 +302,8 @@ def _neighbours(spans: Ints, order: Ints, weight: Floats) -> tuple[Floats, Ints,
                 total += weight[row]
             for row in leaf:
                 rows[end] = row
-                end += last_asker[row] != query
-                last_asker[row] = query
+                end += last_query[row] != query
+                last_query[row] = query
                 amount[row] += weight[row] / total
         for k in range(start[query], end):
             shares[k], amount[rows[k]] = amount[rows[k]] / n_trees, 0.0

@@ -19,7 +19,7 @@ from preflearn.support.text import counted
 #: The inverse penalty where there are too few rows to choose one.
 USUAL_C = 1.0
 _PAIRS_IN_A_TASK = 48
-# A sparse column is scaled as if at least this share of it were filled, or rare words would rule.
+# A sparse column is scaled as if at least this share of it were filled, or rare words dominate.
 _LEAST_FILL = 0.05
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
+from preflearn.data.label_forms import PairForm
 from preflearn.labels.learners.training import Training, check_arrays, is_within
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.compiled import compiled
@@ -77,15 +78,14 @@ Kept = KeptRanks | KeptLists
 def keep(training: Training) -> Kept:
     """Put the preferences in whichever form is the smaller."""
     Y = training.preferences
-    if Y._kind != "pairs" and not training.is_thin:
+    if not isinstance(Y, PairForm) and not training.is_thin:
         ranks = rankdata(Y.to_ranks(), axis=1, nan_policy="omit").astype(np.float32, order="C")
         return KeptRanks(ranks, np.column_stack([training.first, training.second]).astype(np.int64))
-    found = Y._pair_lists(training.first, training.second)
-    pair = np.repeat(np.arange(training.n_pairs), np.diff(found.start))
+    found = Y.lists(training.first, training.second)
     sides = (found.sign > 0, found.sign < 0)
-    shape = (len(Y), training.n_pairs)
+    shape = (Y.shape[0], training.n_pairs)
     return KeptLists(
-        *(sparse.csr_array((found.weight[s], (found.row[s], pair[s])), shape) for s in sides)
+        *(sparse.csr_array((found.weight[s], (found.row[s], found.pair[s])), shape) for s in sides)
     )
 
 

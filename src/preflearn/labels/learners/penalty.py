@@ -6,19 +6,19 @@ import numpy as np
 from scipy.special import expit
 
 from preflearn.labels.learners.designs import Design
+from preflearn.labels.learners.inner_folds import HeldOut, InnerFolds
 from preflearn.labels.learners.newton import minimise
 from preflearn.labels.learners.training import Workers
-from preflearn.labels.learners.trial import HeldOut, Trial
 from preflearn.support.arrays import Floats
 
 _MOST_STEPS = 20
 # Fits that only serve to compare penalties may stop this far from the optimum, in log odds.
-_ROUGHLY = 0.15
+_SLACK = 0.15
 _LEAST_FALL = 1e-4
 
 
 def choose_penalty(
-    designs: Sequence[Design], trial: Trial, workers: Workers, fixed: float | None = None
+    designs: Sequence[Design], inner: InnerFolds, workers: Workers, fixed: float | None = None
 ) -> tuple[float, Floats]:
     """Give the `C` of least held-out log loss, or else the `fixed` one, with its forecast.
 
@@ -26,16 +26,16 @@ def choose_penalty(
     The search starts at a penalty that outweighs the data, and weakens it about threefold at a
     time, until the loss has twice failed to fall.
     """
-    path, soonest_end = _path(designs[0], trial) if fixed is None else ([fixed], fixed)
-    by_block = [[design.take(found.rows)[0] for design in designs] for found in trial.blocks]
+    path, soonest_end = _path(designs[0], inner) if fixed is None else ([fixed], fixed)
+    by_block = [[design.take(found.rows)[0] for design in designs] for found in inner.blocks]
     weights: list[Floats] = []
-    starts: Sequence[Floats | None] = [None] * len(trial.parts)
-    best, least, n_idle = (path[0], trial.outcome), np.inf, 0
+    starts: Sequence[Floats | None] = [None] * len(inner.parts)
+    best, least, n_idle = (path[0], inner.outcome), np.inf, 0
     for C in path:
-        tasks = list(zip(trial.parts, starts, strict=True))
-        fits = workers.map("Choosing the penalty", _fit_part, tasks, by_block, trial, C)
+        tasks = list(zip(inner.parts, starts, strict=True))
+        fits = workers.map("Choosing the penalty", _fit_part, tasks, by_block, inner, C)
         forecast = np.concatenate([part for _, part in fits])
-        loss = trial.log_loss(forecast)
+        loss = inner.log_loss(forecast)
         n_idle = 0 if loss < least - _LEAST_FALL else n_idle + 1
         if loss < least:
             best, least = (C, forecast), loss
@@ -47,10 +47,10 @@ def choose_penalty(
     return best
 
 
-def _path(design: Design, trial: Trial) -> tuple[list[float], float]:
+def _path(design: Design, inner: InnerFolds) -> tuple[list[float], float]:
     """Give rising values of C, and the one below which a flat loss may only mean too little fit."""
     n_rows, n_features = design.rows.shape[0], design.rows.shape[1] - 1
-    per_pair = sum(float(found.total.sum()) for found in trial.blocks) / len(trial.pairs)
+    per_pair = sum(float(found.total.sum()) for found in inner.blocks) / len(inner.pairs)
     squared_length = float((design.rows * design.rows).sum(dtype=np.float64)) / n_rows - 1
     first = 1 / (per_pair * max(squared_length, 1e-3))
     powers = np.round(2 * np.log10(first)) + np.arange(_MOST_STEPS)
@@ -58,13 +58,13 @@ def _path(design: Design, trial: Trial) -> tuple[list[float], float]:
 
 
 def _fit_part(
-    task: tuple[HeldOut, Floats | None], by_block: list[list[Design]], trial: Trial, C: float
+    task: tuple[HeldOut, Floats | None], by_block: list[list[Design]], inner: InnerFolds, C: float
 ) -> tuple[Floats, Floats]:
     part, start = task
-    found, designs = trial.blocks[part.block], by_block[part.block]
+    found, designs = inner.blocks[part.block], by_block[part.block]
     design = designs[part.fold % len(designs)]
-    is_kept = trial.fold[found.rows] != part.fold
-    weights, _ = minimise(design, found.net * is_kept, found.total * is_kept, C, start, _ROUGHLY)
+    is_kept = inner.fold[found.rows] != part.fold
+    weights, _ = minimise(design, found.net * is_kept, found.total * is_kept, C, start, _SLACK)
     slopes = weights.astype(np.float32)
     slopes[:, -1] = 0
     margins = (design.rows @ slopes.T)[part.position, part.pair] + weights[part.pair, -1]

@@ -7,10 +7,10 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from preflearn.data.label_forms import PairLists
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_forms import Form, PairLists
+from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.errors import PreferenceDataError
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.progress import Progress, silent
 from preflearn.support.tasks import map_tasks
 
@@ -66,17 +66,19 @@ class Outcomes:
 class Training:
     """The preferences, the rows' weights, and the k label pairs that were seen."""
 
-    preferences: LabelPreferences
+    preferences: Form
+    labels: Names
     weight: Floats
     first: Ints
     second: Ints
 
     @classmethod
-    def of(cls, preferences: LabelPreferences, weight: Floats) -> Self:
-        training = cls(preferences, weight.astype(np.float64), *preferences._seen_pairs())
+    def of(cls, Y: LabelPreferences, weight: Floats) -> Self:
+        preferences = form_of(Y)
+        training = cls(preferences, Y.labels, weight.astype(np.float64), *preferences.seen_pairs())
         heaviest = weight.max()
-        if not preferences._is_plain:
-            row, _, _, stated = preferences._triples()
+        if not preferences.is_plain:
+            row, _, _, stated = preferences.triples()
             heaviest = (stated * weight[row]).max()
         if not 1e-12 <= heaviest <= 1e12:
             raise PreferenceDataError(
@@ -90,7 +92,7 @@ class Training:
 
     @cached_property
     def rows_per_pair(self) -> float:
-        return self.preferences._n_preferences() / self.n_pairs
+        return self.preferences.n_preferences / self.n_pairs
 
     @property
     def is_thin(self) -> bool:
@@ -110,19 +112,18 @@ class Training:
 
     def lists(self, pairs: Ints) -> PairLists:
         """List these pairs' preferences, with the rows' weights multiplied in."""
-        found = self.preferences._pair_lists(self.first[pairs], self.second[pairs])
+        found = self.preferences.lists(self.first[pairs], self.second[pairs])
         return PairLists(found.start, found.row, found.sign, found.weight * self.weight[found.row])
 
     def outcomes(self, pairs: Ints) -> Outcomes:
-        if self.preferences._is_plain and not self.is_thin:
-            signs = self.preferences._pair_signs(self.first[pairs], self.second[pairs])
+        if self.preferences.is_plain and not self.is_thin:
+            signs = self.preferences.signs(self.first[pairs], self.second[pairs])
             net = np.multiply(signs, self.weight.astype(np.float32), dtype=np.float32)
             return Outcomes(slice(None), net, np.abs(net))
         found = self.lists(pairs)
         rows, position = np.unique(found.row, return_inverse=True)
         sides = np.zeros((2, len(pairs), len(rows)), np.float32)
-        pair = np.repeat(np.arange(len(pairs)), np.diff(found.start))
-        sides[(found.sign < 0).view(np.int8), pair, position] = found.weight
+        sides[(found.sign < 0).view(np.int8), found.pair, position] = found.weight
         return Outcomes(rows, sides[0] - sides[1], sides[0] + sides[1])
 
 

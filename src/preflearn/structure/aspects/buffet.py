@@ -19,7 +19,7 @@ MOST_ASPECTS = 400
 #: Groups of items and their complements can fit equally well. The prior prefers the groups, but a
 #: chain may stay among the complements: so this share of the warm-up drops aspects of a majority.
 _SMALL_SHARE = 0.8
-#: The votes come in by degrees over this share, or a chain may keep the first aspects that help.
+#: The likelihood is annealed over this share, or a chain may keep the first aspects that help.
 _ANNEALED_SHARE = 0.7
 _N_WATCHED = 12
 _MOST_CANDIDATES = 30

@@ -21,7 +21,7 @@ _N_STARTS = 10
 #: The standard error of a log weight that the votes say nothing about.
 _UNKNOWN_STD = 10.0
 #: The deviance that an aspect must explain to stay: a likelihood ratio test at 5%.
-_WORTH_KEEPING = 3.84
+_LEAST_DEVIANCE = 3.84
 
 
 @stored("bradley-terry-test")
@@ -130,12 +130,12 @@ def fit_weights(
         aspects, np.random.default_rng(0).uniform(1, 2, int(size)), 0.0, first, second
     )
     values, vectors = np.linalg.eigh(general.T @ general)
-    blind = vectors[:, values <= 1e-10 * values[-1]]
-    # The common scale is always blind. A weight is determined if it moves only with the majority.
-    undetermined = np.abs(blind - np.median(blind, axis=0)).max(axis=1) > 1e-6
+    null_space = vectors[:, values <= 1e-10 * values[-1]]
+    # The common scale is always free. A weight is determined if it moves only with the majority.
+    undetermined = np.abs(null_space - np.median(null_space, axis=0)).max(axis=1) > 1e-6
     values, vectors = np.linalg.eigh(slopes.T @ slopes)
     root = vectors / np.sqrt(np.maximum(values, _UNKNOWN_STD**-2))
-    n_free = size - blind.shape[1]
+    n_free = size - null_space.shape[1]
     return AspectWeights(aspects, weights, root, undetermined, lapse, value, n_free, converged)
 
 
@@ -148,7 +148,7 @@ def needed_aspects(wins: Floats, shared: Floats, lapse: float) -> Bools:
     for column in range(len(kept) - 1, n_items - 1, -1):
         kept[column] = False
         without = _search(wins, aspects[:, kept], lapse, np.zeros(kept.sum()))[0]
-        kept[column] = without > best + _WORTH_KEEPING
+        kept[column] = without > best + _LEAST_DEVIANCE
         best = best if kept[column] else without
     return kept[n_items:]
 

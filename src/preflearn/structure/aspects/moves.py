@@ -8,7 +8,7 @@ move.
 
 Each move passes weight from one pattern to another, either of which may be empty. In a balanced
 move the items' own aspects make up the difference, so that each item keeps its total weight: it
-can then change company without changing its standing.
+can then change its aspects without changing its score.
 """
 
 import math
@@ -98,13 +98,13 @@ def _reweigh(
     n_items = table.shape[1]
     empty = n_items - n_items  # Numba would compile `_attempt` a second time for a literal 0.
     for k in range(count):
-        step = _any_scale(rng) * (4 * rng.random() - 2)
+        step = _random_scale(rng) * (4 * rng.random() - 2)
         amount = weights[k] * math.expm1(step)
         balanced, bar = rng.random() < 0.5 and k >= n_items, math.log(rng.random()) - step
         if _attempt(table, weights, patterns[k], empty, amount, balanced, lapse, bar):
             weights[k] += amount
         other = int(rng.random() * count)
-        amount = _any_scale(rng) * (rng.random() - 0.5) * (weights[k] + weights[other])
+        amount = _random_scale(rng) * (rng.random() - 0.5) * (weights[k] + weights[other])
         if other != k and -weights[k] < amount < weights[other]:
             balanced, bar = min(k, other) >= n_items, math.log(rng.random())
             if _attempt(table, weights, patterns[k], patterns[other], amount, balanced, lapse, bar):
@@ -125,7 +125,7 @@ def _renew(
 ) -> int:
     """Propose births and deaths, and splits and merges, and give the new count.
 
-    A newborn's pattern comes from the prior, and its weight is often light enough to be tolerated.
+    A new aspect's pattern comes from the prior, and its weight is often small, so that it passes.
     A split breaks a piece off an aspect, and gives the piece one item more or fewer. `odds` is the
     ratio of prior and proposal for the move that adds an aspect; its reverse takes the inverse.
     """
@@ -135,14 +135,14 @@ def _renew(
         if count == (len(patterns) if grow else n_items):
             continue
         first = 0 if grow else n_items
-        k, n_mortal = first + int(rng.random() * (count - first)), count + grow - n_items
+        k, n_removable = first + int(rng.random() * (count - first)), count + grow - n_items
         parent, source, pattern, weight = k, 0, patterns[k], weights[k]
         if split:
             if grow:
                 pattern ^= 1 << int(rng.random() * n_items)
                 weight *= rng.random()
             else:
-                parent = _any_neighbour(patterns, count, pattern, rng)
+                parent = _random_neighbour(patterns, count, pattern, rng)
             if not pattern or parent < 0:
                 continue
             source, balanced = patterns[parent], balanced and parent >= n_items
@@ -153,13 +153,13 @@ def _renew(
             whole = weights[parent] + (0.0 if grow else weight)
             odds = rarity + math.log(whole * n_items * (count + grow - 1) / n_neighbours)
         else:
-            mean = _any_scale(rng)
+            mean = _random_scale(rng)
             if grow:
-                pattern = _any_pattern(n_items, harmonic, rng)
+                pattern = _random_pattern(n_items, harmonic, rng)
                 weight = -mean * math.log1p(-rng.random())
             odds = math.log(harmonic * mean) + weight / mean
         sign = 1.0 if grow else -1.0
-        bar = math.log(rng.random()) - sign * (odds + math.log(alpha / n_mortal))
+        bar = math.log(rng.random()) - sign * (odds + math.log(alpha / n_removable))
         if _attempt(table, weights, pattern, source, sign * weight, balanced, lapse, bar):
             if split:
                 weights[parent] -= sign * weight
@@ -249,13 +249,13 @@ def _pair_fit(lead: float, lag: float, wins: float, losses: float, lapse: float)
 
 
 @compiled
-def _any_scale(rng: np.random.Generator) -> float:
+def _random_scale(rng: np.random.Generator) -> float:
     """A scale from 1 down to 1/50, so that one proposal suits few votes and many."""
     return math.exp(-4 * rng.random())
 
 
 @compiled
-def _any_pattern(n_items: int, harmonic: float, rng: np.random.Generator) -> int:
+def _random_pattern(n_items: int, harmonic: float, rng: np.random.Generator) -> int:
     """A pattern from the prior: a size m with a chance in proportion to 1 / m, then any m items."""
     size, point = 1, rng.random() * harmonic - 1
     while point > 0 and size < n_items:
@@ -270,7 +270,7 @@ def _any_pattern(n_items: int, harmonic: float, rng: np.random.Generator) -> int
 
 
 @compiled
-def _any_neighbour(patterns: Ints, count: int, pattern: int, rng: np.random.Generator) -> int:
+def _random_neighbour(patterns: Ints, count: int, pattern: int, rng: np.random.Generator) -> int:
     """One of the aspects that differ from `pattern` in one item, or -1 if there is none."""
     chosen, seen = -1, 0
     for k in range(count):

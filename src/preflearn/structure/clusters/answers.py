@@ -10,14 +10,14 @@ from preflearn.data.rows import Rows, merged
 from preflearn.support.arrays import Floats, Ints
 
 #: Judges who never contradict themselves would drive the scale of the utilities to infinity. So the
-#: prior charges WALL_SLOPE / 2 times the square of what a gap has beyond WALL, where an upset is
-#: already rarer than 1e-8.
-WALL = 8.0
-WALL_SLOPE = 0.005
+#: prior has a penalty of GAP_PENALTY / 2 times the square of what a gap has beyond SOFT_LIMIT,
+#: where an upset is already rarer than 1e-8.
+SOFT_LIMIT = 8.0
+GAP_PENALTY = 0.005
 
-#: The table of `log_link` has this many pieces to a unit of gap, out to REACH on either side.
+#: The table of `log_link` has this many pieces to a unit of gap, out to TABLE_LIMIT on either side.
 PIECES = 16
-REACH = 32
+TABLE_LIMIT = 32
 
 
 class Answers(NamedTuple):
@@ -68,14 +68,14 @@ def probit_terms(gap: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def link_table() -> Floats:
-    """Give cubic pieces of the log likelihood with the wall, good to 1e-8, as rows of coefficients.
+    """Give cubic pieces of the log likelihood and penalty, good to 1e-8, as rows of coefficients.
 
     The outermost pieces are parabolas, so that they also serve beyond the table.
     """
-    gap = np.arange(-REACH * PIECES, REACH * PIECES + 1) / PIECES
+    gap = np.arange(-TABLE_LIMIT * PIECES, TABLE_LIMIT * PIECES + 1) / PIECES
     value, slope, _ = probit_terms(gap)
-    excess = gap - np.clip(gap, -WALL, WALL)
-    value, slope = value - WALL_SLOPE / 2 * excess**2, (slope - WALL_SLOPE * excess) / PIECES
+    excess = gap - np.clip(gap, -SOFT_LIMIT, SOFT_LIMIT)
+    value, slope = value - GAP_PENALTY / 2 * excess**2, (slope - GAP_PENALTY * excess) / PIECES
     rise = np.diff(value)
     cubic = slope[:-1] + slope[1:] - 2 * rise
     cubic[[0, -1]] = 0

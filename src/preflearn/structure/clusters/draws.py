@@ -9,6 +9,7 @@ from scipy.special import ndtr
 
 from preflearn.structure.clusters.sampler import ClusterDraw
 from preflearn.support.arrays import Floats, Ints
+from preflearn.support.memory import check_memory
 from preflearn.support.stored import stored
 
 
@@ -53,7 +54,7 @@ class ClusterDraws:
         width = self.centres.shape[1]
         return np.array([np.bincount(row[judges], minlength=width) for row in self.cluster])
 
-    def newcomer(self) -> tuple[Floats, Floats, Floats]:
+    def new_judge(self) -> tuple[Floats, Floats, Floats]:
         """Give a new judge's taste as a mixture of K + 1 normals: shares, means and variances.
 
         The last component is a new cluster.
@@ -63,6 +64,14 @@ class ClusterDraws:
         variance[:, -1] += self.between
         means = np.pad(self.centres.astype(np.float64), ((0, 0), (0, 1), (0, 0)))
         return weight / weight.sum(axis=1, keepdims=True), means, variance
+
+    def co_clustering(self, judges: Ints) -> Floats:
+        """Give how likely each two of these judges are to share a cluster."""
+        check_memory(12 * len(judges) ** 2, "co_clustering_", "Use membership_ in its place.")
+        together = np.zeros((len(judges), len(judges)))
+        for cluster in self.cluster[:, judges]:
+            together += cluster[:, None] == cluster
+        return together / len(self)
 
     def tastes(self, judges: Ints) -> Floats:
         """Give `(D, len(judges), M)` tastes."""
@@ -96,7 +105,7 @@ class ClusterDraws:
         chance[:, known] = ndtr(gap / np.sqrt(2 + unknown[known] * np.square(tastes).sum(axis=2)))
         if not known.all():
             difference, unknown = difference[:, ~known], unknown[~known]
-            share, means, variance = self.newcomer()
+            share, means, variance = self.new_judge()
             length = np.square(difference).sum(axis=2) + n_factors * unknown
             mixed = np.zeros_like(length)
             for k in range(share.shape[1]):

@@ -175,7 +175,7 @@ class JudgeClusters(ItemModel):
 
     @property
     def co_clustering_(self) -> Floats:
-        return self._co_clustering(np.arange(len(self.judges_)))
+        return self._draws.co_clustering(np.arange(len(self.judges_)))
 
     @property
     def n_factors_(self) -> int:
@@ -290,14 +290,6 @@ class JudgeClusters(ItemModel):
             )
         return n_factors
 
-    def _co_clustering(self, judges: Ints) -> Floats:
-        """Give `co_clustering_` for some judges, as when there are too many to plot."""
-        check_memory(12 * len(judges) ** 2, "co_clustering_", "Use membership_ in its place.")
-        together = np.zeros((len(judges), len(judges)))
-        for cluster in self._draws.cluster[:, judges]:
-            together += cluster[:, None] == cluster
-        return together / len(self._draws)
-
     def _chances(self, pairs: Any, *, mean: bool) -> Floats:
         query = self._query_pairs(pairs)
         first, second = query.items.known[query.first], query.items.known[query.second]
@@ -338,6 +330,10 @@ class JudgeClusters(ItemModel):
             taste, expected = draws.mean_centre(shares), draws.mean_centre(draws.sizes)
         mean = draws.utilities(expected).mean(axis=0)
         return Scores(mean, draws.utilities(taste), np.square(taste).mean(axis=1)), members
+
+
+def draws_of(model: JudgeClusters) -> ClusterDraws:
+    return model._draws
 
 
 def _count_by_judge(rows: Rows, judge: Coded, n_items: int) -> sparse.csr_array:

@@ -54,16 +54,18 @@ def point_partition(drawn: Ints) -> Ints:
     """Give a partition in which each judge sits with most of their companions, largest first.
 
     It is the one of least expected variation of information (Wade and Ghahramani 2018) among those
-    that `_settled` reaches from a few of the draws.
+    that `_local_optimum` reaches from a few of the draws.
     """
     partitions = Partitions(drawn[:: 1 + drawn.size // _MOST_SEARCH_ENTRIES])
     starts = drawn[:: max(len(drawn) // _N_STARTS, 1)]
-    best = min((_settled(partitions, _compact(start)) for start in starts), key=partitions.loss)
+    best = min(
+        (_local_optimum(partitions, _compact(start)) for start in starts), key=partitions.loss
+    )
     _, first, sizes = np.unique(best, return_index=True, return_counts=True)
     return np.argsort(np.lexsort((first, -sizes)))[best]
 
 
-def _settled(partitions: Partitions, cluster: Ints) -> Ints:
+def _local_optimum(partitions: Partitions, cluster: Ints) -> Ints:
     """Move judges to their likeliest cluster, and merge clusters that are more often one."""
     for _ in range(_MOST_PASSES):
         n_clusters = cluster.max() + 1

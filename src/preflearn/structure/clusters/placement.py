@@ -25,7 +25,7 @@ def place_judges(draws: ClusterDraws, cluster: Ints, answers: Answers) -> Floats
     reported clusters in proportion to its members.
     """
     chosen = np.arange(0, len(draws), math.ceil(len(draws) / _MOST_DRAWS))
-    share, means, variance = (part[chosen] for part in draws.newcomer())
+    share, means, variance = (part[chosen] for part in draws.new_judge())
     partitions = Partitions(draws.cluster[chosen])
     overlap = partitions.overlap(cluster) / np.maximum(partitions.sizes, 1)[:, None]
     passed = np.zeros((*share.shape, overlap.shape[1] + 1))

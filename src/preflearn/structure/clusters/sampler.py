@@ -302,14 +302,14 @@ class ClusterSampler:
         answers, curvature = self.answers, state.item_curvature
         # An answer's gap is the difference of two items' factors, hence the 2.
         scatter, axes = _principal_axes(state.factors, 2 * curvature / curvature.sum())
-        stiffness = np.bincount(row_of_judge, state.judge_curvature)[:, None] * scatter
+        precision = np.bincount(row_of_judge, state.judge_curvature)[:, None] * scatter
         step = state.steps[name] * rng.uniform(0.5, 1.5, (len(rows), 1))
-        # A quarter turn in the softest direction forgets most; a half turn only flips the sign.
-        quarter = math.pi / 2 * math.sqrt(1 + variance * stiffness.mean()) / state.steps[name]
+        # A quarter period of the slowest direction decorrelates most. A half only flips the sign.
+        quarter = math.pi / 2 * math.sqrt(1 + variance * precision.mean()) / state.steps[name]
         new, by_row, by_judge = self._trajectory(
             rows @ axes,
             variance,
-            step / np.sqrt(1 / variance + stiffness),
+            step / np.sqrt(1 / variance + precision),
             row_of_judge.astype(np.uint32).take(answers.cell_judge),
             state.factors @ axes,
             answers.cell_item,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from preflearn.structure.clusters.answers import PIECES, REACH, Answers, link_table
+from preflearn.structure.clusters.answers import PIECES, TABLE_LIMIT, Answers, link_table
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.compiled import compiled
 
@@ -17,7 +17,7 @@ _DENSE = 4
 @compiled
 def log_link(gap: float) -> tuple[float, float]:
     """Give the log likelihood of a win by `gap`, and its slope."""
-    place = (gap + REACH) * PIECES
+    place = (gap + TABLE_LIMIT) * PIECES
     # Written so that NaN, from a trajectory that diverged, still lands inside the table.
     piece = np.uint32(min(place, _LAST_PIECE) if place > 0 else 0.0)
     t = place - piece

@@ -9,7 +9,7 @@ from preflearn.labels.learners.training import Outcomes, Training
 from preflearn.support.arrays import Floats, Ints
 
 N_FOLDS = 5
-# With fewer rows that hold a preference, cross-validation says more of luck than of models.
+# With fewer rows that hold a preference, cross-validation is too noisy to compare models.
 _FEWEST_ROWS = 10
 # Pairs, and then folds, are sampled so as to hold out about this many preferences and rows.
 _ENOUGH_PREFERENCES, _ENOUGH_ROWS = 30_000, 2_000
@@ -29,7 +29,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class InnerFolds:
     """Preferences that are held out in turn. A model's *forecast* has a probability for each.
 
     Attributes
@@ -64,14 +64,14 @@ class Trial:
     ) -> Self | None:
         """Draw the folds and the pairs, or give None if there are too few rows.
 
-        A `frugal` trial is a quarter of the size, for models whose pairs share no work.
+        A `frugal` plan is a quarter of the size, for models whose pairs share no work.
         """
-        is_telling = training.preferences._counts > 0
-        n_rows = np.count_nonzero(is_telling)
+        has_preference = training.preferences.counts > 0
+        n_rows = np.count_nonzero(has_preference)
         if n_rows < _FEWEST_ROWS:
             return None
-        turn = np.zeros(len(is_telling), np.intp)
-        turn[is_telling] = rng.permutation(n_rows)
+        turn = np.zeros(len(has_preference), np.intp)
+        turn[has_preference] = rng.permutation(n_rows)
         fold = turn % N_FOLDS
         wanted = np.clip(_ENOUGH_PREFERENCES / training.rows_per_pair, _FEWEST_PAIRS, _MOST_PAIRS)
         size = 0.25 if frugal else 1.0
