@@ -16,11 +16,11 @@ import xlsxwriter
 from reading import noted, read, refusal, tally
 
 from preflearn import PreferenceDataError, PreferenceWarning, read_comparisons
-from preflearn.files import limits
-from preflearn.files.cells import Cells
 from preflearn.files.formats.damage import decoding
 from preflearn.files.formats.frames import parquet_batches
-from preflearn.files.words import name_key, name_keys
+from preflearn.files.tables import limits
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.words import name_key, name_keys
 
 COLUMNS = {
     "left": ["Café", "7", "Milk, iced"],

@@ -10,7 +10,7 @@ import pytest
 
 from preflearn import PreferenceDataError, read_comparisons, read_label_table
 from preflearn.files.formats.detect import read_table
-from preflearn.files.kind import is_label_table
+from preflearn.files.label_table import is_label_table
 from preflearn.files.queries import read_items_or_pairs
 from preflearn.files.read_options import LAYOUTS, ReadOptions
 

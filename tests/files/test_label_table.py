@@ -5,7 +5,7 @@ from sklearn.model_selection import train_test_split
 
 from preflearn import PreferenceDataError, read_label_table
 from preflearn.files.formats.detect import read_table
-from preflearn.files.kind import is_label_table
+from preflearn.files.label_table import is_label_table
 from preflearn.files.read_options import ReadOptions
 
 FEATURES = {"age": [40.5, 5, None], "town": ["Ulm", "Bonn", "Ulm"]}

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from reading import read, tally
 
 from preflearn import Comparisons
-from preflearn.files.words import name_key
+from preflearn.files.tables.words import name_key
 from preflearn.support.text import to_cell
 
 ODD_NAMES = ["NA", "None", "007", "7", "=1+1", "<script>", "a, b", 'say "hi"', "x;y", "два", "#1"]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from preflearn.files.signatures import is_database
+from preflearn.files.formats.signatures import is_database
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -10,8 +10,8 @@ import click
 from preflearn.cli.flags import check_not_outputs
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
+from preflearn.files.formats.signatures import is_database
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.signatures import is_database
 from preflearn.support.progress import silent
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def read_either(
 ) -> "Comparisons | tuple[Any, LabelPreferences]":
     """Read votes or a label table, whichever the file holds. It is read once, as a pipe must be."""
     from preflearn.files.formats.detect import read_table
-    from preflearn.files.kind import is_label_table
+    from preflearn.files.label_table import is_label_table
 
     chosen = pop_read_options(options)
     if is_database(source) or _is_parts(source):

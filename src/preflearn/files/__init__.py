@@ -1,1 +1,1 @@
-"""Everything that opens a file: tables, layouts, model files and partitioned data."""
+"""Everything that opens a file. Reading goes one way: `formats`, `tables`, `layouts`."""

@@ -5,12 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from preflearn.files.item_table import check_keys, find_key, locate_names, side_table
+from preflearn.files.item_table import check_keys, find_key, respelled, side_table
 from preflearn.files.read_options import ReadOptions
 from preflearn.support.arrays import Names
-
-_HAS = {"1", "1.0", "true", "yes", "x"}
-_LACKS = {"0", "0.0", "false", "no", ""}
 
 
 def read_aspect_table(source: Any, items: Names, *, exact_names: bool = False) -> pl.DataFrame:
@@ -19,14 +16,10 @@ def read_aspect_table(source: Any, items: Names, *, exact_names: bool = False) -
     table = side_table(source, options, voted)
     key = find_key(table, options, voted)
     keys = check_keys(table, key, exact_names)
-    known = locate_names(keys, voted, exact_names)
-    columns: dict[str, Any] = {
-        key.name: [voted[at] if at >= 0 else name for name, at in zip(keys, known, strict=True)]
-    }
+    columns: dict[str, Any] = {key.name: respelled(keys, items, exact_names)[0]}
     for column in table.columns:
         if column is not key:
-            cells = np.array([cell.casefold() for cell in column.cells.tolist()])
-            mend = "an item has an aspect (1, yes or x) or lacks it (0, no or blank)."
-            table.refuse(~np.isin(cells, [*_HAS, *_LACKS]), column, mend)
-            columns[column.name] = np.isin(cells, [*_HAS]).astype(np.int64)
+            rule = "an item has an aspect (1, yes or x) or lacks it (0, no or blank)."
+            table.refuse(~(column.flags >= 0) & ~column.cells.blank, column, rule)
+            columns[column.name] = (column.flags == 1).astype(np.int64)
     return pl.DataFrame(columns)

@@ -1,12 +1,26 @@
 """Read votes, counts or rankings as people keep them."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
-from preflearn.data.comparisons import Comparisons
+import numpy as np
+
+from preflearn.data.comparisons import Comparisons, assemble, pairs_of_rankings
+from preflearn.data.items import ItemTable
+from preflearn.data.names import factorize
+from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.detect import read_table
-from preflearn.files.plan import Plan
+from preflearn.files.item_table import ItemFile, read_items
+from preflearn.files.layouts.layout import Pairs, Rankings
+from preflearn.files.layouts.schema import Schema
 from preflearn.files.read_options import ReadOptions, Selection
+from preflearn.files.tables import limits
+from preflearn.files.tables.cells import Cells, item_names
+from preflearn.files.tables.table import Table
+from preflearn.files.tables.words import shown
+from preflearn.support.arrays import Ints
+from preflearn.support.text import counted
 
 
 def read_comparisons(
@@ -81,13 +95,73 @@ def read_comparisons(
     >>> votes.notes[0]
     'Read 2 votes: left, right, winner; 50% ties.'
     """
-    given = dict(locals())
-    options = ReadOptions(**{name: given[name] for name in given if name != "source"})
-    return comparisons_of(source, options)
+    return comparisons_of(source, ReadOptions.of(locals()))
 
 
 def comparisons_of(source: Any, options: ReadOptions) -> Comparisons:
     """As `read_comparisons`. The source may also be a `Table` that has been read already."""
     options.check()
     table = read_table(source, options)
-    return Plan.settle(table, options).read(table, options.items)
+    return read_votes(table, Schema.find(table, options), options.items)
+
+
+def read_votes(table: Table, schema: Schema, items: object = None) -> Comparisons:
+    """Read a table whose schema is known. `items` is an `ItemFile`, or what `read_items` takes."""
+    found, exact = schema.read(table), schema.options.exact_names
+    sides = [found.first, found.second] if isinstance(found, Pairs) else [found.item]
+    parts = [*(side.compact() for side in sides), Cells.of(found.items)]
+    names = Cells.of(chain.from_iterable(part.texts for part in parts))
+    limits.check_limit(table.source, len(names.texts), limits.MOST_ITEMS, "items")
+    names, merged = item_names(names, np.concatenate([part.counts for part in parts]), exact=exact)
+    table.notes.extend(merged)
+    if items is not None and not isinstance(items, ItemFile):
+        items = read_items(items, schema.options, voted=names.texts)
+    if items is None:
+        distinct, position = factorize(names.texts, "an item")
+        item_table = ItemTable(distinct)
+    else:
+        item_table, position = items.table, items.locate(names.texts, exact)
+    starts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
+    position = position[names.codes]
+    index = [position[at:][part.codes] for at, part in zip(starts, parts, strict=True)]
+    if items is not None and (position < 0).any():
+        raise _unlisted(table, found, parts, index, items)
+    if isinstance(found, Pairs):
+        rows = schema.pair_rows(table, found, index[0], index[1])
+        read = counted(round(float(rows.weight.sum()), 6), "vote")
+    else:
+        lists, row = schema.rank_lists(table, found, item_table, index[0], np.unique(position))
+        weight = schema.roles.weights(table, row)
+        judge, group = schema.roles.judges(table, row), schema.roles.groups(table, row)
+        rows = pairs_of_rankings(lists, item_table.items, weight, judge, group)
+        read = counted(round(float(weight.sum()), 6), "ranking")
+    votes = assemble(item_table, rows)
+    if not len(votes):
+        raise table.error(" ".join(["no comparisons are left to read.", *table.notes]))
+    summary = f"Read {read}: {_summary(table, schema, votes)}"
+    votes.notes = (summary, *table.notes, *(() if items is None else items.notes))
+    return votes
+
+
+def _summary(table: Table, schema: Schema, votes: Comparisons) -> str:
+    summary = schema.summary
+    if tied := np.einsum("i,i", votes.weight, votes.outcome == 0.5):
+        share = tied / votes.weight.sum()
+        summary += f"; {share:.0%} ties" if share >= 0.005 else "; under 1% ties"
+    used = {*schema.layout.used, *getattr(schema.layout, "keys", ()), *schema.roles.used}
+    unused = [c.name for c in table.columns if c.header and c.name not in used]
+    return f"{summary}. Not used: {shown(unused)}." if unused else f"{summary}."
+
+
+def _unlisted(
+    table: Table, found: Pairs | Rankings, parts: list[Cells], index: list[Ints], items: ItemFile
+) -> PreferenceDataError:
+    """The error for the first name that the item table lacks."""
+    rows = found.row if isinstance(found, Pairs) else found.row[found.ranking]
+    lacking = [
+        (rows[at], part[at])
+        for part, position in zip(parts[:-1], index, strict=False)
+        for at in np.flatnonzero(position < 0)[:1]
+    ]
+    row, name = min(lacking) if lacking else (None, parts[-1][index[-1].argmin()])
+    return table.error(items.lacks(name), row)

@@ -9,14 +9,14 @@ import polars as pl
 
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_distinct_names, nearest_match
-from preflearn.files import limits
-from preflearn.files.cells import Cells, without_point_zero
-from preflearn.files.feature_columns import NAME, PROSE, describe, is_id, is_name, read_features
 from preflearn.files.formats.detect import read_table
 from preflearn.files.formats.source import is_file
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import ITEM, name_key, whole
+from preflearn.files.tables import limits
+from preflearn.files.tables.cells import Cells, without_point_zero
+from preflearn.files.tables.features import NAME, PROSE, describe, is_id, is_name, read_features
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import ITEM, name_key, whole
 from preflearn.support.arrays import Ints, Names
 from preflearn.support.text import counted, listed, quoted
 
@@ -51,6 +51,13 @@ def locate_names(names: Sequence[str], among: Sequence[object], exact: bool = Fa
         for at in np.flatnonzero(found < 0).tolist():
             found[at] = position.get(spell(names[at]), -1)
     return found
+
+
+def respelled(names: Sequence[str], known: Names, exact: bool) -> tuple[list[str], Ints]:
+    """Spell the names that are known as they are there. Also give each one's position, or -1."""
+    position = locate_names(names, known.tolist(), exact)
+    spelled = [n if at < 0 else str(known[at]) for n, at in zip(names, position, strict=True)]
+    return spelled, position
 
 
 def read_items(
@@ -96,8 +103,7 @@ def side_table(source: Any, options: ReadOptions, voted: Collection[str] = ()) -
             names = pl.Series([str(n) for n in as_distinct_names(source, "items")], dtype=pl.String)
             return Table.of("items", ["item"], [names], np.arange(len(names)), "entry")
     table = as_plain_list(read_table(source, options), voted)
-    if not len(table):
-        raise table.error("there are no rows under the header.")
+    table.require_rows()
     return table
 
 

@@ -1,26 +1,27 @@
 """Read rows of features, each with its preferences among a fixed set of labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from preflearn.data.label_preferences import LabelPreferences
-from preflearn.data.names import factorize
-from preflearn.data.rank_lists import RankLists
-from preflearn.files import limits
-from preflearn.files.cells import Cells
-from preflearn.files.feature_columns import describe, is_id, read_features
+from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.detect import read_table
 from preflearn.files.item_table import check_keys, find_key, locate_names, side_table
-from preflearn.files.layouts.choose import find_layout
-from preflearn.files.layouts.found import Pairs, Rankings, shown
-from preflearn.files.layouts.labels import find_labels, spelled_labels
-from preflearn.files.read_options import LABEL_LAYOUTS, ReadOptions, Selection
-from preflearn.files.roles import Roles
-from preflearn.files.table import Table
-from preflearn.support.arrays import Ints
-from preflearn.support.text import counted
+from preflearn.files.layouts.choose import PAIRS, find_layout
+from preflearn.files.layouts.labels.columns import find_labels, read_labels
+from preflearn.files.layouts.labels.long import as_pairs, preferences_of
+from preflearn.files.layouts.layout import Layout
+from preflearn.files.layouts.pairs.sides import winner_columns
+from preflearn.files.layouts.roles import Roles
+from preflearn.files.layouts.search import Evidence, Search, best_fit
+from preflearn.files.read_options import LABEL_LAYOUTS, LAYOUTS, ReadOptions, Selection
+from preflearn.files.tables.features import describe, is_id, read_features
+from preflearn.files.tables.table import Table
+from preflearn.files.tables.words import shown
+from preflearn.support.text import counted, listed
 
 
 def read_label_table(
@@ -78,23 +79,27 @@ def read_label_table(
     >>> X.columns, Y.labels.tolist()
     (['age'], ['tea', 'milk'])
     """
-    given = dict(locals())
-    options = ReadOptions(**{name: given[name] for name in given if name != "source"})
-    return label_table_of(source, options)
+    return label_table_of(source, ReadOptions.of(locals()))
 
 
 def label_table_of(source: Any, options: ReadOptions) -> tuple[pl.DataFrame, LabelPreferences]:
     """As `read_label_table`. The source may also be a `Table` that has been read already."""
     options.check(LABEL_LAYOUTS)
     table = read_table(source, options)
-    if not len(table):
-        raise table.error(f"there are no rows under the header ({shown(table.names)}).")
+    table.require_rows()
     if options.rows is not None or options.layout == "long":
         rows, taken, preferences, summary = _read_long(table, options)
+    elif layout := find_labels(table, options):
+        rows, taken, preferences = table, layout.used, read_labels(table, layout, options)
+        summary = layout.summary.replace("for each item", "for each label")
+    elif options.layout == "auto" and winner_columns(table):
+        raise table.error("winners and losers need the table of the rows' features: give --rows.")
     else:
-        layout = find_labels(table, options)
-        rows, taken, summary = table, layout.used, layout.summary
-        preferences = layout.preferences(table, options)
+        raise table.error(
+            f"found no preferences among labels in the columns {listed(table.names, most=12)}. "
+            "Call the rank columns rank_NAME, or pick them with --columns and say what they are "
+            "with --layout (ranks, orders, ratings, ranking, class or multilabel)."
+        )
     found = read_features(rows, taken, options)
     if found is None:
         raise rows.error(
@@ -136,46 +141,45 @@ def _read_long(
                 "row, the winner and the loser."
             )
         key = (shared or free)[0]
-    found = layout.read(table)
-    if isinstance(found, Rankings):
-        found = _as_pairs(table, found)
+    found = as_pairs(table, layout.read(table))
     row_key = find_key(rows, options, set(key.cells.texts) - {""})
     keys = check_keys(rows, row_key, options.exact_names)
     row = locate_names(key.cells.texts, keys, options.exact_names)[key.cells.codes]
     lacking = np.zeros(len(table), dtype=bool)
     lacking[found.row] = row[found.row] < 0
     table.refuse(lacking, key, f"{rows.source} has no such row. Fix the cell, or add the row.")
-    preferences = _from_pairs(table, found, row, len(rows), roles, options)
+    preferences = preferences_of(table, found, row, len(rows), roles, options)
     return rows, (row_key.name,), preferences, f"{layout.summary}, for each {shown([key.name])}"
 
 
-def _as_pairs(table: Table, found: Rankings) -> Pairs:
-    lists = RankLists(found.ranking, found.item.codes, found.place, len(found.row))
-    with table.naming_lines(found.row):
-        better, worse, outcome, ranking = lists.pairs(np.array(found.item.texts, dtype=object))
-    texts = found.item.texts
-    return Pairs(Cells(texts, better), Cells(texts, worse), outcome, found.row[ranking], False)
+def is_label_table(table: Table, options: ReadOptions) -> bool:
+    """Rankings or classes make a label table if features stand beside them, and else are votes."""
+    if options.rows is not None or options.layout not in LAYOUTS or table.is_arff:
+        return True
+    of_votes = (options.items, options.first, options.outcome, options.judge, options.group)
+    if any(option is not None for option in of_votes) or options.layout not in LABEL_LAYOUTS:
+        return False
+    if table.columns[-1].kind == "ballot" or options.layout == "long" or not len(table):
+        return False
+    table = replace(table, notes=[])
+    try:
+        labels = None if _holds_pairs(table, options) else find_labels(table, options)
+    except PreferenceDataError:
+        return False  # The reader of votes meets the same doubt, and says so.
+    if labels is None:
+        return False
+    roles = Roles.find(table, options, labels).used if isinstance(labels, Layout) else ()
+    return read_features(table.sample, (*labels.used, *roles), options) is not None
 
 
-def _from_pairs(
-    table: Table, pairs: Pairs, row: Ints, n_rows: int, roles: Roles, options: ReadOptions
-) -> LabelPreferences:
-    names = spelled_labels(table, Cells.joined([pairs.first, pairs.second]), options)
-    limits.check_limit(table.source, len(names.texts), limits.MOST_LABELS, "labels")
-    first, second = np.array(names.texts, dtype=object)[names.codes].reshape(2, -1)
-    same, tied = first == second, pairs.outcome == 0.5
-    table.note_left_out(pairs.row[same], "row", "in which a label meets itself", doubtful=True)
-    table.note_left_out(pairs.row[tied & ~same], "tie", "as stating no preference")
-    weight = roles.weights(table, pairs.row) * (1.0 if pairs.count is None else pairs.count)
-    weights = np.append(weight * pairs.outcome, weight * (1 - pairs.outcome))
-    kept = (weights > 0) & np.tile(~same & ~tied, 2)
-    if not kept.any():
-        raise table.error("no preferences are left to read.")
-    return LabelPreferences.from_pairs(
-        np.tile(row[pairs.row], 2)[kept],
-        np.append(first, second)[kept],
-        np.append(second, first)[kept],
-        n_rows=n_rows,
-        labels=factorize(names.texts, "a label")[0],
-        weight=weights[kept],
+def _holds_pairs(table: Table, options: ReadOptions) -> bool:
+    kinds = [kind for kind in PAIRS if options.columns is None or not kind.two_items]
+    layout = best_fit(Search(table, options), kinds, [Evidence.HEADERS, Evidence.CELLS])
+    if layout is None or layout.spans_rows or layout.row_is_judge:
+        return layout is not None
+    # Features such as x1 and x2 look like two sides, but are measurements and no names.
+    return not any(
+        "." in text and table.sample[name].numeric_share == 1
+        for name in layout.used[:2]
+        for text in table.sample[name].cells.folded.texts
     )

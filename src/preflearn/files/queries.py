@@ -3,23 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from preflearn.data.comparisons import Comparisons, assemble
+from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable, Levels
 from preflearn.data.items import ItemTable
 from preflearn.data.rows import Rows
-from preflearn.files.cells import Cells, one_spelling, without_point_zero
-from preflearn.files.feature_columns import (
-    categories,
-    feature_table,
-    finite,
-    is_id,
-    is_name,
-    read_features,
-)
 from preflearn.files.formats.batches import read_batches
 from preflearn.files.item_table import (
     as_plain_list,
@@ -27,29 +19,38 @@ from preflearn.files.item_table import (
     find_key,
     locate_names,
     name_column,
+    respelled,
     shown_names,
     side_table,
 )
-from preflearn.files.layouts.labels import try_labels
-from preflearn.files.layouts.sides import Twins, alike_columns, given_twins, item_twins, one_of
-from preflearn.files.layouts.winner_loser import WinnerLoserLayout, winner_twins
+from preflearn.files.layouts.labels.columns import find_labels
+from preflearn.files.layouts.pairs.sides import (
+    Naming,
+    alike_columns,
+    given_items,
+    item_columns,
+    one_of,
+    winner_columns,
+)
+from preflearn.files.layouts.pairs.winner_loser import WinnerLoserLayout
+from preflearn.files.layouts.roles import Roles
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.roles import Roles
-from preflearn.files.table import Column, Table
-from preflearn.files.words import brief, name_key
-from preflearn.support.arrays import Floats, Ints
+from preflearn.files.tables.cells import Cells, one_spelling, without_point_zero
+from preflearn.files.tables.features import (
+    categories,
+    feature_table,
+    finite,
+    is_id,
+    is_name,
+    read_features,
+)
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import brief, name_key
+from preflearn.support.arrays import Floats
 from preflearn.support.text import counted, listed, quoted
 
-
-class Fitted(Protocol):
-    """The features that a model was fitted with: a `FeatureTable` or a `FeatureEncoder`."""
-
-    @property
-    def columns(self) -> tuple[str, ...]: ...
-    @property
-    def levels(self) -> tuple[Levels, ...]: ...
-    @property
-    def origin(self) -> str: ...
+#: The features that a model was fitted with.
+Fitted = FeatureTable | FeatureEncoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ def read_items_or_pairs(
         side = side_table(options.items, options.for_side_table())
         voted = {text for name in sides for text in first[name].cells.texts}
         extra = next(_item_batches(side, iter([side]), known, options, voted)).items
-    roles = Roles.find(first, replace(options, weight=""), WinnerLoserLayout(Twins(*sides)))
+    roles = Roles.find(first, replace(options, weight=""), WinnerLoserLayout(sides))
     return (_pairs(table, sides, roles, known, extra, options) for table in tables)
 
 
@@ -114,8 +115,7 @@ def _batches(
 ) -> tuple[Table, Iterator[Table]]:
     tables = (as_plain_list(table, known) for table in read_batches(source, options))
     first = next(tables)
-    if not len(first):
-        raise first.error("there are no rows under the header.")
+    first.require_rows()
     return first, chain([first], filter(len, tables))
 
 
@@ -134,8 +134,9 @@ def _feature_names(
     if options.features is not None:
         names = [column.name for column in table.select(options.features, "--features")]
     else:
-        names = _likely_features(table, taken, options)
-        if len(names) != len(fitted.columns) and (labels := try_labels(table, ReadOptions())):
+        likely = read_features(replace(table.sample, notes=[]), taken, options)
+        names = [] if likely is None else list(likely.columns)
+        if len(names) != len(fitted.columns) and (labels := find_labels(table, ReadOptions())):
             names = [name for name in names if name not in labels.used]
     if len(names) != len(fitted.columns):
         raise table.error(
@@ -145,11 +146,6 @@ def _feature_names(
     order = listed(map(brief, names), most=12)
     table.note(f"Took as the model's features, in this order: {order}.")
     return names
-
-
-def _likely_features(table: Table, taken: Sequence[str], options: ReadOptions) -> list[str]:
-    features = read_features(replace(table.sample, notes=[]), taken, options)
-    return [] if features is None else list(features.columns)
 
 
 def _features(table: Table, names: Sequence[str], fitted: Fitted) -> FeatureTable:
@@ -164,30 +160,22 @@ def _features(table: Table, names: Sequence[str], fitted: Fitted) -> FeatureTabl
 
 def _pair_columns(table: Table, known: ItemTable, options: ReadOptions) -> tuple[str, str] | None:
     """The two item columns, if the rows are pairs and not items."""
-    if given_twins(table, options):
-        first = table.column(options.first, "--first")
-        return first.name, table.column(options.second, "--second").name
+    if given := given_items(table, options):
+        return given[0].names
     if known.features is not None and all(map(table.find, known.features.columns)):
         return None
     stock = set(map(name_key, map(str, known.items.tolist())))
-    headed = item_twins(table, options) + winner_twins(table)
+    headed = item_columns(table, options) + winner_columns(table)
     for candidates in (headed, list(alike_columns(table))):
         familiar = [
-            twins
-            for twins in candidates
-            if all(stock.intersection(table[name].cells.folded.texts) for name in twins.names)
+            pair
+            for pair in candidates
+            if all(stock.intersection(table[name].cells.folded.texts) for name in pair.names)
         ]
         if familiar:
             return one_of(table, familiar).names
-    plain = [twins for twins in headed if twins.doubt <= 1]
+    plain = [pair for pair in headed if pair.naming <= Naming.IDS]
     return one_of(table, plain).names if plain else None
-
-
-def _respelled(names: Sequence[str], known: ItemTable, exact: bool) -> tuple[list[str], Ints]:
-    """Spell known names as the model does. Also give each one's position there, or -1."""
-    position = locate_names(names, known.items.tolist(), exact)
-    spelled = [n if at < 0 else str(known.items[at]) for n, at in zip(names, position, strict=True)]
-    return spelled, position
 
 
 def _item_batches(
@@ -213,7 +201,7 @@ def _item_batches(
             keys = [table.where(row) for row in range(len(table))]
         else:
             keys = check_keys(table, table[key.name], options.exact_names)
-            keys = _respelled(keys, known, options.exact_names)[0]
+            keys = respelled(keys, known.items, options.exact_names)[0]
         titles = None if shown is None else shown_names(table[shown.name], keys)
         features = _features(table, names, fitted) if fitted and described else None
         items = ItemTable(np.array(keys, object), titles, features)
@@ -245,13 +233,7 @@ def _pairs(
         table.refuse(table[name].cells.blank, table[name], "a pair needs two items. Fill the cell.")
     names = Cells.joined([table[name].cells for name in sides])
     names = without_point_zero(names) if options.exact_names else one_spelling(names)[0]
-    spelled, position = _respelled(
-        names.texts, known if extra is None else extra, options.exact_names
-    )
-    if extra is None:
-        items = ItemTable(np.array(spelled, dtype=object))
-    else:
-        items = _with_features(table, names, position, known, extra, options.exact_names)
+    items = _items_of(table, names, known, extra, options.exact_names)
     size = len(table)
     every = np.arange(size)
     judge = roles.judges(table, every)
@@ -261,16 +243,19 @@ def _pairs(
     return NewPairs(assemble(items, rows), table.notes)
 
 
-def _with_features(
-    table: Table, names: Cells, position: Ints, known: ItemTable, extra: ItemTable, exact: bool
+def _items_of(
+    table: Table, names: Cells, known: ItemTable, extra: ItemTable | None, exact: bool
 ) -> ItemTable:
     """Give each name its row of `extra`, or else the features that it had at `fit`."""
-    spelled, fitted_at = _respelled(names.texts, known, exact)
+    spelled, fitted_at = respelled(names.texts, known.items, exact)
+    keys = np.array(spelled, dtype=object)
+    if extra is None:
+        return ItemTable(keys)
+    position = locate_names(names.texts, extra.items.tolist(), exact)
     if (lacking := (position < 0) & (fitted_at < 0)).any():
         at = int(lacking[names.codes].argmax())
         cause = f"{quoted(names[at])} is neither known to the model nor in the table of items."
         raise table.error(cause, at % len(table))
-    keys = np.array(spelled, dtype=object)
     if extra.features is None or known.features is None:
         return ItemTable(keys)
     ours = extra.features.aligned_with(known.features)

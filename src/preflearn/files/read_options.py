@@ -54,6 +54,11 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
 
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "ReadOptions":
+        """Take a reader's arguments, all but its source."""
+        return cls(**{name: value for name, value in arguments.items() if name != "source"})
+
     def check(self, layouts: Sequence[str] = LAYOUTS) -> None:
         """Refuse values that no file could make right."""
         from preflearn.support.options import (  # `--help` must not load NumPy

@@ -130,7 +130,7 @@ def _from_folder(folder: Path) -> Materials:
 # The readers bring Polars with them, so they are imported only when there is a file to read.
 def _from_list_file(path: Path, options: ReadOptions) -> Materials:
     from preflearn.files.formats.source import as_utf8, read_bytes, source_name
-    from preflearn.files.words import name_key, trimmed
+    from preflearn.files.tables.words import name_key, trimmed
 
     source, notes = "-" if str(path) == "-" else path, list[str]()
     data = as_utf8(source_name(source), read_bytes(source), options.encoding, notes)
@@ -149,9 +149,9 @@ def _from_list_file(path: Path, options: ReadOptions) -> Materials:
 
 
 def _from_table(source: Any, folder: Path, options: ReadOptions) -> Materials:
-    from preflearn.files.feature_columns import NAME, is_id
     from preflearn.files.item_table import read_items, side_table
-    from preflearn.files.words import ITEM
+    from preflearn.files.tables.features import NAME, is_id
+    from preflearn.files.tables.words import ITEM
 
     table = side_table(source, options.for_side_table())
     [top, *others] = table.columns

@@ -11,19 +11,19 @@ from typing import Any
 import polars as pl
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files import limits
 from preflearn.files.formats import delimited, detect, frames, preflib, records, workbook, xarff
 from preflearn.files.formats.source import (
     BLOCK,
     as_utf8,
+    guess_encoding,
     is_file,
-    marked_encoding,
     read_blocks,
     source_name,
     whole_file,
 )
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Table
+from preflearn.files.tables import limits
+from preflearn.files.tables.table import Table
 
 
 def read_batches(source: Any, options: ReadOptions) -> Iterator[Table]:
@@ -34,6 +34,9 @@ def read_batches(source: Any, options: ReadOptions) -> Iterator[Table]:
     name, blocks = source_name(source), read_blocks(source)
     start = list(islice(blocks, 2))
     top, blocks = b"".join(start[:1]), chain(start, blocks)
+    if len(start) > 1 and b"\0" in top and (encoding := guess_encoding(top)):
+        blocks, options = _recoded(name, blocks, encoding), replace(options, encoding=None)
+        blocks = chain([top := next(blocks)], blocks)
     if len(start) > 1 and top.startswith(frames.PARQUET) and _is_plain_file(source):
         tables = frames.parquet_batches(name, Path(source).expanduser())
     elif len(start) < 2 or not _is_lines(top):
@@ -42,7 +45,7 @@ def read_batches(source: Any, options: ReadOptions) -> Iterator[Table]:
     elif records.is_json(top.removeprefix(codecs.BOM_UTF8)):
         tables = _json_batches(name, blocks, options)
     else:
-        tables = _delimited_batches(name, blocks, options, marked_encoding(top))
+        tables = _delimited_batches(name, blocks, options)
     for table in tables:
         yield detect.finished(table, options)
 
@@ -56,8 +59,6 @@ def _is_plain_file(source: Any) -> bool:
 
 def _is_lines(top: bytes) -> bool:
     """Whether the file is CSV or JSON Lines, in which a line's end is a place to cut."""
-    if marked_encoding(top):
-        return not records.is_json(top[:4096].decode(marked_encoding(top) or "", "ignore").encode())
     top = top.removeprefix(codecs.BOM_UTF8)
     if b"\0" in top or top.startswith(workbook.ZIP) or b"\n" not in top:
         return False
@@ -98,9 +99,8 @@ def _json_batches(name: str, blocks: Iterator[bytes], options: ReadOptions) -> I
     first = None
     for line, data in _stretches(name, blocks, quoted=False):
         notes: list[str] = []
-        table = records.read_json_lines(
-            name, as_utf8(name, data, options.encoding, notes, line), line
-        )
+        text = as_utf8(name, data, options.encoding, notes, line).decode()
+        table = records.table_of_records(name, *records.documents(name, text, line), "line")
         table.notes.extend(notes)
         if first is None:
             first = table.take(table.lines[:0])
@@ -110,30 +110,27 @@ def _json_batches(name: str, blocks: Iterator[bytes], options: ReadOptions) -> I
         yield replace(table, columns=(*table.columns, *absent))
 
 
-def _delimited_batches(
-    name: str, blocks: Iterator[bytes], options: ReadOptions, wide_encoding: str | None
-) -> Iterator[Table]:
+def _delimited_batches(name: str, blocks: Iterator[bytes], options: ReadOptions) -> Iterator[Table]:
     """Each later stretch is read under the first one's header."""
-    if wide_encoding:
-        blocks, options = _recoded(name, blocks, wide_encoding), replace(options, encoding=None)
     head = separator = decimal = None
     for line, raw in _stretches(name, blocks, quoted=True):
         notes: list[str] = []
         data = as_utf8(name, raw, options.encoding, notes, line)
         if head is None:
             data, declared = delimited.without_declaration(data)
-            separator = delimited.sniff(data, declared).separator
-            table = detect.table_of_delimited(name, data, separator, options, line)
+            separator = declared or delimited.sniff(data)
+            table = delimited.read(name, data, separator, options.header_rows, line)
             n_head = int(table.lines[0]) - line if len(table) else data.count(b"\n")
             head, decimal = b"".join(data.splitlines(keepends=True)[:n_head]), table.decimal
         else:
             start = line - head.count(b"\n")
-            table = detect.table_of_delimited(name, head + data, separator, options, start)
+            table = delimited.read(name, head + data, separator, options.header_rows, start)
         table.notes[:0] = notes
         yield replace(table, decimal=decimal or table.decimal)
 
 
 def _recoded(name: str, blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    """UTF-16 and UTF-32 cannot be cut at the byte of a line's end, so they are recoded first."""
     try:
         yield from map(str.encode, codecs.iterdecode(blocks, encoding))
     except UnicodeError:

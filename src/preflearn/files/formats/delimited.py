@@ -7,7 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files import limits
-from preflearn.files.formats.grid import TOP_ROWS, Grid, Row, recurs, to_table
-from preflearn.files.table import Table
+from preflearn.files.formats.grid import TOP_ROWS, Grid, Row, to_table
+from preflearn.files.tables import limits
+from preflearn.files.tables.table import Table, recurs
 from preflearn.support.arrays import Ints
 
 _SEPARATORS = ("\t", ";", ",", "|")
@@ -30,32 +30,21 @@ _TOP_BYTES = 2**20
 _FIELD_LIMIT_LOCK = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """What separates the cells, and how many cells each of the first rows has."""
-
-    separator: str
-    widths: tuple[int, ...]
-
-
 def without_declaration(data: bytes) -> tuple[bytes, str | None]:
     """Take Excel's `sep=;` off the first line, and give the separator that it declares."""
     match = _DECLARED.match(data)
     return (data[match.end() :], match[1].decode()) if match else (data, None)
 
 
-def sniff(data: bytes, separator: str | None = None) -> Dialect:
+def sniff(data: bytes) -> str:
     """Choose the separator that cuts the header and the first rows into equally many cells."""
     text = data[:_TOP_BYTES].decode(errors="ignore")
-    if separator is None and _R_HEADER.match(text):
-        separator = " "
-    if separator is None:
-        fits = {mark: _regularity(_top_rows(text, mark)) for mark in _SEPARATORS if mark in text}
-        best = max(fits, key=fits.__getitem__, default=_NONE)
-        separator = best if fits.get(best, (0,))[0] else _NONE
-    if separator == _NONE and _is_spaced(_top_rows(text, " ")):
-        separator = " "
-    return Dialect(separator, tuple(map(len, _top_rows(text, separator))))
+    if _R_HEADER.match(text):
+        return " "
+    fits = {mark: _regularity(_top_rows(text, mark)) for mark in _SEPARATORS if mark in text}
+    if any(share for share, _ in fits.values()):
+        return max(fits, key=fits.__getitem__)
+    return " " if _is_spaced(_top_rows(text, " ")) else _NONE
 
 
 @contextmanager
@@ -101,35 +90,38 @@ def _is_spaced(rows: list[Row]) -> bool:
     return set(widths[1:]) in ({widths[0]}, {widths[0] + 1})
 
 
-def read_delimited(
-    source: str, data: bytes, dialect: Dialect, header_rows: int | None, first_line: int
+def read(
+    source: str, data: bytes, separator: str | None, header_rows: int | None, first_line: int = 1
 ) -> Table:
-    return to_table(source, _read_grid(source, data, dialect, first_line), header_rows)
+    separator = separator or sniff(data)
+    table = to_table(source, _read_grid(source, data, separator, first_line), header_rows)
+    return table if separator == "," else replace(table, decimal=table.likely_decimal())
 
 
-def _read_grid(source: str, data: bytes, dialect: Dialect, first_line: int) -> Grid:
+def _read_grid(source: str, data: bytes, separator: str, first_line: int) -> Grid:
     """Cut UTF-8 text into cells."""
-    width = max(dialect.widths, default=1) or 1
+    widths = list(map(len, _top_rows(data[:_TOP_BYTES].decode(errors="ignore"), separator)))
+    width = max(widths, default=1) or 1
     n_lines = _count_line_ends(data) + (not data.endswith(b"\n"))
     quote = '"' if b'"' in data else None
     limits.check_shape(source, 1 if quote else n_lines, width)
-    spaced_quotes = quote and f'{dialect.separator} "'.encode() in data[:_TOP_BYTES]
-    irregular = dialect.separator == " " or spaced_quotes or n_lines * width > limits.MOST_CELLS
+    spaced_quotes = quote and f'{separator} "'.encode() in data[:_TOP_BYTES]
+    irregular = separator == " " or spaced_quotes or n_lines * width > limits.MOST_CELLS
     if not irregular and not (b"\r" in data and _LONE_RETURN.search(data)):
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
             # Polars takes the width from the first line, which may be a short title.
-            short = dialect.widths[:1] != (width,)
-            ruler = dialect.separator.join(map(str, range(width))).encode() + b"\n"
+            short = widths[:1] != [width]
+            ruler = separator.join(map(str, range(width))).encode() + b"\n"
             frame = pl.read_csv(
                 ruler + data if short else data,
                 has_header=short,
-                separator=dialect.separator,
+                separator=separator,
                 quote_char=quote,
                 infer_schema=False,
             )
             if frame.width == width and (lines := _lines(frame, first_line, n_lines)) is not None:
-                return Grid(frame, lines, widths=np.array(dialect.widths))
-    return _read_irregular(source, data.decode(), dialect.separator, first_line)
+                return Grid(frame, lines, widths=np.array(widths))
+    return _read_irregular(source, data.decode(), separator, first_line)
 
 
 def _lines(frame: pl.DataFrame, first: int, n_lines: int) -> Ints | None:

@@ -7,10 +7,10 @@ from typing import Any
 from preflearn.errors import PreferenceDataError
 from preflearn.files.formats import delimited, frames, preflib, records, workbook, xarff
 from preflearn.files.formats.grid import to_table
+from preflearn.files.formats.signatures import SQLITE
 from preflearn.files.formats.source import as_utf8, is_file, read_bytes, source_name
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.signatures import SQLITE
-from preflearn.files.table import Table
+from preflearn.files.tables.table import Table
 
 _FENCES = re.compile(rb"^```\w*(?=\r?$)", re.MULTILINE)
 _OTHER_FORMS = {
@@ -69,12 +69,4 @@ def _table_of_text(name: str, data: bytes, options: ReadOptions) -> Table:
         return xarff.read_arff(name, data.decode())
     if records.is_json(data):
         return records.read_json(name, data, options.header_rows)
-    return table_of_delimited(name, *delimited.without_declaration(data), options)
-
-
-def table_of_delimited(
-    name: str, data: bytes, separator: str | None, options: ReadOptions, first_line: int = 1
-) -> Table:
-    dialect = delimited.sniff(data, separator)
-    table = delimited.read_delimited(name, data, dialect, options.header_rows, first_line)
-    return table if dialect.separator == "," else replace(table, decimal=table.likely_decimal())
+    return delimited.read(name, *delimited.without_declaration(data), options.header_rows)

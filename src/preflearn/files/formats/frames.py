@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files import limits
 from preflearn.files.formats.damage import decoding
 from preflearn.files.formats.records import table_of_records, text_series
-from preflearn.files.table import Table
+from preflearn.files.tables import limits
+from preflearn.files.tables.table import Table
 
 PARQUET = b"PAR1"
 _BATCH_CELLS = 4_000_000

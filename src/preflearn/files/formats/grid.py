@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files.numbers import is_number
-from preflearn.files.table import Table
-from preflearn.files.words import is_missing, split_words, trimmed
+from preflearn.files.tables.numbers import is_number
+from preflearn.files.tables.table import Table, recurs
+from preflearn.files.tables.words import is_missing, split_words, trimmed
 from preflearn.support.arrays import Bools, Ints
 from preflearn.support.text import counted, quoted
 
@@ -91,18 +91,6 @@ def _blank_rows(frame: pl.DataFrame) -> Bools:
 
 def _n_filled(row: Row) -> int:
     return sum(map(bool, row))
-
-
-def recurs(row: Row, below: list[Row]) -> bool:
-    """Whether a row's cells stand again lower down, as data does and a header does not."""
-    if below[:1] == [row]:
-        return True
-    below = [other for other in below if other != row]  # Joined files repeat their header.
-    anywhere = {cell for other in below for cell in other}
-    if row[0] and all(cell in anywhere for cell in row if cell):
-        return True
-    in_column = {place for other in below for place in enumerate(other) if place[1]}
-    return 2 * len(in_column.intersection(enumerate(row))) > _n_filled(row)
 
 
 def _could_be_header(row: Row, below: list[Row]) -> bool:

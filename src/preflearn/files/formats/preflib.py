@@ -1,15 +1,14 @@
 """PrefLib's files of orders (soc, soi, toc and toi), from before and after 2022."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files import limits
-from preflearn.files.table import Column, Table
-from preflearn.files.words import name_key, trimmed
+from preflearn.files.tables import limits
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import name_key, trimmed
 from preflearn.support.text import counted, quoted
 
 _NEW = re.compile(
@@ -19,18 +18,9 @@ _OLD = re.compile(rb"\s*[0-9]+ *[\r\n]+ *[01] *,")
 _FIELD = re.compile(r"#\s*([^:]*):(.*)")
 _NAME = re.compile(r"ALTERNATIVE NAME ([0-9]{1,9})")
 _COUNT = re.compile(r"[0-9]{1,15}")
-_PLACE = re.compile(r"\{([^{}]*)\}|([^,{}]+)|([{}])")
 _ORDER_TYPES = ("soc", "soi", "toc", "toi")
 
 Lines = list[tuple[int, str]]
-
-
-@dataclass(frozen=True, eq=False)
-class Ballots(Table):
-    """A table with a `count` for each order, beside the orders and every alternative's name."""
-
-    orders: tuple[list[list[str]], ...] = ()
-    alternatives: tuple[str, ...] = ()
 
 
 def is_preflib(data: bytes) -> bool:
@@ -38,7 +28,8 @@ def is_preflib(data: bytes) -> bool:
     return bool(_NEW.search(top) if top.startswith(b"#") else _OLD.match(top))
 
 
-def read_preflib(source: str, text: str) -> Ballots:
+def read_preflib(source: str, text: str) -> Table:
+    """Give a table with a `count` and an `order` of the alternatives' numbers."""
     numbered = enumerate(re.split(r"\r\n?|\n", text), start=1)
     lines = [(number, line.strip()) for number, line in numbered if line.strip()]
     if not lines:
@@ -50,20 +41,17 @@ def read_preflib(source: str, text: str) -> Ballots:
     for number, line in body:
         count, _, order = line.partition(":" if is_new else ",")
         counts.append(_whole(source, number, count, "the number of voters who gave this order"))
-        orders.append(_order(f"{source}, line {number}", order, names))
+        orders.append(order)
     if n_voters is not None and n_voters != sum(counts):
         raise PreferenceDataError(
             f"{source}: the header promises {counted(n_voters, 'voter')}, but the orders add up to "
             f"{sum(counts):,}. The file may be cut short. If not, correct the header."
         )
-    return Ballots(
-        source,
-        (Column("count", "count", pl.Series(counts, dtype=pl.Int64)),),
-        np.array([number for number, _ in body], dtype=np.intp),
-        notes=notes,
-        orders=tuple(orders),
-        alternatives=tuple(names.values()),
+    columns = (
+        Column("count", "count", pl.Series(counts, dtype=pl.Int64)),
+        Column("order", "order", pl.Series(orders, dtype=pl.String), kind="ballot", levels=names),
     )
+    return Table(source, columns, np.array([number for number, _ in body], np.intp), notes=notes)
 
 
 def _whole(source: str, line: int, text: str, what: str) -> int:
@@ -123,19 +111,3 @@ def _tell_apart(names: dict[str, str]) -> list[str]:
     for key in shared:
         names[key] = f"{names[key]} ({key})"
     return ["Some alternatives share a name, so their numbers were added to it."] if shared else []
-
-
-def _order(place: str, text: str, names: dict[str, str]) -> list[list[str]]:
-    order = []
-    for tied, single, brace in _PLACE.findall(text):
-        if brace:
-            raise PreferenceDataError(f"{place}: the braces of a tie do not match.")
-        keys = [key.strip() for key in (tied or single).split(",") if key.strip()]
-        for key in keys:
-            if key not in names and (names or not _COUNT.fullmatch(key)):
-                raise PreferenceDataError(
-                    f"{place}: {quoted(key)} is not the number of an alternative in the header."
-                )
-        if keys:
-            order.append([names.get(key, key) for key in keys])
-    return order

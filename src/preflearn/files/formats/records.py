@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files import limits
 from preflearn.files.formats.delimited import frame_of_rows
 from preflearn.files.formats.grid import Grid, to_table
-from preflearn.files.table import Table
+from preflearn.files.tables import limits
+from preflearn.files.tables.table import Table
 
 _START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{\]]|"(?:[^"\\]|\\.)*"\s*[,\]]))')
 _SPACE = re.compile(r"[\s,]*")
@@ -26,22 +26,16 @@ def is_json(data: bytes) -> bool:
 
 
 def read_json(source: str, data: bytes, header_rows: int | None) -> Table:
-    numbered = list(_documents(source, data.decode(), 1))
-    lines, records = [line for line, _ in numbered], [record for _, record in numbered]
+    records, lines = documents(source, data.decode(), 1)
     unit = "line"
     if len(records) == 1 and (unwrapped := _unwrap(source, records[0])) is not None:
         records, lines, unit = unwrapped, list(range(1, len(unwrapped) + 1)), "record"
     return table_of_records(source, records, lines, unit, header_rows)
 
 
-def read_json_lines(source: str, data: bytes, first_line: int) -> Table:
-    """Read a stretch of a JSON Lines file."""
-    numbered = list(_documents(source, data.decode(), first_line))
-    return table_of_records(source, [r for _, r in numbered], [n for n, _ in numbered], "line")
-
-
-def _documents(source: str, text: str, line: int) -> Iterator[tuple[int, Any]]:
-    """Give each JSON value in the text, with the line on which it starts."""
+def documents(source: str, text: str, line: int) -> tuple[list[Any], list[int]]:
+    """Give the JSON values in the text, and the line on which each starts."""
+    values, lines = [], []
     first, start, end = line, 0, 0
     while (match := _SPACE.match(text, end)) and match.end() < len(text):
         line += text.count("\n", start, match.end())
@@ -55,7 +49,9 @@ def _documents(source: str, text: str, line: int) -> Iterator[tuple[int, Any]]:
             ) from None
         except RecursionError:
             raise _too_deep(f"{source}, line {line}") from None
-        yield line, value
+        values.append(value)
+        lines.append(line)
+    return values, lines
 
 
 def _too_deep(place: str) -> PreferenceDataError:

@@ -12,18 +12,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files import limits
 from preflearn.files.formats.damage import damaged
+from preflearn.files.tables import limits
 from preflearn.support.text import quoted
 
 BLOCK = 2**24
 _GZIP = b"\x1f\x8b"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+#: A few names are too little text to tell one legacy code page from another, so only one is tried.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def is_file(source: Any) -> bool:
@@ -113,39 +109,34 @@ def _joined(blocks: Iterator[bytes], most: int) -> bytes:
     return b"".join(kept)
 
 
-def marked_encoding(data: bytes) -> str | None:
-    """UTF-16 or UTF-32, as shown by a byte-order mark or by a zero in every other byte."""
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    zeros = "".join("0" if byte == 0 else "x" for byte in data[:4])
-    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros)
+def guess_encoding(data: bytes) -> str | None:
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
+    return found["encoding"]
 
 
 def as_utf8(
     name: str, data: bytes, encoding: str | None, notes: list[str], first_line: int = 1
 ) -> bytes:
-    """Recode text as UTF-8 with no byte-order mark. What is not Unicode is Windows-1252."""
-    encoding = encoding or marked_encoding(data)
+    """Recode text as UTF-8 with no byte-order mark."""
+    if encoding is None and not _is_utf8(data):
+        data = data.removeprefix(codecs.BOM_UTF8)
+        encoding = guess_encoding(data) or "UTF-8"
+        if not encoding.lower().startswith("utf"):
+            notes.append(
+                f"{name} is not UTF-8, and was read as {encoding}. If names look wrong, give "
+                "--encoding."
+            )
     try:
-        if encoding is not None:
-            data = data.decode(encoding).encode()
-        elif not data.isascii():
-            try:
-                data.decode()
-            except UnicodeDecodeError:
-                data = data.removeprefix(codecs.BOM_UTF8).decode("cp1252").encode()
-                notes.append(
-                    f"{name} is not UTF-8, and was read as Windows-1252. If names look wrong, "
-                    "give --encoding."
-                )
+        data = data if encoding is None else data.decode(encoding).encode()
     except LookupError:
         raise PreferenceDataError(f"There is no text encoding {quoted(encoding)}.") from None
     except ValueError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + first_line
         raise PreferenceDataError(
-            f"{name}, line {line}: this is not text in {encoding or 'UTF-8 or Windows-1252'}. "
-            "Save it as UTF-8, or give --encoding."
+            f"{name}, line {line}: this is not text in {encoding}. Save it as UTF-8, or give "
+            "--encoding."
         ) from None
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + first_line
@@ -154,3 +145,11 @@ def as_utf8(
             "forms that can be read are CSV, TSV, JSON, JSON Lines, Parquet and xlsx."
         )
     return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Spares nearly every file the detector, which takes half as long as all else in reading."""
+    try:
+        return b"\0" not in data and (data.isascii() or bool(data.decode()))
+    except UnicodeDecodeError:
+        return False

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.files import limits
 from preflearn.files.formats.damage import decoding
 from preflearn.files.formats.grid import Grid
+from preflearn.files.tables import limits
 from preflearn.support.text import counted, listed, quoted
 
 if TYPE_CHECKING:

@@ -1,30 +1,21 @@
 """WEKA's ARFF files, and the xarff files of WEKA-LR, which add an attribute of type RANKING."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files import limits
-from preflearn.files.table import Table
+from preflearn.files.tables import limits
+from preflearn.files.tables.table import Column, Table
 from preflearn.support.text import quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.I)
-_VALUE = re.compile(rf"({_QUOTED})\s*(?:,|$)|([^,]*)(?:,|$)")
+_VALUE = re.compile(rf",\s*((?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)")
 _SPARSE = re.compile(rf"([0-9]{{1,9}})\s+({_QUOTED}|[^,]*)")
 _ESCAPE = re.compile(r"\\(.)")
-
-
-@dataclass(frozen=True, eq=False)
-class Relation(Table):
-    """A table that declares its nominal columns, and perhaps a ranking column and its labels."""
-
-    nominal: tuple[str, ...] = ()
-    ranking: str | None = None
-    labels: tuple[str, ...] = ()
 
 
 def is_arff(data: bytes) -> bool:
@@ -33,7 +24,7 @@ def is_arff(data: bytes) -> bool:
     return first.lower().startswith((b"@relation", b"@attribute "))
 
 
-def read_arff(source: str, text: str) -> Relation:
+def read_arff(source: str, text: str) -> Table:
     numbered = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1)
     lines = ((number, line) for number, line in numbered if line and line[0] != "%")
     names, kinds = [], []
@@ -54,16 +45,13 @@ def read_arff(source: str, text: str) -> Relation:
     rows = [_row(f"{source}, line {number}", line, zeros) for number, line in body]
     series = [pl.Series([row[k] for row in rows], dtype=pl.String) for k in range(len(names))]
     table = Table.of(source, names, series, np.array([n for n, _ in body], dtype=np.intp))
-    declared = dict(zip(table.names, kinds, strict=True))
-    ranking = next((name for name in declared if declared[name][:7].lower() == "ranking"), None)
-    return Relation(
-        source,
-        table.columns,
-        table.lines,
-        nominal=tuple(name for name, kind in declared.items() if kind[0] == "{"),
-        ranking=ranking,
-        labels=() if ranking is None else tuple(filter(None, _listed(declared[ranking]))),
-    )
+    return replace(table, columns=tuple(map(_declared, table.columns, kinds)), is_arff=True)
+
+
+def _declared(column: Column, kind: str) -> Column:
+    if kind[:7].lower() == "ranking":
+        return replace(column, kind="ranking", levels={k: k for k in _listed(kind) if k})
+    return replace(column, kind="nominal") if kind[0] == "{" else column
 
 
 def _listed(kind: str) -> list[str]:
@@ -79,15 +67,7 @@ def _unquoted(value: str) -> str:
 def _values(text: str) -> list[str]:
     if "'" not in text and '"' not in text:
         return [value.strip() for value in text.split("," if "," in text else "\t")]
-    values, at = [], 0
-    while at < len(text):
-        while text[at : at + 1].isspace():
-            at += 1
-        match = _VALUE.match(text, at)
-        assert match is not None
-        values.append(_unquoted(match[1] or match[2]))
-        at = match.end()
-    return values
+    return list(map(_unquoted, _VALUE.findall("," + text.removesuffix(","))))
 
 
 def _row(place: str, line: str, zeros: list[str]) -> list[str | None]:

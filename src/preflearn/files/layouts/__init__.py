@@ -1,1 +1,1 @@
-"""The ways in which a table can hold preferences: a file for each family."""
+"""From a table to preferences. `choose.py` lists the layouts."""

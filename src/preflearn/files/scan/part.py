@@ -1,44 +1,42 @@
 """Read one part, wherever it runs, and report what the other parts need to know of it."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from preflearn.data.comparisons import Comparisons, rows_of
+from preflearn.data.comparisons import Comparisons, assemble, rows_of
 from preflearn.data.items import ItemTable
 from preflearn.data.parts import Part
 from preflearn.data.rows import Coded
 from preflearn.errors import PreferenceDataError
-from preflearn.files.cells import Cells
+from preflearn.files.comparisons import read_votes
 from preflearn.files.formats.batches import read_batches
 from preflearn.files.formats.detect import read_table
-from preflearn.files.layouts.found import Pairs
-from preflearn.files.layouts.long import LongLayout
-from preflearn.files.layouts.matrix import MatrixLayout
-from preflearn.files.plan import Plan
-from preflearn.files.roles import UNKNOWN_JUDGE
-from preflearn.files.table import Table
+from preflearn.files.layouts.layout import Pairs
+from preflearn.files.layouts.roles import UNKNOWN_JUDGE
+from preflearn.files.layouts.schema import Schema
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.table import Table
 from preflearn.support.arrays import Ints
 from preflearn.support.text import listed
 
 
 @dataclass(frozen=True)
-class Template:
+class FirstPart:
     """What the first part settles for all: the columns, and what they mean."""
 
     source: str
     columns: tuple[str, ...]
-    plan: Plan
+    schema: Schema
 
     def check(self, source: str, columns: list[str]) -> None:
         """Refuse a part with other columns. Their order does not matter."""
         lacks = [name for name in self.columns if name not in columns]
         adds = [name for name in columns if name not in self.columns]
         if lacks or adds:
-            faults = [f"lacks {listed(lacks)}"] * bool(lacks) + [f"adds {listed(adds)}"] * bool(
-                adds
-            )
+            changes = {"lacks": lacks, "adds": adds}
+            faults = [f"{verb} {listed(names)}" for verb, names in changes.items() if names]
             raise PreferenceDataError(
                 f"{source}: its columns differ from those of {self.source}: it "
                 f"{' and '.join(faults)}. Give all parts the same columns, or narrow the pattern."
@@ -46,7 +44,7 @@ class Template:
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
+class PartSummary:
     """A part's names with how often each stands there, its size, and its notes.
 
     `notes` says of each whether it is a doubt.
@@ -61,51 +59,46 @@ class Report:
 
 
 @dataclass(frozen=True, eq=False)
-class ReadPart:
+class ScannedPart:
     part: Part | None
-    report: Report
+    summary: PartSummary
 
     def __sizeof__(self) -> int:
         return 0 if self.part is None else self.part.__sizeof__()
 
 
-@dataclass(frozen=True, eq=False)
-class QuietTable(Table):
-    """A table that keeps its doubts, since a warning on a worker would reach nobody."""
-
-    doubts: set[str] = field(default_factory=set)
-
-    @classmethod
-    def like(cls, table: Table) -> "QuietTable":
-        return cls(*(getattr(table, each.name) for each in fields(table)))
-
-    def note(self, message: str, *, doubtful: bool = False) -> None:
-        super().note(message)
-        if doubtful:
-            self.doubts.add(message)
+def quiet(table: Table) -> Table:
+    """Make a table keep its doubts, since a warning on a worker would reach nobody."""
+    return replace(table, doubts=set())
 
 
-def read_part(numbered_path: tuple[int, str], template: Template) -> ReadPart:
+def notes_of(table: Table) -> dict[str, bool]:
+    return {note: note in (table.doubts or ()) for note in table.notes}
+
+
+def read_part(numbered_path: tuple[int, str], first_part: FirstPart) -> ScannedPart:
     """Read a file a batch at a time, keeping only its narrowed rows."""
-    (number, path), plan = numbered_path, template.plan
+    (number, path), schema = numbered_path, first_part.schema
     batches: list[Part] = []
     notes: dict[str, bool] = {}
-    for table in _tables(path, plan):
-        template.check(table.source, table.names)
+    is_whole = schema.layout.spans_rows  # A batch's end might part one answer's rows.
+    tables = [read_table(path, schema.options)] if is_whole else read_batches(path, schema.options)
+    for table in map(quiet, tables):
+        first_part.check(table.source, table.names)
         if len(table):
-            votes = read_unsorted(table, plan)
-            notes |= {note: note in table.doubts for note in table.notes}
+            votes = read_unsorted(table, schema)
+            notes |= notes_of(table)
             if len(votes):
-                batches.append(_as_part(votes, plan, f"{number + 1}.{len(batches) + 1}"))
+                batches.append(_as_part(votes, schema, f"{number + 1}.{len(batches) + 1}"))
     if not batches:
         nothing = np.zeros(0, dtype=np.intp)
-        return ReadPart(
-            None, Report([], nothing, 0, 0.0, False, notes or {"It has no rows.": False})
+        return ScannedPart(
+            None, PartSummary([], nothing, 0, 0.0, False, notes or {"It has no rows.": False})
         )
     whole = Part.joined(number, batches)
     assert whole.items is not None
     rows, size = whole.rows, len(whole.items)
-    if plan.options.unranked == "worst" and rows.ranking is not None:
+    if schema.options.unranked == "worst" and rows.ranking is not None:
         for batch in batches:
             check_all_ranked(path, len(np.union1d(batch.rows.first, batch.rows.second)), size)
     counts = np.zeros(size, dtype=np.intp)
@@ -113,18 +106,19 @@ def read_part(numbered_path: tuple[int, str], template: Template) -> ReadPart:
         counts += np.bincount(np.concatenate([chunk.first, chunk.second]), minlength=size)
     weight = float(rows.weight.sum(dtype=np.float64))
     names = [str(name) for name in whole.items.tolist()]
-    report = Report(names, counts, len(whole), weight, rows.ranking is not None, notes)
-    return ReadPart(whole.narrowed(), report)
+    summary = PartSummary(names, counts, len(whole), weight, rows.ranking is not None, notes)
+    return ScannedPart(whole.narrowed(), summary)
 
 
-def read_unsorted(table: Table, plan: Plan) -> Comparisons:
-    """As `Plan.read`, but leave the names of pairs to be tidied once for all parts."""
-    pairs = plan.layout.read(table)
+def read_unsorted(table: Table, schema: Schema) -> Comparisons:
+    """As `read_votes`, but leave the names of pairs to be tidied once for all parts."""
+    pairs = schema.read(table)
     if not isinstance(pairs, Pairs):
-        return plan.read(table)
+        return read_votes(table, schema)
     names = Cells.joined([pairs.first, pairs.second, Cells.of(pairs.items)]).compact()
     items, size = ItemTable(np.array(names.texts, dtype=object)), len(pairs.row)
-    return plan.votes_of(table, pairs, items, names.codes[:size], names.codes[size : 2 * size])[0]
+    first, second = names.codes[:size], names.codes[size : 2 * size]
+    return assemble(items, schema.pair_rows(table, pairs, first, second))
 
 
 def check_all_ranked(source: str, n_here: int, n_in_all: int) -> None:
@@ -135,15 +129,15 @@ def check_all_ranked(source: str, n_here: int, n_in_all: int) -> None:
         )
 
 
-def report_of(read: ReadPart) -> Report:
-    return read.report
+def summary_of(read: ScannedPart) -> PartSummary:
+    return read.summary
 
 
-def renumbered(read: ReadPart, position_of: Mapping[str, int]) -> Part:
+def renumbered(read: ScannedPart, position_of: Mapping[str, int]) -> Part:
     """Point a part into the table of all the items."""
     if read.part is None:
         return Part(0, rows_of(Comparisons([], [])))
-    names, rows = read.report.names, read.part.rows
+    names, rows = read.summary.names, read.part.rows
     position = np.fromiter(map(position_of.__getitem__, names), np.intp, len(names))
     position = position.astype(np.min_scalar_type(int(position.max())))
     return replace(read.part, rows=rows.renumbered(position), items=None)
@@ -157,19 +151,12 @@ def without_self_comparisons(part: Part) -> Part:
     return replace(part, rows=part.rows.take(part.rows.first != part.rows.second))
 
 
-def _tables(path: str, plan: Plan) -> Iterator[QuietTable]:
-    # In these layouts one answer spans several rows, which a batch's end might part.
-    if isinstance(plan.layout, LongLayout | MatrixLayout):
-        return iter([QuietTable.like(read_table(path, plan.options))])
-    return map(QuietTable.like, read_batches(path, plan.options))
-
-
-def _as_part(votes: Comparisons, plan: Plan, label: str) -> Part:
+def _as_part(votes: Comparisons, schema: Schema, label: str) -> Part:
     rows = rows_of(votes)
-    if plan.roles.judge is not None and rows.judge is None:
+    if schema.roles.judge is not None and rows.judge is None:
         unknown = np.array([UNKNOWN_JUDGE], dtype=object)
         rows = replace(rows, judge=Coded(unknown, np.zeros(len(rows), dtype=np.intp)))
-    elif plan.roles.judge is None and rows.judge is not None:
+    elif schema.roles.judge is None and rows.judge is not None:
         # These judges are row numbers, which start again in every batch.
         names = np.array([f"{label}:{judge}" for judge in rows.judge.names.tolist()], dtype=object)
         rows = replace(rows, judge=Coded(names, rows.judge.values))

@@ -15,23 +15,13 @@ from preflearn.data.items import ItemTable
 from preflearn.data.names import factorize
 from preflearn.data.parts import ComparisonParts, OpenParts
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.files import limits
-from preflearn.files.cells import Cells, item_names
 from preflearn.files.formats.batches import read_batches
 from preflearn.files.item_table import ItemFile, read_items
-from preflearn.files.plan import Plan
+from preflearn.files.layouts.schema import Schema
 from preflearn.files.read_options import ReadOptions, Selection
-from preflearn.files.scan.part import (
-    QuietTable,
-    Template,
-    check_all_ranked,
-    count_self_comparisons,
-    read_part,
-    read_unsorted,
-    renumbered,
-    report_of,
-    without_self_comparisons,
-)
+from preflearn.files.scan import part
+from preflearn.files.tables import limits
+from preflearn.files.tables.cells import Cells, item_names
 from preflearn.support.progress import Progress
 from preflearn.support.shards import Shards, any_client, sharded
 from preflearn.support.text import counted, listed, quoted
@@ -82,9 +72,7 @@ def scan_comparisons(
     >>> votes = scan_comparisons("votes/*.parquet")  # doctest: +SKIP
     >>> BradleyTerry().fit(votes).ranking()  # doctest: +SKIP
     """
-    given = dict(locals())
-    options = ReadOptions(**{name: given[name] for name in given if name != "source"})
-    return ScannedComparisons(source, options)
+    return ScannedComparisons(source, ReadOptions.of(locals()))
 
 
 class ScannedComparisons(ComparisonParts):
@@ -101,17 +89,14 @@ class ScannedComparisons(ComparisonParts):
         table = next((table for table in tables if len(table)), None)
         if table is None:
             raise PreferenceDataError(f"{self.paths[0]} has no rows, nor has any other part.")
-        quiet = QuietTable.like(table)
-        if len(table) > _SETTLING_ROWS:
-            quiet = quiet.take(np.arange(_SETTLING_ROWS))
-        plan = Plan.settle(quiet, options)
-        self._template = Template(table.source, tuple(table.names), plan)
-        self._settling_notes = {note: note in quiet.doubts for note in quiet.notes}
+        table = part.quiet(table.take(np.arange(min(len(table), _SETTLING_ROWS))))
+        schema = Schema.find(table, options)
+        self._first_part = part.FirstPart(table.source, tuple(table.names), schema)
+        self._settling_notes = part.notes_of(table)
         self._items: ItemFile | None = None
         if options.items is not None:
-            self._items = read_items(
-                options.items, options, voted=read_unsorted(quiet, plan).items.tolist()
-            )
+            voted = part.read_unsorted(table, schema).items.tolist()
+            self._items = read_items(options.items, options, voted=voted)
 
     @property
     def features(self) -> Any:
@@ -126,51 +111,50 @@ class ScannedComparisons(ComparisonParts):
     def opened(self, progress: Progress) -> Iterator[OpenParts]:
         with sharded(list(enumerate(self.paths)), any_client()) as parts:
             progress("Reading parts", 0, len(parts))
-            parts.transform(read_part, self._template)
+            parts.transform(part.read_part, self._first_part)
             yield self._joined(parts, progress)
 
     def _joined(self, parts: Shards, progress: Progress) -> OpenParts:
         """Find the items of all parts, and point every part into their table."""
-        plan, spellings = self._template.plan, _Spellings()
-        notes = {self._template.source: self._settling_notes}
+        schema, spellings = self._first_part.schema, _Spellings()
+        notes = {self._first_part.source: self._settling_notes}
         n_rows, weight, ranked, n_names = 0, 0.0, False, {}
-        for path, report in zip(self.paths, parts.gather(report_of), strict=True):
-            spellings.add(path, report.names, report.counts)
+        for path, summary in zip(self.paths, parts.gather(part.summary_of), strict=True):
+            spellings.add(path, summary.names, summary.counts)
             limits.check_limit(path, len(spellings.first_seen), limits.MOST_ITEMS, "items")
-            notes[path] = {**notes.get(path, {}), **report.notes}
-            n_rows, weight, ranked = (
-                n_rows + report.n_rows,
-                weight + report.weight,
-                ranked or report.ranked,
-            )
-            n_names[path] = len(report.names)
+            notes[path] = {**notes.get(path, {}), **summary.notes}
+            n_rows += summary.n_rows
+            weight += summary.weight
+            ranked |= summary.ranked
+            n_names[path] = len(summary.names)
             progress("Reading parts", len(n_names), len(parts))
-        table, position_of, merged = spellings.resolve(self._items, plan.options.exact_names)
+        table, position_of, merged = spellings.resolve(self._items, schema.options.exact_names)
         if not n_rows:
             causes = " ".join(_by_kind(notes))
             raise PreferenceDataError(f"No comparisons are left to read in any part. {causes}")
-        if ranked and plan.options.unranked == "worst":
+        if ranked and schema.options.unranked == "worst":
             for path, n_here in n_names.items():
-                check_all_ranked(path, n_here, len(set(position_of.values())))
-        parts.transform(renumbered, position_of)
+                part.check_all_ranked(path, n_here, len(set(position_of.values())))
+        parts.transform(part.renumbered, position_of)
         if len(set(position_of.values())) < len(position_of):
-            for path, n_same in zip(self.paths, parts.gather(count_self_comparisons), strict=True):
+            for path, n_same in zip(
+                self.paths, parts.gather(part.count_self_comparisons), strict=True
+            ):
                 if n_same:
                     rows = counted(n_same, "row")
                     notes[path][f"Left out {rows} with two spellings of one item."] = True
-            parts.transform(without_self_comparisons)
+            parts.transform(part.without_self_comparisons)
 
         read = counted(round(weight, 6), "pair" if ranked else "vote")
-        how = "; ".join([plan.layout.summary, *plan.roles.summary])
         self.notes = (
-            f"Read {read} from {counted(len(parts), 'part')}: {how}.",
+            f"Read {read} from {counted(len(parts), 'part')}: {schema.summary}.",
             *_by_kind(notes),
             *merged,
             *(() if self._items is None else self._items.notes),
         )
         if self._tell is not None:
             self._tell(*self.notes)
-        return OpenParts(table, parts, n_rows, ranked or plan.roles.group is not None)
+        return OpenParts(table, parts, n_rows, ranked or schema.roles.group is not None)
 
 
 def find_parts(source: Any) -> tuple[str, ...]:

@@ -1,16 +1,20 @@
 """What a layout is, and what it finds in a table."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar
 
 import numpy as np
 
-from preflearn.files.cells import Cells
-from preflearn.files.table import Table
-from preflearn.files.words import brief
+from preflearn.data.ranges import join_ranges
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.table import Table
+from preflearn.files.tables.words import WEIGHT, Words
 from preflearn.support.arrays import Floats, Ints
-from preflearn.support.text import printable
+
+#: The places of a ranking from the best, each a list of tied names.
+Order = list[list[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,48 +47,45 @@ class Rankings:
     items: Sequence[str] = ()
 
     @classmethod
-    def of_orders(
-        cls, orders: Sequence[Sequence[Sequence[str]]], items: Sequence[str] = ()
-    ) -> "Rankings":
-        """Take an order for each row: its places from the best, each a list of tied names."""
+    def of_orders(cls, orders: Sequence[Order], codes: Ints, items: Sequence[str]) -> "Rankings":
+        """Give row `i` the order `orders[codes[i]]`."""
         entries = [
-            (row, place, name)
-            for row, order in enumerate(orders)
+            (at, place, name)
+            for at, order in enumerate(orders)
             for place, names in enumerate(order, start=1)
             for name in names
         ]
-        return cls(
-            np.array([row for row, _, _ in entries], dtype=np.intp),
-            Cells.of(name for _, _, name in entries),
-            np.array([place for _, place, _ in entries], dtype=float),
-            np.arange(len(orders)),
-            items,
-        )
+        sizes = np.bincount([at for at, _, _ in entries], minlength=len(orders))
+        ranking, entry = join_ranges((np.cumsum(sizes) - sizes)[codes], sizes[codes])
+        item = Cells.of(name for _, _, name in entries).take(entry)
+        places = np.array([place for _, place, _ in entries], dtype=float)
+        return cls(ranking, item, places[entry], np.arange(len(codes)), items)
 
 
-class Layout(Protocol):
-    """A settled reading of a table's columns. It holds names only, so it suits any like table."""
+@dataclass(frozen=True)
+class Layout(ABC):
+    """A settled reading of the columns in `used`. It holds names only, so suits any like table."""
+
+    used: tuple[str, ...]
+
+    #: Whether one answer takes several rows, so that a file cannot be read in batches.
+    spans_rows: ClassVar[bool] = False
+    #: Whether each row is a judge, unless a column names the judges.
+    row_is_judge: ClassVar[bool] = False
+    takes_outcome_codes: ClassVar[bool] = False
+    #: The headers under which a column beside this layout says how often its row counts.
+    weight_words: ClassVar[Words] = WEIGHT
 
     @property
-    def used(self) -> tuple[str, ...]:
-        """The columns that hold the preferences."""
-
-    @property
+    @abstractmethod
     def summary(self) -> str:
         """The reading in a few words."""
 
+    @abstractmethod
     def read(self, table: Table) -> Pairs | Rankings: ...
 
 
-def shown(names: Sequence[str]) -> str:
-    """Columns for a note: `left, right, winner`, or the ends of a long run."""
-    short = [printable(brief(name)) for name in names]
-    if len(short) <= 5:
-        return ", ".join(short)
-    return f"{len(short):,} columns, {short[0]} to {short[-1]}"
-
-
-def answered_pairs(table: Table, sides: tuple[str, str], outcome: Floats, ordered: bool) -> Pairs:
+def answered_pairs(table: Table, sides: Sequence[str], outcome: Floats, ordered: bool) -> Pairs:
     """A comparison for each row of two item columns. A row whose outcome is NaN is left out."""
     first, second = (table[name].cells for name in sides)
     unanswered = np.isnan(outcome)

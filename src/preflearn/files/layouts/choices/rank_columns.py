@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.files.cells import Cells
-from preflearn.files.layouts.found import Rankings, shown
-from preflearn.files.layouts.rank_blocks import (
+from preflearn.files.layouts.choices.rank_blocks import (
     SOUND,
     is_usually_item,
     item_names,
@@ -16,9 +14,12 @@ from preflearn.files.layouts.rank_blocks import (
     read_ranks,
     zero_is_unranked,
 )
-from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import RANK, is_missing, ordinal, split_words, word_set
+from preflearn.files.layouts.choices.ranking_cell import find_ranking_cell
+from preflearn.files.layouts.layout import Layout, Rankings
+from preflearn.files.layouts.search import Search
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import RANK, is_missing, ordinal, shown, split_words, word_set
 from preflearn.support.arrays import Floats
 from preflearn.support.text import quoted
 
@@ -29,10 +30,9 @@ _NUMBERED = re.compile(r"(?s)(.*?)(?<![0-9])([0-9]{1,6})\W*")
 
 
 @dataclass(frozen=True)
-class RanksLayout:
+class RanksLayout(Layout):
     """A cell is the rank of its column's item, or with `ratings` a number that is best high."""
 
-    used: tuple[str, ...]
     items: tuple[str, ...]
     ratings: bool = False
 
@@ -65,11 +65,8 @@ class RanksLayout:
         return Rankings(row, item, places[row, column], np.arange(len(table)), self.items)
 
 
-@dataclass(frozen=True)
-class OrdersLayout:
+class OrdersLayout(Layout):
     """A cell is the item that holds its column's position."""
-
-    used: tuple[str, ...]
 
     @property
     def summary(self) -> str:
@@ -121,24 +118,43 @@ def _are_orders(table: Table, block: Sequence[Column]) -> bool:
     return bool(not empty.all() and repeats.mean() <= 1 - SOUND)
 
 
-def find_rank_columns(
-    table: Table, options: ReadOptions, columns: Sequence[Column]
-) -> RanksLayout | OrdersLayout | None:
-    """Choose among `columns`, which are the user's own choice if the options have one."""
-    chosen = options.columns is not None
-    if options.layout == "auto":
-        layout = _find_unasked(table, columns)
-        return None if chosen and layout and len(layout.used) < len(columns) else layout
-    if options.layout == "orders":
-        block = list(columns) if chosen else _only(table, list(_position_blocks(columns).values()))
-        block = block or list(filter(is_usually_item, columns))
-        return OrdersLayout(tuple(column.name for column in block)) if len(block) > 1 else None
-    ratings = options.layout == "ratings"
-    block = (
-        list(columns) if chosen else [] if ratings else _only(table, rank_blocks(table, columns))
+def find_orders(search: Search) -> Layout | None:
+    columns = _free_columns(search)
+    block = search.chosen or _only(search.table, list(_position_blocks(columns).values()))
+    block = block or list(filter(is_usually_item, columns))
+    return OrdersLayout(tuple(column.name for column in block)) if len(block) > 1 else None
+
+
+def find_ranks(search: Search) -> Layout | None:
+    """Find the columns of the ranks, or of the ratings, that were asked for."""
+    table, columns, ratings = (
+        search.table,
+        _free_columns(search),
+        search.options.layout == "ratings",
     )
+    block = search.chosen or ([] if ratings else _only(table, rank_blocks(table, columns)))
     numeric = (column for column in columns if table.sample[column.name].numeric_share > 0.5)
     return _ranks_layout(block or list(filter(is_usually_item, numeric)), ratings)
+
+
+def find_ranks_or_orders(search: Search) -> Layout | None:
+    """Unasked, the two are sought together: the same cells can be either."""
+    layout = _find_unasked(search.table, _free_columns(search))
+    if layout is None or len(layout.used) < len(search.chosen or ()):
+        return None
+    if rival := find_ranking_cell(search, taken=layout.used):
+        raise search.table.error(
+            f"there are rankings in {quoted(rival.used[0])}, and in {shown(layout.used)}. Pick one "
+            "with --columns."
+        )
+    return layout
+
+
+def _free_columns(search: Search) -> list[Column]:
+    table, options = search.table, search.options
+    roles = {"--judge": options.judge, "--weight": options.weight, "--group": options.group}
+    taken = [table.column(name, flag) for flag, name in roles.items() if name]
+    return search.chosen or [column for column in table.columns if column not in taken]
 
 
 def _find_unasked(table: Table, columns: Sequence[Column]) -> RanksLayout | OrdersLayout | None:

@@ -2,22 +2,31 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 
 from preflearn.data.names import nearest_match
 from preflearn.errors import PreferenceDataError, RowError, warn
-from preflearn.files.cells import Cells
-from preflearn.files.numbers import decimal_mark, is_number, parse_number
 from preflearn.files.read_options import Selection
-from preflearn.files.words import Words, brief, is_missing, name_key, split_words, trimmed
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.numbers import decimal_mark, is_number, parse_number
+from preflearn.files.tables.words import (
+    FLAGS,
+    Words,
+    brief,
+    is_missing,
+    name_key,
+    shown,
+    split_words,
+    trimmed,
+)
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.text import counted, listed, quoted
 
@@ -31,13 +40,16 @@ _UNNAMED = re.compile(r"Unnamed: [0-9]+|\.\.\.[0-9]+")
 class Column:
     """One column: `name` is unique in its table, and `header` is as written, perhaps blank.
 
-    `caption` is what a survey tool wrote in a second header row.
+    `caption` is what a survey tool wrote in a second header row. ARFF and PrefLib declare a
+    column's `kind`, and give in `levels` the name for each value that may stand in it.
     """
 
     name: str
     header: str
     series: pl.Series
     caption: str = ""
+    kind: Literal["nominal", "ranking", "ballot"] | None = None
+    levels: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def cells(self) -> Cells:
@@ -57,6 +69,11 @@ class Column:
         n_given = int((~self.cells.where(is_missing)).sum())
         return int(self.cells.where(is_number).sum()) / n_given if n_given else np.nan
 
+    @cached_property
+    def flags(self) -> Floats:
+        """1 for a cell that says yes, 0 for no, NaN for a missing one, and -1 for any other."""
+        return self.cells.map(lambda text: FLAGS.get(name_key(text), -1))
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -64,6 +81,7 @@ class Table:
 
     `unit` says what `lines` counts: the lines of a text file, or else rows or records.
     `guessed_header` says that the first row was taken as the header for want of other word.
+    Where `doubts` is a set, doubtful notes are kept in it instead of being warned of.
     """
 
     source: str
@@ -72,7 +90,9 @@ class Table:
     unit: str = "line"
     decimal: str | None = None
     guessed_header: bool = False
+    is_arff: bool = False
     notes: list[str] = field(default_factory=list)
+    doubts: set[str] | None = None
 
     @classmethod
     def of(
@@ -175,11 +195,12 @@ class Table:
         if "*" in text:
             pattern = name_key(text).replace("[", "[[]")
             return [c for c in self.columns if fnmatchcase(name_key(c.name), pattern)]
-        start = split_words(text)
+        if not (start := split_words(text)):
+            return []
         return [
             column
             for column in self.columns
-            if start and start in (t[: len(start)] for t in map(split_words, _titles(column)))
+            if start in (split_words(t)[: len(start)] for t in (column.name, column.caption))
         ]
 
     def parse(self, column: Column) -> tuple[Floats, Bools]:
@@ -229,12 +250,16 @@ class Table:
         place = self.source if row is None else f"{self.source}, {self.where(row)}"
         return PreferenceDataError(f"{place}: {cause}")
 
+    def require_rows(self) -> None:
+        if not len(self):
+            raise self.error(f"there are no rows under the header ({shown(self.names)}).")
+
     def refuse(self, bad: Bools, column: Column, rule: str) -> None:
         """Stop at the first bad cell of a column, if there is one, and give the rule it breaks."""
         if bad.any():
             row = bad.argmax()
-            shown = quoted(column.cells[row]) if column.cells[row] else "blank"
-            raise self.error(f"{quoted(brief(column.name))} is {shown}, but {rule}", row)
+            cell = quoted(column.cells[row]) if column.cells[row] else "blank"
+            raise self.error(f"{quoted(brief(column.name))} is {cell}, but {rule}", row)
 
     @contextmanager
     def naming_lines(self, rows: Ints | None = None) -> Iterator[None]:
@@ -248,7 +273,7 @@ class Table:
         if message not in self.notes:
             self.notes.append(message)
             if doubtful:
-                warn(message)
+                (warn if self.doubts is None else self.doubts.add)(message)
 
     def note_left_out(self, rows: Ints, noun: str, why: str, *, doubtful: bool = False) -> None:
         if len(rows):
@@ -256,5 +281,13 @@ class Table:
             self.note(f"Left out {counted(len(rows), noun)} {why}. {first}", doubtful=doubtful)
 
 
-def _titles(column: Column) -> tuple[str, str]:
-    return column.name, column.caption
+def recurs(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row's cells stand again lower down, as data does and a header does not."""
+    if below[:1] == [row]:
+        return True
+    below = [other for other in below if other != row]  # Joined files repeat their header.
+    anywhere = {cell for other in below for cell in other}
+    if row[0] and all(cell in anywhere for cell in row if cell):
+        return True
+    in_column = {place for other in below for place in enumerate(other) if place[1]}
+    return 2 * len(in_column.intersection(enumerate(row))) > sum(map(bool, row))

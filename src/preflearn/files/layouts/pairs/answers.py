@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from functools import cached_property
 
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files.cells import Cells
-from preflearn.files.layouts import coding as codings
-from preflearn.files.layouts.coding import FILLER, UNKNOWN, Coding, is_tie, spelled
-from preflearn.files.layouts.found import shown
-from preflearn.files.layouts.sides import (
+from preflearn.files.layouts.pairs import coding as codings
+from preflearn.files.layouts.pairs.coding import FILLER, UNKNOWN, Coding, is_tie, spelled
+from preflearn.files.layouts.pairs.sides import (
     A_B,
     LEFT_RIGHT,
     ONE_TWO,
     ZERO_ONE,
-    Twins,
+    ColumnPair,
     is_put_first,
     side_of,
 )
-from preflearn.files.numbers import is_number
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Table
-from preflearn.files.words import name_key, split_words, word_set
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.numbers import is_number
+from preflearn.files.tables.table import Table
+from preflearn.files.tables.words import name_key, shown, split_words, word_set
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.text import counted, listed, quoted
 
@@ -45,22 +45,29 @@ _NOT_OUTCOME = word_set(
 )
 _OUTCOME = POINTING | RESULT | LOSING
 _VAGUE = _VAGUELY_POINTING | _VAGUE_RESULT
+_ANY_SIDE = frozenset(w for sides in (LEFT_RIGHT, A_B, ONE_TWO) for w in sides.first | sides.second)
 
 
-def header_strength(header: str, twins: Twins) -> int:
-    """4 for `winner`, 3 for `label`, 2 for `human_winner`, 1 for no sign, and 0 for `toss`."""
+class Hint(IntEnum):
+    """How plainly a header says that its column is the outcome."""
+
+    AGAINST = auto()  # toss
+    NONE = auto()
+    QUALIFIED = auto()  # human_winner
+    VAGUE = auto()  # label
+    PLAIN = auto()  # winner
+
+
+def header_hint(header: str, pair: ColumnPair) -> Hint:
     words = set(split_words(header))
-    sides = twins.sides.first | twins.sides.second if twins.sides else frozenset()
-    own = {word for name in twins.names for word in split_words(name)}
+    sides = pair.sides.first | pair.sides.second if pair.sides else frozenset()
+    own = {word for name in pair.names for word in split_words(name)}
     others = words - _OUTCOME - _VAGUE - _PLAIN - FILLER - sides - own - _ANY_SIDE
     if others & _NOT_OUTCOME:
-        return 0
+        return Hint.AGAINST
     if not words & (_OUTCOME | _VAGUE):
-        return 1
-    return 2 if others else 4 if words & _OUTCOME else 3
-
-
-_ANY_SIDE = frozenset(w for sides in (LEFT_RIGHT, A_B, ONE_TWO) for w in sides.first | sides.second)
+        return Hint.NONE
+    return Hint.QUALIFIED if others else Hint.PLAIN if words & _OUTCOME else Hint.VAGUE
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +75,7 @@ class Answers:
     """Two items and an outcome cell for each answer. `row` is the table's row of each, if other."""
 
     table: Table
-    twins: Twins
+    pair: ColumnPair
     header: str
     first: Cells
     second: Cells
@@ -76,18 +83,18 @@ class Answers:
     row: Ints | None = None
 
     @classmethod
-    def of(cls, table: Table, twins: Twins, outcome: str) -> "Answers":
-        first, second = (table[name].cells for name in twins.names)
-        return cls(table, twins, outcome, first, second, table[outcome].cells)
+    def of(cls, table: Table, pair: ColumnPair, outcome: str) -> "Answers":
+        first, second = (table[name].cells for name in pair.names)
+        return cls(table, pair, outcome, first, second, table[outcome].cells)
 
     @cached_property
     def _side(self) -> int | None:
         """The side that the header speaks of, as in `is_B_selected`."""
-        for twins in (self.twins, *(Twins("", "", sides=s) for s in (LEFT_RIGHT, A_B, ONE_TWO))):
-            if (side := side_of(self.header, twins)) is not None:
+        for pair in (self.pair, *(ColumnPair("", "", sides=s) for s in (LEFT_RIGHT, A_B, ONE_TWO))):
+            if (side := side_of(self.header, pair)) is not None:
                 return side
         if {"beats", "beat", "over", "than"} & set(words := split_words(self.header)):
-            return next((s for w in words if (s := side_of(w, self.twins)) is not None), None)
+            return next((s for w in words if (s := side_of(w, self.pair)) is not None), None)
         return None
 
     @cached_property
@@ -103,11 +110,11 @@ class Answers:
             yield Coding("names", flipped=loses)
             return
         given = codings.parse_codes(options.outcome_codes)
-        swapped = is_put_first(self.table, options, self.twins.second)
+        swapped = is_put_first(self.table, options, self.pair.second)
         if swapped:
             given = {value: 1 - share for value, share in given.items()}
         turned = loses != (self._side == 1 or (swapped and self._side is None))
-        own, *general = (replace(c, flipped=loses) for c in codings.side_codings(self.twins))
+        own, *general = (replace(c, flipped=loses) for c in codings.side_codings(self.pair))
         tried = [own, Coding("names", flipped=loses), *general]
         tried.append(replace(codings.WIN_LOSS, flipped=turned))
         if trusted:
@@ -118,7 +125,7 @@ class Answers:
         if any(is_number(value) and share in (0, 1) for value, share in given.items()):
             tried = []  # The user's numbers must not be mixed with a guess at the others.
         for coding in [Coding("given"), *tried] if given else tried:
-            yield codings.with_codes(coding, given)
+            yield coding.with_codes(given)
 
     def shares(self, coding: Coding) -> Floats:
         return coding.shares(self.first, self.second, self.outcome)
@@ -136,18 +143,14 @@ class Answers:
         for at in sorted(range(len(tried)), key=lambda at: tried[at].kind != "names"):
             unread[at] = self._n_unread(tried[at], min(unread))
         best, *rivals = (c for c, n in zip(tried, unread, strict=True) if n == min(unread))
-        if best.kind == "names" and not rivals:
-            return best
-        if options.outcome_codes is not None:
+        if options.outcome_codes is not None or (best.kind == "names" and not rivals):
             return best
         values = {spelled(text) for text in self.outcome.compact().texts}
         numbers = {value for value in values if is_number(value) and not value.isalpha()}
         names = next((c for c in (best, *rivals) if c.kind == "names"), None)
-        if names is not None and not min(unread):
-            for rival in (c for c in (best, *rivals) if c is not names):
-                self._refuse_name_or_side(names, rival, bool(numbers) or rival is tried[0])
-            return names
         if names is not None:
+            for rival in (c for c in (best, *rivals) if c is not names and not min(unread)):
+                self._refuse_name_or_side(names, rival, bool(numbers) or rival is tried[0])
             return names
         if best.kind == "sides" and (numbers or best is not tried[0]):
             self._refuse_mostly_names(tried[1], best, values)
@@ -202,10 +205,10 @@ class Answers:
         shares = next(coding for coding in tried if coding.kind == "shares")
         if not all(value.lstrip("-").isdigit() for value in numbers):
             return shares if len(numbers) > 1 or numbers != {"0.5"} else None
-        if self.twins.sides == ZERO_ONE and points and numbers <= {"0", "1"}:
+        if self.pair.sides == ZERO_ONE and points and numbers <= {"0", "1"}:
             return tried[0]
-        if numbers == {"0", "1", "2"} and points and self.twins.sides == ONE_TWO:
-            return codings.with_codes(tried[0], {"0": 0.5})
+        if numbers == {"0", "1", "2"} and points and self.pair.sides == ONE_TWO:
+            return tried[0].with_codes({"0": 0.5})
         if numbers <= {"1", "2"} and self._side is None:
             return next((c for c in tried if c.kind == "sides" and "2" in c.second), None)
         if not points and numbers <= {"0", "1"}:
@@ -297,7 +300,7 @@ class Answers:
 def explained(coding: Coding, answers: Answers) -> str:
     """Say what a number or a yes means, where a reader of the note could doubt it."""
     texts = {spelled(text) for text in answers.outcome.texts[:100]}
-    first, second = (shown([name]) for name in answers.twins.names)
+    first, second = (shown([name]) for name in answers.pair.names)
     parts = []
     for value in ("1", "true", "yes"):
         if coding.kind != "names" and value in texts and (share := coding.share(value)) in (0, 1):

@@ -8,65 +8,22 @@ import numpy as np
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.data.names import factorize
 from preflearn.data.rank_lists import RankLists
-from preflearn.files import limits
-from preflearn.files.cells import Cells, one_spelling
-from preflearn.files.formats.xarff import Relation
-from preflearn.files.layouts.choose import find_rankings
-from preflearn.files.layouts.found import Layout, Rankings, shown
-from preflearn.files.layouts.long import LongLayout
-from preflearn.files.layouts.rank_blocks import item_names
-from preflearn.files.layouts.rank_columns import RanksLayout
-from preflearn.files.layouts.winner_loser import winner_twins
+from preflearn.files.layouts.choices.rank_blocks import item_names
+from preflearn.files.layouts.choices.rank_columns import RanksLayout
+from preflearn.files.layouts.choose import ROW_RANKINGS
+from preflearn.files.layouts.layout import Layout, Rankings
+from preflearn.files.layouts.search import Evidence, Kind, Search, best_fit
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import name_key, word_set
+from preflearn.files.tables import limits
+from preflearn.files.tables.cells import Cells, one_spelling
+from preflearn.files.tables.table import Table
+from preflearn.files.tables.words import name_key, shown, word_set
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.text import counted, listed
 
 _CLASS = word_set("class label target y category best choice winner")
 _RANK = re.compile(r"(?i)rank(?:ing)?[\W_]+\w.*|.*\w[\W_]+rank\W?")
 _LABEL = re.compile(r"(?i)(?:label|class|y)[\W_]*\w.*")
-
-
-@dataclass(frozen=True)
-class RankedLabels:
-    layout: Layout
-
-    @property
-    def used(self) -> tuple[str, ...]:
-        return self.layout.used
-
-    @property
-    def summary(self) -> str:
-        return self.layout.summary.replace("for each item", "for each label")
-
-    def preferences(self, table: Table, options: ReadOptions) -> LabelPreferences:
-        if isinstance(self.layout, RanksLayout):
-            labels = list(self.layout.items)
-            _check_count(table, len(labels))
-            ranks = self.layout.places(table)
-            if self.layout.ratings:
-                from scipy.stats import rankdata
-
-                ranks = rankdata(ranks, method="min", axis=1, nan_policy="omit").astype(float)
-        else:
-            found = self.layout.read(table)
-            assert isinstance(found, Rankings)
-            labels, ranks = _rank_matrix(table, found, options)
-        blank = np.isnan(ranks)
-        partial = blank & ~blank.all(axis=1, keepdims=True)
-        if options.unranked == "worst":
-            ranks[partial] = np.inf
-        elif options.unranked is None and partial.any():
-            table.note(
-                "Some rows leave labels unranked, which counts as unknown. If those are worse than "
-                "the ranked ones, give --unranked worst."
-            )
-        if blank.all():
-            raise table.error(f"there are no rankings in {shown(self.used)}.")
-        if n_blank := int(blank.all(axis=1).sum()):
-            table.note(f"There is no ranking in {counted(n_blank, 'row')}.")
-        return LabelPreferences.from_ranks(ranks, labels=labels)
 
 
 @dataclass(frozen=True)
@@ -101,6 +58,40 @@ class MarkedLabels:
             bad = ~(np.isnan(column) | (column == 0) | (column == 1))
             table.refuse(bad, table[name], "a label is marked 0 or 1. Fix the cell.")
         return LabelPreferences.from_multilabel(marks, labels=list(self.labels))
+
+
+LabelLayout = Layout | ClassLabels | MarkedLabels
+
+
+def read_labels(table: Table, layout: LabelLayout, options: ReadOptions) -> LabelPreferences:
+    if not isinstance(layout, Layout):
+        return layout.preferences(table, options)
+    if isinstance(layout, RanksLayout):
+        labels = list(layout.items)
+        _check_count(table, len(labels))
+        ranks = layout.places(table)
+        if layout.ratings:
+            from scipy.stats import rankdata
+
+            ranks = rankdata(ranks, method="min", axis=1, nan_policy="omit").astype(float)
+    else:
+        found = layout.read(table)
+        assert isinstance(found, Rankings)
+        labels, ranks = _rank_matrix(table, found, options)
+    blank = np.isnan(ranks)
+    partial = blank & ~blank.all(axis=1, keepdims=True)
+    if options.unranked == "worst":
+        ranks[partial] = np.inf
+    elif options.unranked is None and partial.any():
+        table.note(
+            "Some rows leave labels unranked, which counts as unknown. If those are worse than "
+            "the ranked ones, give --unranked worst."
+        )
+    if blank.all():
+        raise table.error(f"there are no rankings in {shown(layout.used)}.")
+    if n_blank := int(blank.all(axis=1).sum()):
+        table.note(f"There is no ranking in {counted(n_blank, 'row')}.")
+    return LabelPreferences.from_ranks(ranks, labels=labels)
 
 
 def _check_count(table: Table, n_labels: int) -> None:
@@ -146,40 +137,16 @@ def _rank_matrix(table: Table, found: Rankings, options: ReadOptions) -> tuple[l
     return labels, ranks
 
 
-def find_labels(table: Table, options: ReadOptions) -> RankedLabels | ClassLabels | MarkedLabels:
-    if found := try_labels(table, options):
-        return found
-    if options.layout == "auto" and winner_twins(table):
-        raise table.error("winners and losers need the table of the rows' features: give --rows.")
-    raise table.error(
-        f"found no preferences among labels in the columns {listed(table.names, most=12)}. Call "
-        "the rank columns rank_NAME, or pick them with --columns and say what they are with "
-        "--layout (ranks, orders, ratings, ranking, class or multilabel)."
-    )
+def find_headed_ranks(search: Search) -> Layout | None:
+    headed = [column for column in search.table.columns if _RANK.fullmatch(column.header[:500])]
+    names = item_names(headed) if len(headed) > 1 and search.chosen is None else ()
+    if all(name.isdigit() for name in names):
+        return None
+    return RanksLayout(tuple(column.name for column in headed), names)
 
 
-def try_labels(
-    table: Table, options: ReadOptions
-) -> RankedLabels | ClassLabels | MarkedLabels | None:
-    kind = options.layout
-    chosen = None if options.columns is None else table.select(options.columns, "--columns")
-    if kind in ("auto", "ranks") and chosen is None:
-        headed = [column for column in table.columns if _RANK.fullmatch(column.header[:500])]
-        names = item_names(headed) if len(headed) > 1 else ()
-        if names and not all(name.isdigit() for name in names):
-            return RankedLabels(RanksLayout(tuple(column.name for column in headed), names))
-    if kind in ("auto", "multilabel") and (marked := _marked(table, chosen, kind != "auto")):
-        return marked
-    if kind not in ("class", "multilabel"):
-        layout = find_rankings(table, replace(options, judge=None, weight=None, group=None))
-        if layout is not None and not isinstance(layout, LongLayout):
-            return RankedLabels(layout)
-    if kind == "class" or (kind == "auto" and (chosen or not winner_twins(table))):
-        return _class(table, chosen, kind != "auto")
-    return None
-
-
-def _marked(table: Table, chosen: list[Column] | None, insist: bool) -> MarkedLabels | None:
+def find_marked(search: Search) -> MarkedLabels | None:
+    table, chosen, insist = search.table, search.chosen, search.options.layout != "auto"
     columns = chosen or [c for c in table.columns if _LABEL.fullmatch(c.header[:500])]
     columns = chosen or [c for c in columns if c.words[0] in ("label", "class", "y")]
     values = {text for column in columns for text in table.sample[column.name].cells.folded.texts}
@@ -188,16 +155,19 @@ def _marked(table: Table, chosen: list[Column] | None, insist: bool) -> MarkedLa
     return MarkedLabels(tuple(column.name for column in columns), item_names(columns))
 
 
-def _class(table: Table, chosen: list[Column] | None, insist: bool) -> ClassLabels | None:
+def find_class(search: Search) -> ClassLabels | None:
+    table, chosen, insist = search.table, search.chosen, search.options.layout != "auto"
     if chosen is not None:
         return ClassLabels((chosen[0].name,)) if len(chosen) == 1 else None
+    if search.winners and not insist:
+        return None
     found = [column for column in table.columns if column.is_headed(_CLASS)]
     if len(found) > 1:
         found = [c for c in found if name_key(c.header) in ("class", "label", "target")] or found
     if len(found) > 1:
         raise table.error(f"the class could be {listed(c.name for c in found)}. Give --columns.")
     last = table.columns[-1]
-    if not found and (insist or (isinstance(table, Relation) and last.name in table.nominal)):
+    if not found and (insist or last.kind == "nominal"):
         found = [last]
     if not found and len(table.columns) > 1:
         # The only column of text, at the end of a table of numbers.
@@ -208,3 +178,16 @@ def _class(table: Table, chosen: list[Column] | None, insist: bool) -> ClassLabe
         if (values != np.round(values)).any() or len(np.unique(values)) > max(20, len(table) / 10):
             return None  # A quantity, and not a class.
     return ClassLabels((found[0].name,)) if found else None
+
+
+LABEL_LAYOUTS: list[Kind[LabelLayout]] = [
+    Kind("ranks", dict.fromkeys([Evidence.ASKED, Evidence.HEADERS], find_headed_ranks)),
+    Kind("multilabel", dict.fromkeys([Evidence.ASKED, Evidence.HEADERS], find_marked)),
+    *ROW_RANKINGS,
+    Kind("class", dict.fromkeys([Evidence.ASKED, Evidence.CELLS], find_class)),
+]
+
+
+def find_labels(table: Table, options: ReadOptions) -> LabelLayout | None:
+    options = replace(options, judge=None, weight=None, group=None)
+    return best_fit(Search(table, options), LABEL_LAYOUTS)

@@ -7,8 +7,8 @@ from itertools import groupby, takewhile
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files.table import Column, Table
-from preflearn.files.words import ID, JUDGE, RANK, ordinal, split_words, trimmed, word_set
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import ID, JUDGE, RANK, ordinal, split_words, trimmed, word_set
 from preflearn.support.arrays import Bools, Floats
 
 #: The share of rows that must be sound rankings for columns to be taken as ranks unasked.

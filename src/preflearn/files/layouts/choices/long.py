@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.files.layouts.found import Rankings, shown
-from preflearn.files.layouts.sides import WINS
-from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import ID, ITEM, JUDGE, RANK, SCORE, Words, word_set
+from preflearn.files.layouts.layout import Layout, Rankings
+from preflearn.files.layouts.pairs.sides import WINS
+from preflearn.files.layouts.search import Search
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import ID, ITEM, JUDGE, RANK, SCORE, Words, shown, word_set
 from preflearn.support.text import listed
 
 _OCCASION = word_set(
@@ -20,35 +20,32 @@ _NAMES = ITEM | word_set("name label choice")
 
 
 @dataclass(frozen=True)
-class LongLayout:
-    """The rows that agree in `keys` form one ranking. With `ratings`, higher is better."""
+class LongLayout(Layout):
+    """`used` is the item and its place, in the ranking of the rows that agree in `keys`."""
 
     keys: tuple[str, ...]
-    item: str
-    place: str
     ratings: bool
 
-    @property
-    def used(self) -> tuple[str, ...]:
-        return (self.item, self.place)
+    spans_rows = True
+    weight_words = word_set("")
 
     @property
     def summary(self) -> str:
         return (
-            f"a row for each {shown([self.item])}, with its {shown([self.place])} "
+            f"a row for each {shown(self.used[:1])}, with its {shown(self.used[1:])} "
             f"({'higher' if self.ratings else 'lower'} is better), and a ranking for each "
             f"{' and '.join(shown([key]) for key in self.keys)}"
         )
 
     def read(self, table: Table) -> Rankings:
-        place = table.numbers(table[self.place], "a score" if self.ratings else "a rank")
+        place = table.numbers(table[self.used[1]], "a score" if self.ratings else "a rank")
         ranked = ~np.isnan(place)
-        table.note_left_out(np.flatnonzero(~ranked), "row", f"with no {shown([self.place])}")
-        for name in (*self.keys, self.item):
+        table.note_left_out(np.flatnonzero(~ranked), "row", f"with no {shown(self.used[1:])}")
+        for name in (*self.keys, self.used[0]):
             rule = "each row must say which ranking and which item it is about. Fill the cell."
             table.refuse(table[name].cells.blank & ranked, table[name], rule)
         ranking, first_rows = _number_rankings(table, self.keys)
-        item = table[self.item].cells
+        item = table[self.used[0]].cells
         pairs = (ranking * len(item.texts) + item.codes)[ranked]
         twice = np.zeros(len(table), dtype=bool)
         twice[np.delete(np.flatnonzero(ranked), np.unique(pairs, return_index=True)[1])] = True
@@ -56,7 +53,7 @@ class LongLayout:
             "it stands twice in one ranking. Fix the row, or give --layout long with --columns: "
             "those that tell the rankings apart, then the item and its rank."
         )
-        table.refuse(twice, table[self.item], rule)
+        table.refuse(twice, table[self.used[0]], rule)
         place = -place if self.ratings else place
         return Rankings(ranking[ranked], item.take(ranked), place[ranked], first_rows)
 
@@ -71,11 +68,11 @@ def _number_rankings(table: Table, keys: Sequence[str]) -> tuple[np.ndarray, np.
     return ranking, first_rows
 
 
-def find_long(table: Table, options: ReadOptions) -> LongLayout | None:
-    if options.columns is not None:
+def find_long(search: Search) -> Layout | None:
+    table, options, chosen = search.table, search.options, search.chosen
+    if chosen is not None:
         if options.layout != "long":
             return None
-        chosen = table.select(options.columns, "--columns")
         if len(chosen) < 3:
             raise table.error(
                 "for the long layout, --columns takes those that tell the rankings apart, then the "
@@ -83,7 +80,7 @@ def find_long(table: Table, options: ReadOptions) -> LongLayout | None:
             )
         *keys, item, place = chosen
         ratings = RANK.isdisjoint(place.words) and not (SCORE | WINS).isdisjoint(place.words)
-        return LongLayout(tuple(key.name for key in keys), item.name, place.name, ratings)
+        return LongLayout((item.name, place.name), tuple(key.name for key in keys), ratings)
     columns = [column for column in table.columns[:200] if column.header]
     numeric = [c for c in columns if table.sample[c.name].numeric_share > 0.5]
     ranks = _headed(numeric, RANK, also=frozenset({"final", "finishing"}))
@@ -113,7 +110,7 @@ def find_long(table: Table, options: ReadOptions) -> LongLayout | None:
     if not keys or not items or (len(items) > 1 and not _headed(items, _NAMES, also=ID)):
         return None
     item = min(items, key=lambda column: column in numeric)
-    return LongLayout(tuple(key.name for key in keys), item.name, places[0].name, not ranks)
+    return LongLayout((item.name, places[0].name), tuple(key.name for key in keys), not ranks)
 
 
 def _headed(columns: Sequence[Column], words: Words, also: Words = frozenset()) -> list[Column]:

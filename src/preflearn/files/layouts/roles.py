@@ -6,18 +6,14 @@ import numpy as np
 
 from preflearn.data.names import factorize
 from preflearn.data.rows import Coded
-from preflearn.files.cells import Cells, without_point_zero
-from preflearn.files.layouts.found import Layout, shown
-from preflearn.files.layouts.long import LongLayout
-from preflearn.files.layouts.matrix import MatrixLayout
-from preflearn.files.layouts.tallies import CountsLayout
+from preflearn.files.layouts.layout import Layout
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import FALSE, ID, JUDGE, TRUE, name_key, word_set
+from preflearn.files.tables.cells import Cells, without_point_zero
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import ID, JUDGE, WEIGHT, shown, word_set
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.text import counted, listed, quoted
 
-_WEIGHT = word_set("weight weights count counts freq frequency n times repeats votes voters wins")
 _BESIDE_WEIGHT = word_set("num number of sample vote")
 _NEUTRAL = word_set("neutral is venue site ground")
 UNKNOWN_JUDGE = "(unknown)"
@@ -36,19 +32,15 @@ class Roles:
     @classmethod
     def find(cls, table: Table, options: ReadOptions, layout: Layout) -> "Roles":
         """An option names a column, or is `""` for none. A group is never guessed."""
-        used = set(table.names if isinstance(layout, MatrixLayout) else layout.used)
+        used = set(layout.used)
         free = [column for column in table.columns if column.name not in used]
         judges = [c for c in free if c.is_headed(JUDGE, ID | {"name"})]
         weights = [
             column
             for column in free
-            if column.is_headed(_WEIGHT, _BESIDE_WEIGHT)
+            if column.is_headed(layout.weight_words, WEIGHT | _BESIDE_WEIGHT)
             and not table.sample[column.name].numeric_share < 0.5
         ]
-        if isinstance(layout, CountsLayout):
-            weights = [column for column in weights if "weight" in column.words]
-        elif isinstance(layout, LongLayout):
-            weights = []
         if options.weight is None and len(weights) > 1:
             raise table.error(
                 f"the weight could be in {listed(column.name for column in weights)}. Choose with "
@@ -56,9 +48,8 @@ class Roles:
             )
         neutral = [c for c in free if "neutral" in c.words and set(c.words) <= _NEUTRAL]
         orders = [c for c in free if c.words == ("ordered",)] + neutral
-        order = next((c for c in orders if _is_flags(table.sample[c.name])), None)
-        if options.ordered is not None:
-            order = None
+        orders = [c for c in orders if np.mean(table.sample[c.name].flags < 0) < 0.5]
+        order = orders[0] if orders and options.ordered is None else None
         return cls(
             _chosen(table, options.judge, "--judge", judges),
             _chosen(table, options.weight, "--weight", weights),
@@ -115,15 +106,9 @@ class Roles:
         if self.order is None:
             return np.full(len(rows), default if given is None else bool(given))
         column = table[self.order]
-        marked = column.cells.where(lambda text: name_key(text) in TRUE | {"1"})
-        unmarked = column.cells.where(lambda text: name_key(text) in FALSE | {"0", "", "na"})
-        table.refuse(~marked & ~unmarked, column, "it must be true or false. Fix the cell.")
-        return ~marked[rows] & default if self.neutral else marked[rows]
-
-
-def _is_flags(column: Column) -> bool:
-    flags = TRUE | FALSE | {"0", "1", ""}
-    return bool(column.cells.where(lambda text: name_key(text) in flags).mean() > 0.5)
+        table.refuse(column.flags < 0, column, "it must be true or false. Fix the cell.")
+        marked: Bools = column.flags[rows] == 1
+        return ~marked & default if self.neutral else marked
 
 
 def _chosen(table: Table, given: str | None, flag: str, found: list[Column]) -> str | None:

@@ -10,10 +10,20 @@ from typing import Any, Literal
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files.cells import Cells
-from preflearn.files.layouts.sides import A_B, HOME_AWAY, LEFT_RIGHT, ONE_TWO, Twins
-from preflearn.files.numbers import any_number
-from preflearn.files.words import ID, ITEM, MISSING, Words, name_key, split_words, word_set
+from preflearn.files.layouts.pairs.sides import A_B, HOME_AWAY, LEFT_RIGHT, ONE_TWO, ColumnPair
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.numbers import any_number
+from preflearn.files.tables.words import (
+    FALSE,
+    ID,
+    ITEM,
+    MISSING,
+    TRUE,
+    Words,
+    name_key,
+    split_words,
+    word_set,
+)
 from preflearn.support.arrays import Floats
 from preflearn.support.text import quoted
 
@@ -75,6 +85,9 @@ class Coding:
     flipped: bool = False
     given: Mapping[str, float] = field(default_factory=dict)
 
+    def with_codes(self, given: Mapping[str, float]) -> "Coding":
+        return replace(self, given={**self.given, **given})
+
     def shares(self, first: Cells, second: Cells, outcome: Cells) -> Floats:
         """Give the first item's share in each row."""
         if self.kind != "names":
@@ -116,33 +129,29 @@ class Coding:
         return None
 
 
-def side_codings(twins: Twins) -> Iterator[Coding]:
+def side_codings(pair: ColumnPair) -> Iterator[Coding]:
     """The ways to point at a side. The first uses the words of the item columns' own headers."""
-    filler = FILLER | set(twins.stem)
-    first, second = ({spelled(name)} for name in twins.names)
-    if twins.sides is not None:
-        first, second = first | twins.sides.first, second | twins.sides.second
-    if twins.sides == ONE_TWO:
+    filler = FILLER | set(pair.stem)
+    first, second = ({spelled(name)} for name in pair.names)
+    if pair.sides is not None:
+        first, second = first | pair.sides.first, second | pair.sides.second
+    if pair.sides == ONE_TWO:
         filler -= {"one"}
-    draws = _letters_for_ties("d x" if twins.sides in (HOME_AWAY, ONE_TWO) else "")
+    draws = {"d": 0.5, "x": 0.5} if pair.sides in (HOME_AWAY, ONE_TWO) else {}
     yield Coding("sides", frozenset(first), frozenset(second), filler, given=draws)
     for sides in (LEFT_RIGHT, A_B, ONE_TWO):
-        if sides != twins.sides and (twins.sides != HOME_AWAY or sides == ONE_TWO):
-            draws = _letters_for_ties("x" if sides == ONE_TWO else "")
+        if sides != pair.sides and (pair.sides != HOME_AWAY or sides == ONE_TWO):
+            draws = {"x": 0.5} if sides == ONE_TWO else {}
             yield Coding("sides", sides.first - {"one"}, sides.second, filler, given=draws)
-
-
-def _letters_for_ties(letters: str) -> dict[str, float]:
-    return dict.fromkeys(letters.split(), 0.5)
 
 
 WIN_LOSS = Coding(
     "results",
     word_set("win w won wins >"),
     word_set("loss l lost lose loses <"),
-    given=_letters_for_ties("d t"),
+    given={"d": 0.5, "t": 0.5},
 )
-YES_NO = Coding("results", word_set("true t yes y"), word_set("false f no n"))
+YES_NO = Coding("results", TRUE, FALSE)
 SIGNS = Coding("results", word_set("1"), word_set("-1"), given={"0": 0.5})
 
 
@@ -165,7 +174,3 @@ def parse_codes(codes: str | Mapping[Any, str | float] | None) -> dict[str, floa
             )
         parsed[spelled(value.strip())] = share
     return parsed
-
-
-def with_codes(coding: Coding, given: Mapping[str, float]) -> Coding:
-    return replace(coding, given={**coding.given, **given})

@@ -1,14 +1,15 @@
 """Columns that come in twos, one for each side: `model_a` and `model_b`, `home` and `away`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from itertools import combinations, product
 
 import numpy as np
 
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import FALSE, ID, ITEM, SCORE, TRUE, Words, split_words, word_set
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import ID, ITEM, SCORE, Words, split_words, word_set
 from preflearn.support.text import listed, quoted
 
 WINS = word_set(
@@ -18,7 +19,7 @@ WINS = word_set(
 TIES = word_set("tie ties tied draw draws drawn drew equal same both neither bothbad t d")
 #: More columns than this are not tried against one another.
 MOST_TRIED = 60
-_MOST_TWINS = 40
+_MOST_PAIRS = 40
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,30 @@ SIDES = (
     Sides.of("row", "col column", ordered=False),
     Sides.of("team player model item for", "opponent opp rival against other", ordered=False),
 )
+_WINNING = "chosen preferred selected picked accepted"
+_WINNER_LOSER = (
+    Sides.of(
+        f"winner winners winning victor better pref dominant {_WINNING}",
+        "loser losers losing looser worse rejected defeated beaten unchosen unselected unpreferred "
+        "dispreferred nonpreferred nonchosen notchosen notpreferred notselected other subordinate",
+    ),
+    Sides.of("more", "less"),
+)
+#: These also head the counts in a table of standings.
+_WON_LOST = (Sides.of("win won w", "lose loss lost l"),)
+
+
+class Naming(IntEnum):
+    """What two headers say of their columns. The earlier, the more plainly they hold the items."""
+
+    ITEMS = auto()  # model_a, name_a
+    IDS = auto()  # id_a
+    ITEM_DETAIL = auto()  # model_size_a
+    OTHER = auto()  # price_a
 
 
 @dataclass(frozen=True)
-class Twins:
+class ColumnPair:
     """Two columns whose headers differ only in the side. `stem` is the words that they share."""
 
     first: str
@@ -82,50 +103,48 @@ class Twins:
         return bool((SCORE | WINS) & set(self.stem))
 
     @property
-    def doubt(self) -> int:
-        """0 where the headers plainly name the items, and more the less they do."""
+    def naming(self) -> Naming:
         others = set(self.stem) - ITEM
         if others <= {"name", "title"}:
-            return 0
-        return 1 if others <= ID else 2 if len(others) < len(self.stem) else 3
+            return Naming.ITEMS
+        if others <= ID:
+            return Naming.IDS
+        return Naming.ITEM_DETAIL if len(others) < len(self.stem) else Naming.OTHER
 
 
-def find_twins(columns: Sequence[Column], families: Sequence[Sides] = SIDES) -> list[Twins]:
-    found: dict[tuple[str, str], Twins] = {}
+def find_column_pairs(
+    columns: Sequence[Column], families: Sequence[Sides] = SIDES
+) -> list[ColumnPair]:
+    found: dict[tuple[str, str], ColumnPair] = {}
     if sum(len(column.header) == 1 for column in columns) > 7:  # Items called A, B, C and so on.
         columns = [column for column in columns if len(column.header) != 1]
     for sides in families:
-        paired = {(name, twins.stem) for twins in found.values() for name in twins.names}
+        paired = {(name, pair.stem) for pair in found.values() for name in pair.names}
         by_stem: dict[tuple[str, ...], list[list[str]]] = {}
         for column in columns:
-            words = _joined_ordinals(column.words)
+            words = tuple(word for word in column.words if word not in ("st", "nd", "rd"))
             for at, word in enumerate(words):
                 for side, marks in enumerate((sides.first, sides.second, sides.third)):
                     if word in marks:
                         stem = words[:at] + words[at + 1 :]
                         by_stem.setdefault(stem, [[], [], []])[side].append(column.name)
         for stem, (firsts, seconds, thirds) in by_stem.items():
-            for pair in () if thirds else product(firsts[:2], seconds[:2]):
-                if pair[0] != pair[1] and paired.isdisjoint(product(pair, [stem])):
-                    found.setdefault(pair, Twins(*pair, stem, sides))
-    return sorted(found.values(), key=lambda twins: twins.doubt)[:_MOST_TWINS]
+            for names in () if thirds else product(firsts[:2], seconds[:2]):
+                if names[0] != names[1] and paired.isdisjoint(product(names, [stem])):
+                    found.setdefault(names, ColumnPair(*names, stem, sides))
+    return sorted(found.values(), key=lambda pair: pair.naming)[:_MOST_PAIRS]
 
 
-def _joined_ordinals(words: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(word for word in words if word not in ("st", "nd", "rd"))
-
-
-def given_twins(table: Table, options: ReadOptions) -> Twins | None:
-    """The item columns that the options name."""
+def given_items(table: Table, options: ReadOptions) -> list[ColumnPair]:
+    """The item columns that the options name, if they do, in the options' order."""
     if options.first is None and options.second is None:
-        return None
+        return []
     if options.first is None or options.second is None:
         raise table.error("--first and --second go together. Give both.")
     first, second = table.column(options.first, "--first"), table.column(options.second, "--second")
     if first is second:
         raise table.error(f"--first and --second are both the column {quoted(first.name)}.")
-    known = find_twins([first, second])
-    return known[0] if known else Twins(first.name, second.name)
+    return [ColumnPair(first.name, second.name)]
 
 
 def is_put_first(table: Table, options: ReadOptions, name: str) -> bool:
@@ -133,30 +152,53 @@ def is_put_first(table: Table, options: ReadOptions, name: str) -> bool:
     return options.first is not None and table.column(options.first, "--first").name == name
 
 
-def item_twins(table: Table, options: ReadOptions) -> list[Twins]:
+def item_columns(table: Table, options: ReadOptions) -> list[ColumnPair]:
     """The columns that could be the two items, by the options or by their headers."""
-    if given := given_twins(table, options):
-        return [given]
+    if given := given_items(table, options):
+        return find_column_pairs([table[name] for name in given[0].names])[:1] or given
     sample = table.sample
-    found = [t for t in find_twins(table.columns) if not (t.doubt and _are_flags(sample, t))]
+    found = [
+        t
+        for t in find_column_pairs(table.columns)
+        if t.naming is Naming.ITEMS or not _are_flags(sample, t)
+    ]
     named = [t for t in found if not (t.measures and is_tally(sample[t.first]))]
     # `p1` and `p2` are probabilities beside other items, and alone they are players.
-    return named or [twins for twins in found if twins.stem == ("p",)]
+    return named or [pair for pair in found if pair.stem == ("p",)]
+
+
+def winner_columns(table: Table) -> list[ColumnPair]:
+    """The columns whose headers call them winners and losers."""
+    columns = [_with_negation_joined(column) for column in table.columns]
+    found = [t for t in find_column_pairs(columns, _WINNER_LOSER) if SCORE.isdisjoint(t.stem)]
+    for pair in find_column_pairs(columns, _WON_LOST):
+        is_text = table.sample[pair.first].numeric_share < 0.5
+        if is_text or len(columns) == 2 or (pair.stem and pair.naming <= Naming.IDS):
+            found.append(pair)
+    return found
+
+
+def _with_negation_joined(column: Column) -> Column:
+    """Make `not chosen` one word for the loser."""
+    words = list(column.words)
+    for at in range(len(words) - 1):
+        if words[at] in ("not", "non", "un") and words[at + 1] in word_set(_WINNING):
+            return replace(column, header=" ".join([*words[:at], "loser", *words[at + 2 :]]))
+    return column
 
 
 def is_tally(column: Column) -> bool:
     """Whether a column holds numbers, or marks such as `x` and `yes`."""
-    marks = TRUE | FALSE | {"x", ""}
-    return not column.numeric_share < 0.5 or set(column.cells.folded.texts) <= marks
+    return not column.numeric_share < 0.5 or not (column.flags < 0).any()
 
 
-def _are_flags(sample: Table, twins: Twins) -> bool:
+def _are_flags(sample: Table, pair: ColumnPair) -> bool:
     """Whether both columns hold nothing but yes and no."""
-    values = {text for name in twins.names for text in sample[name].cells.folded.texts}
+    values = {text for name in pair.names for text in sample[name].cells.folded.texts}
     return values <= {"", "0", "1", "true", "false", "yes", "no"}
 
 
-def alike_columns(table: Table) -> Iterator[Twins]:
+def alike_columns(table: Table) -> Iterator[ColumnPair]:
     """Columns that draw on one stock of names and differ row by row, whatever their headers."""
     columns = [column for column in table.sample.columns[:MOST_TRIED] if column.header]
     for first, second in combinations(columns, 2):
@@ -164,13 +206,13 @@ def alike_columns(table: Table) -> Iterator[Twins]:
         stocks = set(one.texts) - {""}, set(other.texts) - {""}
         shared = len(stocks[0] & stocks[1]) / max(1, min(map(len, stocks)))
         if shared >= 0.25 and np.mean(one.equals(other) & ~one.blank) <= 0.1:
-            yield Twins(first.name, second.name)
+            yield ColumnPair(first.name, second.name)
 
 
-def one_of(table: Table, candidates: Sequence[Twins]) -> Twins:
+def one_of(table: Table, candidates: Sequence[ColumnPair]) -> ColumnPair:
     """The pair whose headers most plainly name the items. Rivals must be the same items."""
-    least = min(twins.doubt for twins in candidates)
-    best, *rivals = (twins for twins in candidates if twins.doubt == least)
+    plainest = min(pair.naming for pair in candidates)
+    best, *rivals = (pair for pair in candidates if pair.naming == plainest)
     for rival in rivals:
         if not _same_items(table.sample, best, rival):
             raise table.error(
@@ -180,21 +222,21 @@ def one_of(table: Table, candidates: Sequence[Twins]) -> Twins:
     return best
 
 
-def _same_items(sample: Table, one: Twins, other: Twins) -> bool:
+def _same_items(sample: Table, one: ColumnPair, other: ColumnPair) -> bool:
     ours, theirs = (
-        [text for name in twins.names for text in sample[name].cells.folded.tolist()]
-        for twins in (one, other)
+        [text for name in pair.names for text in sample[name].cells.folded.tolist()]
+        for pair in (one, other)
     )
     return len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
 
 
-def side_of(text: str, twins: Twins) -> int | None:
+def side_of(text: str, pair: ColumnPair) -> int | None:
     """0 or 1 if the text holds a word for just one side of these columns."""
     words = set(split_words(text))
-    if twins.sides is None:
-        own = [set(split_words(name)) for name in twins.names]
+    if pair.sides is None:
+        own = [set(split_words(name)) for name in pair.names]
         marks = [own[0] - own[1], own[1] - own[0]]
     else:
-        marks = [set(twins.sides.first), set(twins.sides.second)]
+        marks = [set(pair.sides.first), set(pair.sides.second)]
     named = [side for side in (0, 1) if words & marks[side]]
     return named[0] if len(named) == 1 else None

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from preflearn.data.names import number_keys
-from preflearn.files.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
+from preflearn.files.tables.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
 from preflearn.support.arrays import Bools, Ints
 from preflearn.support.text import listed
 

@@ -7,11 +7,10 @@ from itertools import compress
 import numpy as np
 
 from preflearn.data.features import FeatureTable, Levels
-from preflearn.files.cells import one_spelling
-from preflearn.files.formats.xarff import Relation
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import ID, ITEM, brief, is_missing, name_key, word_set
+from preflearn.files.tables.cells import one_spelling
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import ID, ITEM, brief, is_missing, name_key, word_set
 from preflearn.support.arrays import Floats
 from preflearn.support.text import counted, listed
 
@@ -47,7 +46,7 @@ def read_features(
 ) -> FeatureTable | None:
     """Take as features the columns that are not `taken`, other than ids, names and dates."""
     forced = {column.name for column in table.select(options.categorical, "--categorical")}
-    forced |= set(table.nominal if isinstance(table, Relation) else ())
+    forced |= {column.name for column in table.columns if column.kind == "nominal"}
     if options.features is not None:
         columns = table.select(options.features, "--features")
     else:

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
-from preflearn.support.text import from_cell
+from preflearn.support.text import from_cell, printable
 
 Words = frozenset[str]
 
@@ -17,6 +18,12 @@ def word_set(text: str) -> Words:
 MISSING = word_set("na n/a nan null none nil . - -- – — ? #n/a <na> \\n missing") | {""}
 TRUE = word_set("true t yes y")
 FALSE = word_set("false f no n")
+FLAGS = (
+    dict.fromkeys(TRUE | {"1", "x"}, 1.0)
+    | dict.fromkeys(FALSE | {"0"}, 0.0)
+    | dict.fromkeys(MISSING, float("nan"))
+)
+WEIGHT = word_set("weight weights count counts freq frequency n times repeats votes voters wins")
 ID = word_set("id ids # key index idx no nr num number code uid uuid guid")
 ITEM = word_set(
     "item model team player system product option alternative object candidate condition stimulus "
@@ -61,6 +68,14 @@ def brief(name: str) -> str:
     if len(name) <= 50:
         return name
     return f"{name[:20].rsplit(' ', 1)[0]} ... {name[-27:].split(' ', 1)[-1]}"
+
+
+def shown(names: Sequence[str]) -> str:
+    """Columns for a note: `left, right, winner`, or the ends of a long run."""
+    short = [printable(brief(name)) for name in names]
+    if len(short) <= 5:
+        return ", ".join(short)
+    return f"{len(short):,} columns, {short[0]} to {short[-1]}"
 
 
 def whole(text: str) -> str:

@@ -10,14 +10,11 @@ from itertools import combinations
 
 import numpy as np
 
-from preflearn.data.ranges import join_ranges
-from preflearn.files.layouts.found import Rankings, shown
-from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import is_missing, name_key, trimmed, word_set
+from preflearn.files.layouts.layout import Layout, Order, Rankings
+from preflearn.files.layouts.search import Search
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import is_missing, name_key, shown, trimmed, word_set
 from preflearn.support.text import listed
-
-Order = list[list[str]]
 
 _HEADERS = word_set(
     "rank ranks ranked ranking rankings order ordering preference preferences ballot"
@@ -29,34 +26,25 @@ _FLAT_LIST = re.compile(r"\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\]")
 
 
 @dataclass(frozen=True)
-class RankingCellLayout:
+class RankingCellLayout(Layout):
     """`mark` stands between the places, and `labels` holds any names declared beforehand."""
 
-    column: str
     mark: str
     labels: tuple[str, ...] = ()
-
-    @property
-    def used(self) -> tuple[str, ...]:
-        return (self.column,)
 
     @property
     def summary(self) -> str:
         return f"a ranking in each cell of {shown(self.used)}, best first"
 
     def read(self, table: Table) -> Rankings:
-        cells = table[self.column].cells
-        orders = [_parse(text, self.mark) for text in cells.texts]
-        rule = "a ranking is a list of names, such as a>b=c. Fix the cell."
+        column = table[self.used[0]]
+        orders = [_parse(text, self.mark) for text in column.cells.texts]
+        malformed = np.array([order is None for order in orders], bool)[column.cells.codes]
         table.refuse(
-            np.array([o is None for o in orders], bool)[cells.codes], table[self.column], rule
+            malformed, column, "a ranking is a list of names, such as a>b=c. Fix the cell."
         )
-        distinct = Rankings.of_orders([order or [] for order in orders])
-        sizes = np.bincount(distinct.ranking, minlength=len(orders))
-        ranking, entry = join_ranges((np.cumsum(sizes) - sizes)[cells.codes], sizes[cells.codes])
-        rows = np.arange(len(table))
-        return Rankings(
-            ranking, distinct.item.take(entry), distinct.place[entry], rows, self.labels
+        return Rankings.of_orders(
+            [order or [] for order in orders], column.cells.codes, self.labels
         )
 
 
@@ -122,10 +110,14 @@ def _is_unspaced(texts: Sequence[str]) -> bool:
     )
 
 
-def find_ranking_cell(
-    table: Table, options: ReadOptions, taken: Collection[str]
-) -> RankingCellLayout | None:
-    chosen = None if options.columns is None else table.select(options.columns, "--columns")
+def find_declared(search: Search) -> Layout | None:
+    """An xarff file declares its column of rankings, and the labels."""
+    found = [c for c in search.table.columns if c.kind == "ranking" and search.chosen is None]
+    return RankingCellLayout((found[0].name,), ">", tuple(found[0].levels)) if found else None
+
+
+def find_ranking_cell(search: Search, taken: Collection[str] = ()) -> Layout | None:
+    table, options, chosen = search.table, search.options, search.chosen
     if chosen is not None and len(chosen) != 1:
         return None
     insist = options.layout == "ranking" and (chosen is not None or len(table.columns) == 1)
@@ -138,10 +130,10 @@ def find_ranking_cell(
             mark = _mark_of([text for text in column.cells.texts if _ANY_MARK.search(text)])
             mark = mark or (">" if any("=" in text for text in column.cells.texts) else None)
         if mark is not None and (insist or _holds_rankings(column, mark)):
-            found.append(RankingCellLayout(name, mark))
+            found.append(RankingCellLayout((name,), mark))
     if len(found) > 1:
         raise table.error(
-            f"there are rankings in {listed(layout.column for layout in found)}. Pick one with "
+            f"there are rankings in {listed(layout.used[0] for layout in found)}. Pick one with "
             "--columns."
         )
     return found[0] if found else None

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from preflearn.files.words import is_missing
+from preflearn.files.tables.words import is_missing
 
 _DECORATION = re.compile(r"^[$€£¥₹]\s?|\s?[$€£¥₹]$|(?<=[0-9])[\s'’](?=[0-9]{3}(?![0-9]))")
 _PLAIN = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)")

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.files.cells import Cells
-from preflearn.files.layouts.coding import Coding
-from preflearn.files.layouts.found import Pairs, shown
-from preflearn.files.layouts.outcome_column import Answers, explained
-from preflearn.files.layouts.sides import Twins
-from preflearn.files.read_options import ReadOptions
-from preflearn.files.table import Column, Table
-from preflearn.files.words import name_key, trimmed
+from preflearn.files.layouts.layout import Layout, Pairs
+from preflearn.files.layouts.pairs.answers import Answers, explained
+from preflearn.files.layouts.pairs.coding import Coding
+from preflearn.files.layouts.pairs.sides import ColumnPair
+from preflearn.files.layouts.search import Search
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import name_key, shown, trimmed
 
 _VERSUS = re.compile(r"[\s_.-]+(?:vs\.?|versus|v\.?)[\s_.-]+", re.I)
 #: These also stand in ordinary headers, so they count only where the names link up.
@@ -23,11 +23,12 @@ Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class PairColumnsLayout:
-    used: tuple[str, ...]
+class PairColumnsLayout(Layout):
     pairs: tuple[Pair, ...]
     coding: Coding
     remark: str
+
+    row_is_judge = takes_outcome_codes = True
 
     @property
     def summary(self) -> str:
@@ -48,13 +49,12 @@ def _answers(table: Table, columns: tuple[str, ...], pairs: tuple[Pair, ...]) ->
     row, column = np.divmod(np.arange(len(table) * len(columns)), len(columns))
     cells = Cells.joined([table[name].cells for name in columns]).take(column * len(table) + row)
     first, second = (Cells.of(names).take(column) for names in zip(*pairs, strict=True))
-    return Answers(table, Twins("the first", "the second"), "", first, second, cells, row)
+    return Answers(table, ColumnPair("the first", "the second"), "", first, second, cells, row)
 
 
-def find_pair_columns(table: Table, options: ReadOptions) -> PairColumnsLayout | None:
-    chosen = options.columns is not None
-    insist = options.layout == "pair-columns"
-    columns = table.select(options.columns, "--columns") if chosen else list(table.columns)
+def find_pair_columns(search: Search) -> Layout | None:
+    table, options, chosen = search.table, search.options, search.chosen
+    insist, columns = options.layout == "pair-columns", chosen or table.columns
     for mark in (_VERSUS, *_MARKS):
         pairs = {c.name: pair for c in columns if (pair := _split(c, mark))}
         if mark is not _VERSUS and not (insist and chosen):

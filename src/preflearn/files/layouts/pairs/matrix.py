@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.files.cells import Cells
-from preflearn.files.layouts.found import Pairs
-from preflearn.files.table import Column, Table
-from preflearn.files.words import JUDGE, name_key, whole
+from preflearn.files.layouts.layout import Layout, Pairs
+from preflearn.files.layouts.pairs.pair_columns import find_pair_columns
+from preflearn.files.layouts.search import Search
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import JUDGE, name_key, whole
 from preflearn.support.text import listed
 
 _TOTALS = ("total", "totals", "sum", "all", "grand total")
@@ -16,16 +18,13 @@ _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 @dataclass(frozen=True)
-class MatrixLayout:
-    """`corner` is the column of row names. With none, the rows follow the header's order."""
+class MatrixLayout(Layout):
+    """With `named`, the first column names the rows. Else they follow the header's order."""
 
-    corner: str | None
-    columns: tuple[str, ...]
+    named: bool
     transposed: bool = False
 
-    @property
-    def used(self) -> tuple[str, ...]:
-        return self.columns if self.corner is None else (self.corner, *self.columns)
+    spans_rows = True
 
     @property
     def summary(self) -> str:
@@ -33,14 +32,14 @@ class MatrixLayout:
         return f"a matrix of how often the {winner}'s item beat the {loser}'s"
 
     def read(self, table: Table) -> Pairs:
-        columns = [table[name] for name in self.columns]
+        columns = [table[name] for name in self.used[self.named :]]
         names = [column.header for column in columns]
         own = np.arange(len(table))
-        if self.corner is not None:
-            labels = table[self.corner].cells
+        if self.named:
+            labels = table[self.used[0]].cells
             own = labels.map(_positions(labels.texts, names).__getitem__, np.intp)
             is_total = labels.where(lambda text: name_key(text) in _TOTALS) & (own < 0)
-            table.refuse((own < 0) & ~is_total, table[self.corner], "no column has that name.")
+            table.refuse((own < 0) & ~is_total, table[self.used[0]], "no column has that name.")
             table.note_left_out(np.flatnonzero(is_total), "row", "of totals")
             for at in np.flatnonzero(own >= 0):
                 names[own[at]] = labels[at]
@@ -88,7 +87,10 @@ def _as_r_name(text: str) -> str:
     return re.sub(r"^x(?=[0-9])", "", _NOT_ALPHANUMERIC.sub("", name_key(text)))
 
 
-def find_matrix(table: Table, *, insist: bool) -> MatrixLayout | None:
+def find_matrix(search: Search) -> Layout | None:
+    table, insist = search.table, search.options.layout == "matrix"
+    if search.chosen and not insist:
+        return None
     corner, *columns = table.columns
     if 2 <= len(columns) <= 2 * len(table) + 1 and len(table) <= 2 * len(columns):
         labels = corner.cells
@@ -98,8 +100,11 @@ def find_matrix(table: Table, *, insist: bool) -> MatrixLayout | None:
             return _named_matrix(table, corner, columns, matched)
     if len(table) == len(table.columns) > 1 and _mostly_numbers(table, list(table.columns)):
         diagonal = (column.cells[row] for row, column in enumerate(table.columns))
-        if insist or (len(table) > 2 and {whole(text) for text in diagonal} <= {"0", "", "-"}):
-            return MatrixLayout(None, tuple(table.names))
+        is_hollow = len(table) > 2 and set(map(whole, diagonal)) <= {"0", "", "-"}
+        if insist or is_hollow:
+            # As many judges as pairs make a square too, and only the headers tell the two apart.
+            pairs = None if insist else find_pair_columns(search)
+            return pairs or MatrixLayout(tuple(table.names), named=False)
     return None
 
 
@@ -123,4 +128,4 @@ def _named_matrix(
     if totals:
         table.note(f"Left out the matrix's totals: {listed(column.name for column in totals)}.")
     kept = tuple(column.name for column in columns if column not in totals)
-    return MatrixLayout(corner.name, kept, transposed=corner.words[:1] == ("loser",))
+    return MatrixLayout((corner.name, *kept), named=True, transposed=corner.words[:1] == ("loser",))

@@ -1,0 +1,1 @@
+"""Layouts in which a question places several items: each gives `Rankings`."""

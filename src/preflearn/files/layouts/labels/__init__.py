@@ -1,0 +1,1 @@
+"""Layouts in which each row has features, and preferences among labels."""

@@ -1,0 +1,1 @@
+"""Layouts that compare two items at a time."""

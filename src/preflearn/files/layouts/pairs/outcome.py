@@ -1,0 +1,123 @@
+"""Two items and an outcome: `left, right, winner`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from preflearn.files.layouts.layout import Layout, Pairs, answered_pairs
+from preflearn.files.layouts.pairs.answers import Answers, Hint, explained, header_hint
+from preflearn.files.layouts.pairs.coding import Coding
+from preflearn.files.layouts.pairs.sides import MOST_TRIED, ColumnPair, one_of
+from preflearn.files.layouts.pairs.tallies import find_counts
+from preflearn.files.layouts.search import Search
+from preflearn.files.tables.table import Table
+from preflearn.files.tables.words import shown
+from preflearn.support.arrays import Floats
+from preflearn.support.text import quoted
+
+
+@dataclass(frozen=True)
+class OutcomeLayout(Layout):
+    pair: ColumnPair
+    coding: Coding
+    remark: str
+
+    takes_outcome_codes = True
+
+    @property
+    def summary(self) -> str:
+        return shown(self.used) + self.remark
+
+    def read(self, table: Table) -> Pairs:
+        shares = Answers.of(table, self.pair, self.used[2]).read(self.coding)
+        return answered_pairs(table, self.pair.names, shares, self.pair.ordered)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Three columns, and what their best coding makes of a sample of the rows.
+
+    `pointed` says that the values name these very items or columns, and not just any two sides.
+    """
+
+    pair: ColumnPair
+    outcome: str
+    hint: Hint
+    coverage: float
+    pointed: bool
+    shares: Floats
+
+
+def find_asked(search: Search) -> Layout | None:
+    found = search.once(candidates)
+    sound = [c for c in found if c.coverage >= 0.5]
+    return _best(search, sound or [c for c in found if c.hint >= Hint.VAGUE])
+
+
+def find_headed(search: Search) -> Layout | None:
+    return _best(search, [c for c in _sound(search) if c.hint is Hint.PLAIN])
+
+
+def find_by_cells(search: Search) -> Layout | None:
+    return _best(search, [c for c in _sound(search) if c.hint > Hint.NONE or c.coverage >= 0.9])
+
+
+def find_faulty(search: Search) -> Layout | None:
+    return _best(search, [c for c in search.once(candidates) if c.hint is Hint.PLAIN])
+
+
+def _sound(search: Search) -> list[Candidate]:
+    """The candidates that read most cells, other than one of several columns of counts."""
+    found, counts = search.once(candidates), search.once(find_counts)
+    tallied = () if counts is None else counts.used[2:]
+    return [c for c in found if c.coverage >= 0.5 and c.outcome not in tallied]
+
+
+def candidates(search: Search) -> list[Candidate]:
+    """Try each pair of item columns with each column that could be the outcome."""
+    sample, options, found = search.table.sample, search.options, []
+    given = None if options.outcome is None else sample.column(options.outcome, "--outcome").name
+    for pair in search.items:
+        others = [column for column in sample.columns if column.name not in pair.names]
+        hints = {c.name: header_hint(c.header, pair) for c in others if c.header}
+        if given is not None:
+            hints = {} if given in pair.names else {given: Hint.PLAIN}
+        for name in sorted(hints, key=hints.__getitem__, reverse=True)[:MOST_TRIED]:
+            if hints[name] is Hint.AGAINST:
+                continue
+            answers, is_headed = Answers.of(sample, pair, name), hints[name] >= Hint.VAGUE
+            trusted = is_headed or options.outcome_codes is not None
+            tried = list(answers.codings(options, trusted=trusted))
+            coverages: list[float] = []
+            while len(coverages) < len(tried) and 1 not in coverages:
+                coverages.append(answers.coverage(tried[len(coverages)]))
+            best = int(np.argmax(coverages))
+            coding, shares = tried[best], answers.shares(tried[best])
+            if is_headed or np.isin(shares, (0, 1)).any():
+                pointed = coding.kind == "names" or (best == 0 and coding.kind == "sides")
+                found.append(Candidate(pair, name, hints[name], coverages[best], pointed, shares))
+    return found
+
+
+def _best(search: Search, found: Sequence[Candidate]) -> OutcomeLayout | None:
+    """Take the candidate with the best header, and then the one whose values name its items."""
+    if not found:
+        return None
+
+    def merit(candidate: Candidate) -> tuple[Hint, bool, bool]:
+        return candidate.hint, candidate.coverage >= 0.9, candidate.pointed
+
+    top = max(map(merit, found))
+    found = [candidate for candidate in found if merit(candidate) == top]
+    pair = one_of(search.table, list(dict.fromkeys(candidate.pair for candidate in found)))
+    best, *rivals = (candidate for candidate in found if candidate.pair == pair)
+    for rival in rivals:
+        if not np.array_equal(best.shares, rival.shares, equal_nan=True):
+            raise search.table.error(
+                f"the outcome could be {quoted(best.outcome)} or {quoted(rival.outcome)}. Choose "
+                "with --outcome."
+            )
+    answers = Answers.of(search.table, pair, best.outcome)
+    coding = answers.settle(search.options)
+    return OutcomeLayout((*pair.names, best.outcome), pair, coding, explained(coding, answers))

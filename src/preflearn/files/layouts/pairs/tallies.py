@@ -1,0 +1,202 @@
+"""Two items and a number for each: their scores, or counts of wins, losses and ties."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from preflearn.files.layouts.layout import Layout, Pairs, answered_pairs
+from preflearn.files.layouts.pairs.sides import (
+    TIES,
+    WINS,
+    ColumnPair,
+    Naming,
+    Sides,
+    find_column_pairs,
+    is_put_first,
+    is_tally,
+    one_of,
+    side_of,
+)
+from preflearn.files.layouts.search import Search
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import ITEM, SCORE, shown, word_set
+from preflearn.support.arrays import Floats
+from preflearn.support.text import listed
+
+_WIN_LOSS = (Sides.of("win wins won w successes", "loss losses lost lose loses l failures"),)
+_TOTAL = word_set("n total trials games matches comparisons played")
+_PLAIN = ITEM | word_set("is num number no of times final full time ft total")
+
+
+@dataclass(frozen=True)
+class ScoresLayout(Layout):
+    """`used` holds the two items, and then their scores."""
+
+    ordered: bool
+
+    @property
+    def summary(self) -> str:
+        return f"{shown(self.used)} (the higher score wins)"
+
+    def read(self, table: Table) -> Pairs:
+        ours, theirs = (table.numbers(table[name], "a score") for name in self.used[2:])
+        outcome = (ours > theirs) + 0.5 * (ours == theirs)
+        outcome[np.isnan(ours) | np.isnan(theirs)] = np.nan
+        return answered_pairs(table, self.used[:2], outcome, self.ordered)
+
+
+@dataclass(frozen=True)
+class CountsLayout(Layout):
+    """The two items, the first's wins, its losses (or else the `total`), and any columns of ties.
+
+    One-hot columns are counts too.
+    """
+
+    ordered: bool
+    total: bool = False
+
+    weight_words = word_set("weight")
+
+    @property
+    def summary(self) -> str:
+        kinds = f"wins, {'total' if self.total else 'losses'}{', ties' if self.used[4:] else ''}"
+        return f"{shown(self.used[:2])}, and the first's {kinds} in {shown(self.used[2:])}"
+
+    def read(self, table: Table) -> Pairs:
+        given = np.array([_counts(table, table[name]) for name in self.used[2:]])
+        wins, losses, *each_tie = np.nan_to_num(given)
+        ties = np.sum(each_tie, axis=0) if each_tie else np.zeros(len(table))
+        if self.total:
+            losses = np.where(np.isnan(given[0]), 0, losses - wins - ties)
+            table.refuse(
+                losses < 0, table[self.used[3]], "the total cannot be less than its parts."
+            )
+        counts = np.column_stack([wins, losses, ties])
+        empty = ~counts.any(axis=1)
+        zeros = empty & ~np.isnan(given).all(axis=0)
+        if not each_tie and counts.max(initial=0) == 1 and zeros.any():
+            table.note(
+                "Rows in which neither side is marked count as unanswered. If they are ties, "
+                "give --layout scores.",
+                doubtful=True,
+            )
+        if counts.max(initial=0) > 1 and (gaps := np.isnan(given).any(axis=0) & ~empty).any():
+            table.note(
+                f"Blank counts were taken as 0. The first is at {table.where(gaps.argmax())}."
+            )
+        pairs = answered_pairs(table, self.used[:2], np.where(empty, np.nan, 1), False)
+        at, kind = np.nonzero(counts[pairs.row])
+        return Pairs(
+            pairs.first.take(at),
+            pairs.second.take(at),
+            np.array([1.0, 0.0, 0.5])[kind],
+            pairs.row[at],
+            self.ordered,
+            counts[pairs.row[at], kind],
+        )
+
+
+def _counts(table: Table, column: Column) -> Floats:
+    counts, is_text = table.parse(column)
+    if is_text.any():
+        counts[is_text] = column.flags[is_text]
+    rule = "a count must be a number of at least 0. Fix the cell."
+    table.refuse((counts < 0) | np.isinf(counts), column, rule)
+    return counts
+
+
+def find_scores(search: Search) -> Layout | None:
+    table, items = search.table, search.items
+    if not items:
+        return None
+    if search.chosen is not None:
+        if len(search.chosen) != 2:
+            raise table.error("for scores, --columns takes two: the first item's and the second's.")
+        pair, names = _in_given_order(search, items), tuple(c.name for c in search.chosen)
+    elif scores := _measure(
+        table, items, SCORE | WINS if search.options.layout == "scores" else SCORE
+    ):
+        pair, names = _with_items(table, items, scores)
+    else:
+        return None
+    return ScoresLayout((*pair.names, *names), pair.ordered)
+
+
+def find_counts(search: Search) -> Layout | None:
+    table, items = search.table, search.items
+    if not items and search.options.layout == "auto":
+        items = [pair for pair in search.winners if pair.naming < Naming.OTHER]
+    if not items:
+        return None
+    if search.chosen is not None:
+        if len(search.chosen) < 2:
+            raise table.error("for counts, --columns takes the first item's wins, losses and ties.")
+        return _counts_layout(_in_given_order(search, items), [c.name for c in search.chosen])
+    words = WINS | TIES | _TOTAL | _WIN_LOSS[0].first | _WIN_LOSS[0].second
+    numeric = [c for c in table.sample.columns if words & set(c.words) and is_tally(c)]
+    ties = [c.name for c in numeric if _is_tie_count(c, items)]
+    if measure := _measure(table, items, WINS):
+        pair, names = _with_items(table, items, measure)
+        return _counts_layout(pair, [*names, *ties])
+    for results in find_column_pairs(numeric, _WIN_LOSS):
+        is_plain = set(results.stem) <= _PLAIN | {"n", "count"}
+        if is_plain and all(results.names != pair.names for pair in items):
+            return _counts_layout(_in_given_order(search, items), [*results.names, *ties])
+    totals = [c for c in numeric if c.is_headed(_TOTAL, _PLAIN)]
+    wins = [c for c in numeric if {"wins", "won", "win", "successes"} & set(c.words)]
+    if len(totals) != 1 or len(wins) != 1 or not (table.parse(table[wins[0].name])[0] > 1).any():
+        return None
+    pair, counts = _in_given_order(search, items), (wins[0].name, totals[0].name, *ties)
+    if side_of(wins[0].header, pair) == 1:
+        return CountsLayout((pair.second, pair.first, *counts), ordered=False, total=True)
+    return CountsLayout((*pair.names, *counts), pair.ordered, total=True)
+
+
+def _counts_layout(pair: ColumnPair, counts: Sequence[str]) -> CountsLayout:
+    return CountsLayout((*pair.names, *dict.fromkeys(counts)), pair.ordered)
+
+
+def _is_tie_count(column: Column, items: Sequence[ColumnPair]) -> bool:
+    if column.words in (("t",), ("d",)) or any(column.name in pair.names for pair in items):
+        return False
+    return column.is_headed(TIES, WINS | _PLAIN | {"ij", "bad", "good"})
+
+
+def _measure(table: Table, items: Sequence[ColumnPair], words: frozenset[str]) -> ColumnPair | None:
+    """The pair of columns of numbers whose headers hold one of `words`, and least else."""
+    taken = {name for pair in items for name in pair.names}
+    found = [
+        pair
+        for pair in find_column_pairs([c for c in table.columns if c.name not in taken])
+        if words & set(pair.stem) and any(is_tally(table.sample[name]) for name in pair.names)
+    ]
+
+    def doubt(pair: ColumnPair) -> tuple[int, bool]:
+        vague = not {"p", "prob", "probability", "rating", "n"}.isdisjoint(pair.stem)
+        return len(set(pair.stem) - words - _PLAIN), vague
+
+    found.sort(key=doubt)
+    if not found or (words == WINS and doubt(found[0])[0]):
+        return None
+    if len(found) > 1 and doubt(found[0]) == doubt(found[1]):
+        raise table.error(
+            f"the result could be in {listed(found[0].names)}, or in {listed(found[1].names)}. "
+            "Choose with --columns, and --layout scores or --layout counts."
+        )
+    return found[0]
+
+
+def _with_items(
+    table: Table, items: Sequence[ColumnPair], measure: ColumnPair
+) -> tuple[ColumnPair, tuple[str, ...]]:
+    """Give the items that a measure belongs to, and its columns in their order."""
+    pair = one_of(table, [pair for pair in items if pair.sides == measure.sides] or items)
+    rises = [table.names.index(p.first) < table.names.index(p.second) for p in (pair, measure)]
+    return pair, measure.names if pair.sides or rises[0] == rises[1] else measure.names[::-1]
+
+
+def _in_given_order(search: Search, items: Sequence[ColumnPair]) -> ColumnPair:
+    """Columns that speak of "the first item" mean the one that --first names."""
+    pair = one_of(search.table, items)
+    return search.given[0] if is_put_first(search.table, search.options, pair.second) else pair

@@ -1,0 +1,109 @@
+"""Which column means what. A schema is found once, and then reads any like table."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from preflearn.data.items import ItemTable
+from preflearn.data.rank_lists import MOST_PAIRS, RankLists
+from preflearn.data.rows import Rows
+from preflearn.files.layouts.choose import find_layout
+from preflearn.files.layouts.layout import Layout, Pairs, Rankings
+from preflearn.files.layouts.pairs.sides import is_put_first
+from preflearn.files.layouts.roles import Roles
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.tables import limits
+from preflearn.files.tables.table import Table
+from preflearn.files.tables.words import shown
+from preflearn.support.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The layout, the other columns that matter, and the options. It can be pickled.
+
+    With `swapped`, --first names the column that the layout takes for the second item.
+    """
+
+    layout: Layout
+    roles: Roles
+    options: ReadOptions
+    swapped: bool
+
+    @classmethod
+    def find(cls, table: Table, options: ReadOptions) -> "Schema":
+        layout = find_layout(table, options)
+        swapped = options.first is not None and is_put_first(table, options, layout.used[1])
+        roles = Roles.find(table, options, layout)
+        return cls(layout, roles, replace(options, items=None), swapped)
+
+    @property
+    def summary(self) -> str:
+        swap = f", with {shown(self.layout.used[1:2])} put first" if self.swapped else ""
+        return "; ".join([self.layout.summary + swap, *self.roles.summary])
+
+    def read(self, table: Table) -> Pairs | Rankings:
+        found = self.layout.read(table)
+        if self.swapped and isinstance(found, Pairs):
+            return replace(found, first=found.second, second=found.first, outcome=1 - found.outcome)
+        return found
+
+    def pair_rows(self, table: Table, pairs: Pairs, first: Ints, second: Ints) -> Rows:
+        """Join pairs, whose items are now numbered, to their weights, judges and groups."""
+        row = pairs.row
+        weight = self.roles.weights(table, row)
+        if pairs.count is not None:
+            weight = weight * pairs.count
+        judge = self.roles.judges(table, row, by_row=self.layout.row_is_judge)
+        group = self.roles.groups(table, row)
+        ordered = self.roles.orders(table, row, pairs.ordered, self.options.ordered)
+        rows = Rows(first, second, pairs.outcome, weight, ordered, judge, group)
+        if (same := first == second).any():
+            why = "in which an item meets itself"
+            table.note_left_out(np.unique(row[same]), "row", why, doubtful=True)
+            rows = rows.take(~same)
+        return rows
+
+    def rank_lists(
+        self, table: Table, found: Rankings, items: ItemTable, index: Ints, every: Ints
+    ) -> tuple[RankLists, Ints]:
+        """Give the rankings of two items or more, and the table's row for each.
+
+        `index` numbers each entry's item, and `every` lists the items that the file names.
+        """
+        lists = RankLists(found.ranking, index, found.place, len(found.row))
+        with table.naming_lines(found.row):
+            lists.refuse_repeats(items.items)
+        lists = _with_unranked(table, lists, every, self.options.unranked)
+        sizes = np.bincount(lists.ranking, minlength=lists.n_rankings)
+        table.note_left_out(found.row[sizes == 0], "unanswered row", "with no ranking")
+        table.note_left_out(found.row[sizes == 1], "ranking", "of one item only")
+        kept = sizes > 1
+        entries, row = kept[lists.ranking], found.row[kept]
+        ranking = (np.cumsum(kept) - 1)[lists.ranking[entries]]
+        return RankLists(ranking, lists.item[entries], lists.place[entries], len(row)), row
+
+
+def _with_unranked(table: Table, lists: RankLists, every: Ints, unranked: str | None) -> RankLists:
+    """Put the items that a ranking leaves out at its foot, if the user says that they are worst."""
+    sizes = np.bincount(lists.ranking, minlength=lists.n_rankings)
+    partial = np.flatnonzero((sizes > 0) & (sizes < len(every)))
+    if len(partial) and unranked is None:
+        table.note(
+            "Some rankings leave items unranked, which counts as unknown. If those are worse than "
+            "the ranked ones, give --unranked worst."
+        )
+    if not len(partial) or unranked != "worst":
+        return lists
+    n_pairs = len(partial) * len(every) * (len(every) - 1) // 2
+    limits.check_limit(table.source, n_pairs, MOST_PAIRS, "pairs once unranked items are worst")
+    absent = np.zeros((lists.n_rankings, len(every)), dtype=bool)
+    absent[partial] = True
+    absent[lists.ranking, np.searchsorted(every, lists.item)] = False
+    ranking, item = np.nonzero(absent)
+    return RankLists(
+        np.append(lists.ranking, ranking),
+        np.append(lists.item, every[item]),
+        np.append(lists.place, np.full(len(item), np.inf)),
+        lists.n_rankings,
+    )

@@ -1,0 +1,110 @@
+"""The search for a table's layout: what each layout may look at, and the evidence it may give."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from preflearn.files.layouts.pairs.sides import (
+    ColumnPair,
+    alike_columns,
+    given_items,
+    item_columns,
+    winner_columns,
+)
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.tables.table import Column, Table
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Evidence(Enum):
+    """Why a table is taken to have a layout, from the surest reason to the least sure."""
+
+    DECLARED = auto()  # The file's format says so.
+    ASKED = auto()  # --layout says so.
+    HEADERS = auto()  # The headers plainly name the layout's parts, and the cells agree.
+    CELLS = auto()  # The cells fit the layout, under headers that hint at it or say nothing.
+    HEADERS_ALONE = auto()  # The cells do not fit, so reading will point at the first that fails.
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A table and the user's options. With `by_values`, items are sought whatever their headers."""
+
+    table: Table
+    options: ReadOptions
+    by_values: bool = False
+    _found: dict[object, Any] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def chosen(self) -> list[Column] | None:
+        """The columns that --columns picks."""
+        picked = self.options.columns
+        return None if picked is None else self.table.select(picked, "--columns")
+
+    @cached_property
+    def items(self) -> list[ColumnPair]:
+        """The columns that could be the two items of a comparison."""
+        if self.by_values:
+            return list(alike_columns(self.table))[:10]
+        return item_columns(self.table, self.options)
+
+    @cached_property
+    def given(self) -> list[ColumnPair]:
+        """The columns that --first and --second name."""
+        return given_items(self.table, self.options)
+
+    @cached_property
+    def winners(self) -> list[ColumnPair]:
+        """The columns that could be the winners and the losers."""
+        return [] if self.given else winner_columns(self.table)
+
+    @cached_property
+    def narrowed(self) -> "Search":
+        """The search among only the chosen columns, if those hold the two items as well."""
+        if self.chosen is None or self.options.layout in ("scores", "counts"):
+            return self
+        if self.options.first is not None or self.options.outcome is not None:
+            raise self.table.error(
+                "beside --first or --outcome, --columns needs --layout scores or counts."
+            )
+        table = replace(self.table, columns=tuple(self.chosen))
+        return Search(table, replace(self.options, columns=None), self.by_values)
+
+    def once(self, find: Callable[["Search"], T]) -> T:
+        """Give what `find` finds here, which several layouts may want to know."""
+        if find not in self._found:
+            self._found[find] = find(self)
+        found: T = self._found[find]
+        return found
+
+
+@dataclass(frozen=True)
+class Kind(Generic[T_co]):
+    """A layout's name for --layout, and a function that seeks each sort of evidence for it.
+
+    `advice` is for a user who asked for it in vain. With `two_items` it has a column for each item.
+    """
+
+    name: str
+    finders: Mapping[Evidence, Callable[[Search], T_co | None]]
+    advice: str = "Pick its columns with --columns."
+    two_items: bool = False
+
+
+def best_fit(
+    search: Search, kinds: Sequence[Kind[T]], allowed: Iterable[Evidence] = Evidence
+) -> T | None:
+    """Give the layout with the surest evidence, and among equals the first in the list."""
+    asked = search.options.layout
+    for evidence in allowed:
+        for kind in kinds:
+            is_wanted = asked == (kind.name if evidence is Evidence.ASKED else "auto")
+            if evidence in kind.finders and (is_wanted or evidence is Evidence.DECLARED):
+                scope = search.narrowed if kind.two_items else search
+                if (layout := scope.once(kind.finders[evidence])) is not None:
+                    return layout
+    return None
