@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 
 from preflearn.data.comparisons import Comparisons, assemble, pairs_of_rankings
-from preflearn.data.items import ItemTable
-from preflearn.data.names import factorize
 from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.detect import read_table
-from preflearn.files.item_table import ItemFile, read_items
+from preflearn.files.item_table import ItemFile, number_items, read_items
 from preflearn.files.layouts.layout import Pairs, Rankings
 from preflearn.files.layouts.schema import Schema
 from preflearn.files.read_options import ReadOptions, Selection
 from preflearn.files.tables import limits
-from preflearn.files.tables.cells import Cells, item_names
+from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.table import Table
 from preflearn.files.tables.words import shown
 from preflearn.support.arrays import Ints
@@ -107,22 +105,17 @@ def comparisons_of(source: Any, options: ReadOptions) -> Comparisons:
 
 def read_votes(table: Table, schema: Schema, items: object = None) -> Comparisons:
     """Read a table whose schema is known. `items` is an `ItemFile`, or what `read_items` takes."""
-    found, exact = schema.read(table), schema.options.exact_names
+    found = schema.read(table)
     sides = [found.first, found.second] if isinstance(found, Pairs) else [found.item]
     parts = [*(side.compact() for side in sides), Cells.of(found.items)]
     names = Cells.of(chain.from_iterable(part.texts for part in parts))
     limits.check_limit(table.source, len(names.texts), limits.MOST_ITEMS, "items")
-    names, merged = item_names(names, np.concatenate([part.counts for part in parts]), exact=exact)
-    table.notes.extend(merged)
     if items is not None and not isinstance(items, ItemFile):
         items = read_items(items, schema.options, voted=names.texts)
-    if items is None:
-        distinct, position = factorize(names.texts, "an item")
-        item_table = ItemTable(distinct)
-    else:
-        item_table, position = items.table, items.locate(names.texts, exact)
+    uses = np.concatenate([part.counts for part in parts])
+    item_table, position, merged = number_items(names, uses, items, schema.options.exact_names)
+    table.notes.extend(merged)
     starts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
-    position = position[names.codes]
     index = [position[at:][part.codes] for at, part in zip(starts, parts, strict=True)]
     if items is not None and (position < 0).any():
         raise _unlisted(table, found, parts, index, items)

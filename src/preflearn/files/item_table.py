@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from preflearn.data.items import ItemTable
-from preflearn.data.names import as_distinct_names, nearest_match
+from preflearn.data.names import as_distinct_names, factorize, nearest_match
 from preflearn.files.formats.detect import read_table
 from preflearn.files.formats.source import is_file
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables import limits
-from preflearn.files.tables.cells import Cells, without_point_zero
+from preflearn.files.tables.cells import Cells, merged_names, without_point_zero
 from preflearn.files.tables.features import NAME, PROSE, describe, is_id, is_name, read_features
 from preflearn.files.tables.table import Column, Table
 from preflearn.files.tables.words import ITEM, name_key, whole
@@ -32,13 +32,21 @@ class ItemFile:
     aside: Mapping[str, list[str | None]]
     source: str
 
-    def locate(self, names: Sequence[str], exact: bool) -> Ints:
-        """Give the position of each name among the items, or -1."""
-        return locate_names(names, self.table.items.tolist(), exact)
-
     def lacks(self, name: str) -> str:
         hint = nearest_match(name, self.table.items[:100_000])
         return f"{quoted(name)} is not in {self.source}.{hint} Fix the name, or add a row for it."
+
+
+def number_items(
+    names: Cells, uses: Ints, items: ItemFile | None, exact: bool
+) -> tuple[ItemTable, Ints, list[str]]:
+    """Give the table of items, each name's position there or -1, and a note on merged spellings."""
+    names, notes = merged_names(names, uses, exact=exact)
+    if items is None:
+        distinct, position = factorize(names.texts, "an item")
+        return ItemTable(distinct), position[names.codes], notes
+    position = locate_names(names.texts, items.table.items.tolist(), exact)
+    return items.table, position[names.codes], notes
 
 
 def locate_names(names: Sequence[str], among: Sequence[object], exact: bool = False) -> Ints:

@@ -6,21 +6,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.label_preferences import LabelPreferences
 from preflearn.errors import PreferenceDataError
+from preflearn.files.comparisons import read_votes
 from preflearn.files.formats.detect import read_table
 from preflearn.files.item_table import check_keys, find_key, locate_names, side_table
-from preflearn.files.layouts.choose import PAIRS, find_layout
+from preflearn.files.layouts.choose import PAIRS
 from preflearn.files.layouts.labels.columns import find_labels, read_labels
-from preflearn.files.layouts.labels.long import as_pairs, preferences_of
 from preflearn.files.layouts.layout import Layout
 from preflearn.files.layouts.pairs.sides import winner_columns
 from preflearn.files.layouts.roles import Roles
+from preflearn.files.layouts.schema import Schema
 from preflearn.files.layouts.search import Evidence, Search, best_fit
 from preflearn.files.read_options import LABEL_LAYOUTS, LAYOUTS, ReadOptions, Selection
+from preflearn.files.tables import limits
 from preflearn.files.tables.features import describe, is_id, read_features
 from preflearn.files.tables.table import Table
 from preflearn.files.tables.words import shown
+from preflearn.support.arrays import Ints
 from preflearn.support.text import counted, listed
 
 
@@ -120,20 +124,18 @@ def _read_long(
     """Read single preferences, each of which names its row in the table of features."""
     if options.rows is None:
         raise table.error("the long layout needs the table of the rows' features: give --rows.")
-    key, pair_options = None, ReadOptions()
+    key, of_votes = None, ReadOptions(exact_names=options.exact_names, unranked="unknown")
     if options.columns is not None:
         chosen = table.select(options.columns, "--columns")
         if len(chosen) != 3:
             raise table.error("for the long layout, --columns takes the row, winner and loser.")
-        key = chosen[0]
-        pair_options = ReadOptions(
-            layout="winner-loser", first=chosen[1].name, second=chosen[2].name
-        )
-    layout = find_layout(table, pair_options)
-    roles = Roles.find(table, pair_options, layout)
+        key, winner, loser = chosen
+        of_votes = replace(of_votes, layout="winner-loser", first=winner.name, second=loser.name)
+    schema = Schema.find(table, of_votes)
     rows = side_table(options.rows, options.for_side_table())
     if key is None:
-        free = [c for c in table.columns if c.name not in (*layout.used, roles.weight) and c.header]
+        used = (*schema.layout.used, schema.roles.weight)
+        free = [column for column in table.columns if column.name not in used and column.header]
         shared = [c for c in free if rows.find(c.name)] or [c for c in free if is_id(c)]
         if len(free) != 1 and len(shared) != 1:
             raise table.error(
@@ -141,15 +143,37 @@ def _read_long(
                 "row, the winner and the loser."
             )
         key = (shared or free)[0]
-    found = as_pairs(table, layout.read(table))
+    # Read as votes, in which the group of each is its row.
+    votes = read_votes(
+        table, replace(schema, roles=Roles(weight=schema.roles.weight, group=key.name))
+    )
     row_key = find_key(rows, options, set(key.cells.texts) - {""})
     keys = check_keys(rows, row_key, options.exact_names)
-    row = locate_names(key.cells.texts, keys, options.exact_names)[key.cells.codes]
-    lacking = np.zeros(len(table), dtype=bool)
-    lacking[found.row] = row[found.row] < 0
-    table.refuse(lacking, key, f"{rows.source} has no such row. Fix the cell, or add the row.")
-    preferences = preferences_of(table, found, row, len(rows), roles, options)
-    return rows, (row_key.name,), preferences, f"{layout.summary}, for each {shown([key.name])}"
+    group = rows_of(votes).group
+    assert group is not None
+    row = locate_names(list(map(str, group.names)), keys, options.exact_names)[group.values]
+    if (row < 0).any():
+        lacking = locate_names(key.cells.texts, keys, options.exact_names)[key.cells.codes] < 0
+        table.refuse(lacking, key, f"{rows.source} has no such row. Fix the cell, or add the row.")
+    summary = f"{schema.layout.summary}, for each {shown([key.name])}"
+    return rows, (row_key.name,), _preferences(table, votes, row, len(rows)), summary
+
+
+def _preferences(table: Table, votes: Comparisons, row: Ints, n_rows: int) -> LabelPreferences:
+    limits.check_limit(table.source, len(votes.items), limits.MOST_LABELS, "labels")
+    if (tied := votes.outcome == 0.5).any():
+        table.note(f"Left out {counted(int(tied.sum()), 'tie')} as stating no preference.")
+    weights = np.append(votes.weight * votes.outcome, votes.weight * (1 - votes.outcome))
+    if not (kept := (weights > 0) & np.tile(~tied, 2)).any():
+        raise table.error("no preferences are left to read.")
+    return LabelPreferences.from_pairs(
+        np.tile(row, 2)[kept],
+        np.append(votes.first, votes.second)[kept],
+        np.append(votes.second, votes.first)[kept],
+        n_rows=n_rows,
+        labels=votes.items,
+        weight=weights[kept],
+    )
 
 
 def is_label_table(table: Table, options: ReadOptions) -> bool:

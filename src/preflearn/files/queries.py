@@ -35,7 +35,7 @@ from preflearn.files.layouts.pairs.sides import (
 from preflearn.files.layouts.pairs.winner_loser import WinnerLoserLayout
 from preflearn.files.layouts.roles import Roles
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.tables.cells import Cells, one_spelling, without_point_zero
+from preflearn.files.tables.cells import Cells, merged_names, without_point_zero
 from preflearn.files.tables.features import (
     categories,
     feature_table,
@@ -232,7 +232,7 @@ def _pairs(
     for name in sides:
         table.refuse(table[name].cells.blank, table[name], "a pair needs two items. Fill the cell.")
     names = Cells.joined([table[name].cells for name in sides])
-    names = without_point_zero(names) if options.exact_names else one_spelling(names)[0]
+    names = merged_names(names, exact=options.exact_names)[0]
     items = _items_of(table, names, known, extra, options.exact_names)
     size = len(table)
     every = np.arange(size)

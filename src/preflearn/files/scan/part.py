@@ -1,7 +1,7 @@
 """Read one part, wherever it runs, and report what the other parts need to know of it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -44,24 +44,18 @@ class FirstPart:
 
 
 @dataclass(frozen=True, eq=False)
-class PartSummary:
-    """A part's names with how often each stands there, its size, and its notes.
+class ScannedPart:
+    """A part's rows, and its names with how often each stands there.
 
-    `notes` says of each whether it is a doubt.
+    `notes` says of each note whether it is a doubt.
     """
 
-    names: list[str]
-    counts: Ints
-    n_rows: int
-    weight: float
-    ranked: bool
-    notes: Mapping[str, bool]
-
-
-@dataclass(frozen=True, eq=False)
-class ScannedPart:
     part: Part | None
-    summary: PartSummary
+    notes: Mapping[str, bool]
+    names: Sequence[str] = ()
+    counts: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    weight: float = 0.0
+    ranked: bool = False
 
     def __sizeof__(self) -> int:
         return 0 if self.part is None else self.part.__sizeof__()
@@ -91,10 +85,7 @@ def read_part(numbered_path: tuple[int, str], first_part: FirstPart) -> ScannedP
             if len(votes):
                 batches.append(_as_part(votes, schema, f"{number + 1}.{len(batches) + 1}"))
     if not batches:
-        nothing = np.zeros(0, dtype=np.intp)
-        return ScannedPart(
-            None, PartSummary([], nothing, 0, 0.0, False, notes or {"It has no rows.": False})
-        )
+        return ScannedPart(None, notes or {"It has no rows.": False})
     whole = Part.joined(number, batches)
     assert whole.items is not None
     rows, size = whole.rows, len(whole.items)
@@ -106,8 +97,7 @@ def read_part(numbered_path: tuple[int, str], first_part: FirstPart) -> ScannedP
         counts += np.bincount(np.concatenate([chunk.first, chunk.second]), minlength=size)
     weight = float(rows.weight.sum(dtype=np.float64))
     names = [str(name) for name in whole.items.tolist()]
-    summary = PartSummary(names, counts, len(whole), weight, rows.ranking is not None, notes)
-    return ScannedPart(whole.narrowed(), summary)
+    return ScannedPart(whole.narrowed(), notes, names, counts, weight, rows.ranking is not None)
 
 
 def read_unsorted(table: Table, schema: Schema) -> Comparisons:
@@ -129,15 +119,15 @@ def check_all_ranked(source: str, n_here: int, n_in_all: int) -> None:
         )
 
 
-def summary_of(read: ScannedPart) -> PartSummary:
-    return read.summary
+def without_rows(read: ScannedPart) -> ScannedPart:
+    return replace(read, part=None)
 
 
 def renumbered(read: ScannedPart, position_of: Mapping[str, int]) -> Part:
     """Point a part into the table of all the items."""
     if read.part is None:
         return Part(0, rows_of(Comparisons([], [])))
-    names, rows = read.summary.names, read.part.rows
+    names, rows = read.names, read.part.rows
     position = np.fromiter(map(position_of.__getitem__, names), np.intp, len(names))
     position = position.astype(np.min_scalar_type(int(position.max())))
     return replace(read.part, rows=rows.renumbered(position), items=None)

@@ -3,25 +3,25 @@
 import glob
 import os
 import re
-from collections import Counter
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from preflearn.data.items import ItemTable
-from preflearn.data.names import factorize
 from preflearn.data.parts import ComparisonParts, OpenParts
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.files.formats.batches import read_batches
-from preflearn.files.item_table import ItemFile, read_items
+from preflearn.files.item_table import ItemFile, number_items, read_items
 from preflearn.files.layouts.schema import Schema
 from preflearn.files.read_options import ReadOptions, Selection
 from preflearn.files.scan import part
 from preflearn.files.tables import limits
-from preflearn.files.tables.cells import Cells, item_names
+from preflearn.files.tables.cells import Cells
 from preflearn.support.progress import Progress
 from preflearn.support.shards import Shards, any_client, sharded
 from preflearn.support.text import counted, listed, quoted
@@ -116,19 +116,24 @@ class ScannedComparisons(ComparisonParts):
 
     def _joined(self, parts: Shards, progress: Progress) -> OpenParts:
         """Find the items of all parts, and point every part into their table."""
-        schema, spellings = self._first_part.schema, _Spellings()
-        notes = {self._first_part.source: self._settling_notes}
-        n_rows, weight, ranked, n_names = 0, 0.0, False, {}
-        for path, summary in zip(self.paths, parts.gather(part.summary_of), strict=True):
-            spellings.add(path, summary.names, summary.counts)
-            limits.check_limit(path, len(spellings.first_seen), limits.MOST_ITEMS, "items")
-            notes[path] = {**notes.get(path, {}), **summary.notes}
-            n_rows += summary.n_rows
-            weight += summary.weight
-            ranked |= summary.ranked
-            n_names[path] = len(summary.names)
+        schema, notes = self._first_part.schema, {self._first_part.source: self._settling_notes}
+        code_of: dict[str, int] = defaultdict(count().__next__)
+        uses, weight, ranked, n_names, n_seen = np.zeros(0, dtype=np.intp), 0.0, False, {}, []
+        for path, read in zip(self.paths, parts.gather(part.without_rows), strict=True):
+            codes = np.fromiter(map(code_of.__getitem__, read.names), np.intp)
+            limits.check_limit(path, len(code_of), limits.MOST_ITEMS, "items")
+            uses = np.pad(uses, (0, len(code_of) - len(uses)))
+            uses[codes] += read.counts
+            notes[path] = {**notes.get(path, {}), **read.notes}
+            weight, ranked, n_names[path] = weight + read.weight, ranked or read.ranked, len(codes)
+            n_seen.append(len(code_of))
             progress("Reading parts", len(n_names), len(parts))
-        table, position_of, merged = spellings.resolve(self._items, schema.options.exact_names)
+        names, n_rows = Cells.of(code_of), int(uses.sum()) // 2
+        table, position, merged = number_items(names, uses, self._items, schema.options.exact_names)
+        if self._items is not None and (position < 0).any():
+            path = self.paths[bisect(n_seen, at := int(position.argmin()))]
+            raise PreferenceDataError(f"{path}: {self._items.lacks(names[at])}")
+        position_of = dict(zip(names.texts, position.tolist(), strict=True))
         if not n_rows:
             causes = " ".join(_by_kind(notes))
             raise PreferenceDataError(f"No comparisons are left to read in any part. {causes}")
@@ -137,17 +142,16 @@ class ScannedComparisons(ComparisonParts):
                 part.check_all_ranked(path, n_here, len(set(position_of.values())))
         parts.transform(part.renumbered, position_of)
         if len(set(position_of.values())) < len(position_of):
-            for path, n_same in zip(
-                self.paths, parts.gather(part.count_self_comparisons), strict=True
-            ):
+            counts = parts.gather(part.count_self_comparisons)
+            for path, n_same in zip(self.paths, counts, strict=True):
                 if n_same:
                     rows = counted(n_same, "row")
                     notes[path][f"Left out {rows} with two spellings of one item."] = True
             parts.transform(part.without_self_comparisons)
 
-        read = counted(round(weight, 6), "pair" if ranked else "vote")
+        total = counted(round(weight, 6), "pair" if ranked else "vote")
         self.notes = (
-            f"Read {read} from {counted(len(parts), 'part')}: {schema.summary}.",
+            f"Read {total} from {counted(len(parts), 'part')}: {schema.summary}.",
             *_by_kind(notes),
             *merged,
             *(() if self._items is None else self._items.notes),
@@ -185,45 +189,6 @@ def _files_at(path: Path) -> Iterator[Path]:
     for inner in path.iterdir():
         if not inner.name.startswith((".", "_")):
             yield from _files_at(inner)
-
-
-class _Spellings:
-    """Every name that the parts hold, the first part that holds it, and how often it stands."""
-
-    def __init__(self) -> None:
-        self.first_seen: dict[str, str] = {}
-        self._counts: Counter[str] = Counter()
-        self._names: list[str] = []
-        self._pending = np.zeros(0, dtype=np.intp)
-
-    def add(self, path: str, names: list[str], counts: Any) -> None:
-        if names != self._names:  # Large parts tend to hold the very same names.
-            self._flush()
-            self._names, self._pending = names, np.zeros(len(names), dtype=np.intp)
-            self.first_seen |= {name: path for name in names if name not in self.first_seen}
-        self._pending += counts
-
-    def resolve(
-        self, items: ItemFile | None, exact: bool
-    ) -> tuple[ItemTable, dict[str, int], list[str]]:
-        """Give the item table, each spelling's position there, and a note on merged spellings."""
-        self._flush()
-        names = list(self.first_seen)
-        if items is not None:
-            position = items.locate(names, exact)
-            if (position < 0).any():
-                name = names[int(position.argmin())]
-                raise PreferenceDataError(f"{self.first_seen[name]}: {items.lacks(name)}")
-            return items.table, dict(zip(names, position.tolist(), strict=True)), []
-        uses = np.array([self._counts[name] for name in names], dtype=np.intp)
-        cells, notes = item_names(Cells.of(names), uses, exact=exact)
-        distinct, position = factorize(cells.texts, "an item")
-        position_of = dict(zip(names, position[cells.codes].tolist(), strict=True))
-        return ItemTable(distinct.astype(object)), position_of, notes
-
-    def _flush(self) -> None:
-        self._counts.update(dict(zip(self._names, self._pending.tolist(), strict=True)))
-        self._names, self._pending = [], self._pending[:0]
 
 
 def _by_kind(notes: Mapping[str, Mapping[str, bool]]) -> Iterator[str]:

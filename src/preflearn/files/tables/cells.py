@@ -143,12 +143,16 @@ def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
     return distinct, codes
 
 
-def item_names(cells: Cells, uses: Ints, *, exact: bool) -> tuple[Cells, list[str]]:
-    """Give items' names one spelling each, unless `exact`, and a note if that merged any."""
-    names, merged = (without_point_zero(cells), []) if exact else one_spelling(cells, uses)
+def merged_names(
+    cells: Cells, uses: Ints | None = None, *, exact: bool, noun: str = "item"
+) -> tuple[Cells, list[str]]:
+    """Give names one spelling each, unless `exact`, and a note if that merged any."""
+    names, merged = (
+        (without_point_zero(cells.compact()), []) if exact else one_spelling(cells, uses)
+    )
     more = f", and likewise for {len(merged) - 1:,} more" if len(merged) > 1 else ""
     return names, [
-        "Names that differ only in case, spacing or Unicode form are one item: "
+        f"Names that differ only in case, spacing or Unicode form are one {noun}: "
         f"{listed(spellings)}{more}. --exact-names keeps them apart."
         for spellings in merged[:1]
     ]

@@ -15,7 +15,7 @@ from preflearn.files.layouts.layout import Layout, Rankings
 from preflearn.files.layouts.search import Evidence, Kind, Search, best_fit
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables import limits
-from preflearn.files.tables.cells import Cells, one_spelling
+from preflearn.files.tables.cells import Cells, merged_names
 from preflearn.files.tables.table import Table
 from preflearn.files.tables.words import name_key, shown, word_set
 from preflearn.support.arrays import Floats, Ints
@@ -100,16 +100,9 @@ def _check_count(table: Table, n_labels: int) -> None:
     limits.check_shape(table.source, len(table), n_labels)
 
 
-def spelled_labels(table: Table, cells: Cells, options: ReadOptions) -> Cells:
-    """Give each label one spelling, unless the options keep them apart."""
-    cells, merged = (cells.compact(), []) if options.exact_names else one_spelling(cells)
-    if merged:
-        table.note(f"{listed(merged[0])} are one label. --exact-names keeps them apart.")
-    return cells
-
-
 def _labels(table: Table, cells: Cells, options: ReadOptions) -> Cells:
-    cells = spelled_labels(table, cells, options)
+    cells, notes = merged_names(cells, exact=options.exact_names, noun="label")
+    table.notes.extend(notes)
     _check_count(table, len(cells.texts))
     if len(cells.texts) < 2:
         raise table.error("there must be at least two labels.")
