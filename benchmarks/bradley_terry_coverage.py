@@ -67,9 +67,9 @@ def coverage(
     for _ in range(max(n_intervals // n_items, 1)):
         utility = rng.normal(0, spread, n_items)
         model = BradleyTerry(**options).fit(design(utility, rng))
-        # The intervals of `ranking()`, without the cost of its simulated ranks.
-        margin = model._board.errors(0.95, None)[1]
-        held.append(np.abs(model.predict_utility() - utility + utility.mean()) <= margin)
+        ranking = model.ranking()
+        truth = (utility - utility.mean())[ranking.items]
+        held.append((ranking.low <= truth) & (truth <= ranking.high))
     return float(np.mean(held))
 
 

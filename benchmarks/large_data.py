@@ -66,7 +66,7 @@ def fit(model: str, folder: Path, millions: int, n_workers: int) -> dict[str, fl
     import pickle
 
     from preflearn import BradleyTerry, PreferenceGP, scan_comparisons
-    from preflearn.items.leaderboard.in_parts import PartsLikelihood
+    from preflearn.inference.observations.in_parts import PartsLikelihood
 
     # Count the passes of Newton's method, and the bytes that they pickle, by watching them go by.
     passes = {"count": 0, "bytes": 0, "seconds": 0.0}

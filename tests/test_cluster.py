@@ -27,8 +27,8 @@ from preflearn import (
 from preflearn.cli import cluster as cluster_flag
 from preflearn.data import parts
 from preflearn.datasets import make_comparisons, make_expected_utility
+from preflearn.inference.observations import in_parts
 from preflearn.items.bradley_terry import model as bradley_terry
-from preflearn.items.leaderboard import in_parts
 from preflearn.support.tasks import map_tasks
 
 pytestmark = pytest.mark.slow

@@ -13,8 +13,11 @@ from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, factorize
 from preflearn.data.ranking import Ranking, build_ranking
+from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.inference.posteriors.base import Posterior
+from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.options import RandomState, as_generator, check_between
 from preflearn.support.text import counted, listed
 
 
@@ -33,12 +36,53 @@ class ItemQuery:
 
 @dataclass(frozen=True, eq=False)
 class PairQuery:
-    """Pairs that a fitted model is asked about. `first` and `second` point into `items`."""
+    """Pairs that a fitted model is asked about, as `rows` that point into `items`."""
 
     items: ItemQuery
-    first: Ints
-    second: Ints
-    ordered: Bools
+    rows: Rows
+
+    @property
+    def first(self) -> Ints:
+        return self.rows.first
+
+    @property
+    def second(self) -> Ints:
+        return self.rows.second
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The fitted items' posterior, and the prior of a new item that has no features.
+
+    That is normal about their average, with `new_variance` or any one of several. Without it, a new
+    item may be like any fitted one.
+    """
+
+    posterior: Posterior
+    new_variance: Floats | float | None = None
+
+    def predict(self, query: ItemQuery, return_std: bool) -> Floats | tuple[Floats, Floats]:
+        posterior, new = self.posterior, query.known < 0
+        mean = np.where(new, 0.0, posterior.mean[query.known] - posterior.mean.mean())
+        if not return_std:
+            return mean
+        variance = posterior.variance()[query.known]
+        return mean, np.sqrt(np.where(new, self._new_variances().mean(), variance))
+
+    def sample(self, query: ItemQuery, n_draws: int, rng: np.random.Generator) -> Floats:
+        fitted, new = self.posterior.draw(n_draws, rng), query.known < 0
+        draws: Floats = fitted[:, query.known] - fitted.mean(axis=1, keepdims=True)
+        if new.any():
+            own = rng.normal(
+                0, np.sqrt(rng.choice(self._new_variances(), (n_draws, 1))), draws.shape
+            )
+            draws[:, new] = own[:, query.identity[new]]
+        return draws
+
+    def _new_variances(self) -> Floats:
+        if self.new_variance is None:
+            return np.atleast_1d(self.posterior.mean.var() + self.posterior.variance().mean())
+        return np.atleast_1d(self.new_variance)
 
 
 class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
@@ -49,7 +93,10 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
 
     #: Whether the model can score a new item from its features.
     _uses_features = False
+    #: Which of the comparisons' covariates, subset and time it uses.
+    _uses_columns: tuple[str, ...] = ()
 
+    random_state: RandomState
     items_: Names
     _table: ItemTable
     _n_comparisons: Floats
@@ -94,7 +141,13 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
             raise PreferenceDataError(
                 f"A ranking needs at least two items, but there are {len(votes.items)}."
             )
+        self._warn_of_unused(votes)
         return votes
+
+    def _warn_of_unused(self, votes: Comparisons) -> None:
+        for name in ("covariates", "subset", "time"):
+            if name not in self._uses_columns and getattr(rows_of(votes), name) is not None:
+                warn(f"{type(self).__name__} cannot use the comparisons' {name}, and ignores that.")
 
     def _remember(self, table: ItemTable, n_comparisons: Floats, notes: tuple[str, ...]) -> None:
         """Keep the items, the total weight of each one's comparisons, and the ranking's notes."""
@@ -107,10 +160,31 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
         check_is_fitted(self)
         return None if reference is None else self._table.index_of(reference, "The reference")
 
-    def _ranking(self, score: Floats, **fields: Any) -> Ranking:
-        """Call `build_ranking` with what was remembered at fit."""
-        fields.setdefault("notes", self._notes)
-        return build_ranking(self._table, score, n_comparisons=self._n_comparisons, **fields)
+    def _ranking(
+        self,
+        posterior: Posterior,
+        level: float,
+        reference: str | int | None,
+        scale: str,
+        n_comparisons: Floats | None = None,
+    ) -> Ranking:
+        """Sum up a posterior of the fitted items."""
+        origin, level = self._reference_index(reference), check_between("level", level, 0, 1)
+        mean = posterior.mean
+        score = mean - (mean.mean() if origin is None else mean[origin])
+        std = np.sqrt(posterior.variance() if origin is None else posterior.variance_from(origin))
+        draws = posterior.rank_draws(as_generator(self.random_state, default=0))
+        return build_ranking(
+            self._table,
+            score,
+            std=std,
+            interval=posterior.interval(score, std, draws, origin, level),
+            draws=draws,
+            level=level,
+            scale=scale,
+            n_comparisons=self._n_comparisons if n_comparisons is None else n_comparisons,
+            notes=self._notes + posterior.notes,
+        )
 
     def _query_items(self, features: Any = None, items: Any = None) -> ItemQuery:
         """Resolve `predict_utility`'s arguments. With neither, the query is all fitted items."""
@@ -136,7 +210,7 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
         if isinstance(pairs, Comparisons):
             both = np.concatenate([pairs.first_index, pairs.second_index])
             used, index = factorize(both, "pairs")
-            table, ordered = table_of(pairs).take(used), pairs.ordered
+            table, rows = table_of(pairs).take(used), rows_of(pairs)
         else:
             names = np.asarray(pairs, dtype=None if hasattr(pairs, "__array__") else object)
             if names.size and (names.ndim != 2 or names.shape[1] != 2):
@@ -144,8 +218,10 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
                     f"pairs must be a Comparisons or (m, 2) names, but has shape {names.shape}."
                 )
             distinct, index = factorize(names.T.ravel(), "an item of pairs")
-            table, ordered = ItemTable(distinct), np.zeros(len(names), dtype=bool)
-        return PairQuery(self._match(table), index[: len(ordered)], index[len(ordered) :], ordered)
+            one = np.ones(len(names))
+            table, rows = ItemTable(distinct), Rows(index, index, one, one, one == 0)
+        first, second = index.reshape(2, -1)
+        return PairQuery(self._match(table), replace(rows, first=first, second=second))
 
     def _match(self, table: ItemTable) -> ItemQuery:
         known = self._table.match(table)
@@ -162,6 +238,20 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
 def fitted_table(model: ItemModel) -> ItemTable:
     """Give the items that a model was fitted on, with their features if it uses them."""
     return model._table
+
+
+def fitted_notes(model: ItemModel) -> tuple[str, ...]:
+    """Give what a ranking would note about the votes and the fit, without the cost of one."""
+    return model._notes
+
+
+def prior_items(features: Any, items: Any) -> tuple[int, Ints]:
+    """Resolve `sample_utility`'s arguments before a fit: how many items, and which each name is."""
+    if items is None:
+        unused = "" if features is None else " This model does not use features."
+        raise PreferenceDataError(f"Before fit, name the items to draw for with items=.{unused}")
+    distinct, identity = factorize(items, "items")
+    return len(distinct), identity
 
 
 def with_outcomes(comparisons: Comparisons, y: Any) -> Comparisons:

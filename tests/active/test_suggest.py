@@ -1,5 +1,6 @@
 import tracemalloc
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -20,6 +21,7 @@ from preflearn import (
 )
 from preflearn.active import candidates
 from preflearn.active.gain import expected_best, expected_shrinkage, information_gain
+from preflearn.data.asked import Asked
 from preflearn.datasets import make_comparisons
 
 
@@ -27,10 +29,14 @@ def unordered(pairs):
     return [frozenset(pair) for pair in pairs]
 
 
-def slow_batch(belief, goal, n):
+def slow_batch(posterior, goal, n):
     """Update the whole covariance, and weigh every pair, for each pick."""
-    mean, size = belief.mean, len(belief.mean)
-    covariance, (a, b), picks = belief.covariance_times(np.eye(size)), np.triu_indices(size, 1), []
+    mean, size = posterior.mean, len(posterior.mean)
+    covariance, (a, b), picks = (
+        posterior.covariance_times(np.eye(size)),
+        np.triu_indices(size, 1),
+        [],
+    )
     for _ in range(n):
         gap, variance = (
             mean[a] - mean[b],
@@ -60,15 +66,17 @@ MODELS = {
 def test_a_batch_is_the_greedy_one(kind, goal, monkeypatch):
     monkeypatch.setattr(candidates, "_FIRST_LOOK", 4)
     model = MODELS[kind]().fit(make_comparisons(30, 150, 2, random_state=0))
-    model._asked = model._asked.nothing(30)
+    model._votes = replace(model._votes, asked=Asked.nothing(30))
     ours = suggest(model, n=12, goal=goal)
-    assert unordered(ours) == unordered(slow_batch(model._belief(), goal, 12))
+    assert unordered(ours) == unordered(slow_batch(model._posterior(), goal, 12))
 
 
 def test_a_batch_of_far_more_pairs_than_items_is_the_greedy_one():
     model = MODELS["bradley-terry"]().fit(make_comparisons(10, 80, random_state=0))
-    model._asked = model._asked.nothing(10)
-    assert unordered(suggest(model, n=45)) == unordered(slow_batch(model._belief(), "ranking", 45))
+    model._votes = replace(model._votes, asked=Asked.nothing(10))
+    assert unordered(suggest(model, n=45)) == unordered(
+        slow_batch(model._posterior(), "ranking", 45)
+    )
 
 
 @pytest.mark.parametrize("goal", ["ranking", "best"])
@@ -189,8 +197,8 @@ def test_other_and_unfitted_models_are_refused():
 
 @pytest.mark.parametrize("goal", ["ranking", "best"])
 def test_the_shortlist_loses_little(goal, monkeypatch):
-    belief = BradleyTerry().fit(make_comparisons(300, 900, random_state=0))._belief()
-    arguments = (belief, goal, 2.0, np.arange(300), np.random.default_rng(0))
+    posterior = BradleyTerry().fit(make_comparisons(300, 900, random_state=0))._posterior()
+    arguments = (posterior, goal, 2.0, np.arange(300), np.random.default_rng(0))
     every = candidates.Candidates.of(*arguments)
     monkeypatch.setattr(candidates, "MOST_ITEMS_FOR_ALL_PAIRS", 100)
     monkeypatch.setattr(candidates, "_N_PROMISING", 30)

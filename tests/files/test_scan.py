@@ -20,7 +20,7 @@ from preflearn import (
 )
 from preflearn.cli.inputs import read_votes
 from preflearn.data import parts
-from preflearn.items.leaderboard import in_parts
+from preflearn.inference.observations import in_parts
 from preflearn.support import shards
 
 VOTES, ITEMS = simulated_votes(60, 12_000)

@@ -6,7 +6,9 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from preflearn.inference.likelihoods.base import Gaussian, Logistic, Probit, Robust, Step
+from preflearn.inference.likelihoods.gaussian import Gaussian
+from preflearn.inference.likelihoods.sigmoid import Logistic, Probit
+from preflearn.inference.likelihoods.threshold import Robust, Step
 from preflearn.inference.methods.ep import expectation_propagation
 from preflearn.inference.methods.laplace import laplace
 from preflearn.inference.observations.design import Design, SiteCurvature
@@ -33,7 +35,9 @@ def test_merging_pairs_keeps_the_likelihood():
         merged = Sites.of_pairs(size, first, second, outcome, weight, Probit())
         apart = Sites(Design(size, first, second), outcome, weight, Probit())
         assert len(merged) == 2
-        assert merged.log_likelihood(latent) == pytest.approx(apart.log_likelihood(latent))
+        assert merged.expand(latent).log_likelihood == pytest.approx(
+            apart.expand(latent).log_likelihood
+        )
 
 
 @pytest.mark.parametrize(
@@ -70,7 +74,9 @@ def test_systems_match_plain_algebra(system, own, n):
 def test_laplace_finds_the_mode_from_any_start(likelihood):
     prior, sites = problem(8, 30, likelihood)
     density = multivariate_normal(prior.mean, prior.covariance)
-    best = minimize(lambda f: -sites.log_likelihood(f) - density.logpdf(f), prior.mean, tol=1e-9)
+    best = minimize(
+        lambda f: -sites.expand(f).log_likelihood - density.logpdf(f), prior.mean, tol=1e-9
+    )
     for start in (None, 40 * np.cos(np.arange(8))):
         mode = laplace(prior, sites, start=start)
         assert mode.converged

@@ -4,15 +4,20 @@ import numpy as np
 import pytest
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
+from preflearn.data.rows import Covariates, Rows
 from preflearn.inference.covariance import contract as covariance
 from preflearn.inference.covariance.built_in import Terms
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.evidence import Hyperparameters, evaluate, learn
 from preflearn.inference.gp.options import GPOptions
-from preflearn.inference.likelihoods.base import Gaussian, Logistic, Probit, Robust
+from preflearn.inference.likelihoods.davidson import Davidson
+from preflearn.inference.likelihoods.gaussian import Gaussian
+from preflearn.inference.likelihoods.sigmoid import Logistic, Probit
+from preflearn.inference.likelihoods.threshold import Robust
 from preflearn.inference.methods import approximation
 from preflearn.inference.methods.approximation import Start
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
+from preflearn.inference.observations.votes import VoteModel, Votes
 from preflearn.inference.priors import own_effects
 from preflearn.kernels import PoweredExponential
 from preflearn.support.progress import silent
@@ -53,7 +58,7 @@ def problem(kernel="auto", likelihood=None, n_pairs=60, n_inducing=None, n_outpu
 
 def check_gradient(setting, inputs, sites, method):
     here = evaluate(setting, inputs, sites, method, Start(), rough=False)
-    gradient, start = here.gradient(), Start.of(here.found)
+    gradient, start = here.gradient(), here.found.start
     for direction in np.random.default_rng(1).normal(size=(2, len(gradient))):
         up, down = (
             evaluate(
@@ -92,6 +97,17 @@ def test_every_method_and_design(method, likelihood, n_pairs, n_inducing):
 @pytest.mark.parametrize("n_inducing", [None, 4])
 def test_several_outputs(n_inducing):
     check_gradient(*problem(n_inducing=n_inducing, n_outputs=3), "laplace")
+
+
+@pytest.mark.parametrize("n_inducing", [None, 4])
+@pytest.mark.parametrize("link", [Probit(), Davidson()], ids=str)
+def test_with_effects(link, n_inducing):
+    setting, inputs, sites = problem("auto", link, n_inducing=n_inducing)
+    rng, size = np.random.default_rng(2), len(sites)
+    outcome = np.where(rng.random(size) < 0.3, 0.5, sites.outcome)
+    length = Covariates(("length",), rng.normal(size=(size, 1)))
+    rows = Rows(*sites.design.columns, outcome, sites.weight, outcome >= 0, covariates=length)
+    check_gradient(setting, inputs, Votes.of(VoteModel(link, True), rows, 20).sites(), "laplace")
 
 
 def test_propagated_own_effects(monkeypatch):

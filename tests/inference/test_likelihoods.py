@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import expit, logsumexp
 
-from preflearn.inference.likelihoods.base import Gaussian, Logistic, Probit, Robust, Step
+from preflearn.inference.likelihoods.gaussian import Gaussian
+from preflearn.inference.likelihoods.sigmoid import Logistic, Probit
+from preflearn.inference.likelihoods.threshold import Robust, Step
 
 SMOOTH = [Probit(), Probit(1.0), Logistic(), Gaussian(0.3)]
 VOTES = [(1, 1), (0, 1), (0.5, 1), (0.8, 0.3), (1, 7), (0, 500), (0.3, 40), (0.99, 1e4)]
@@ -48,7 +50,7 @@ def test_tilted_moments_match_a_fine_grid(likelihood):
         found = likelihood.tilted(*site)
         assert found.log_prob[0] == pytest.approx(logsumexp(level), abs=1e-3)
         assert mean + variance * found.slope[0] == pytest.approx(mass @ z, abs=1e-3 * spread**0.5)
-        assert variance - variance**2 * found.bend[0] == pytest.approx(spread, rel=2e-3)
+        assert variance - variance**2 * found.curvature[0] == pytest.approx(spread, rel=2e-3)
 
 
 def test_a_site_with_no_variance_keeps_its_own_slopes():
@@ -56,7 +58,7 @@ def test_a_site_with_no_variance_keeps_its_own_slopes():
     found = Logistic().tilted(site[0], np.zeros(1), *site[1:])
     local = Logistic().derivatives(*site)
     assert found.slope == pytest.approx(local.slope)
-    assert found.bend == pytest.approx(local.precision)
+    assert found.curvature == pytest.approx(local.precision)
 
 
 def test_logistic_predictions_integrate_over_the_normal():

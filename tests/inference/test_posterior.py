@@ -7,14 +7,14 @@ import pytest
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from preflearn.inference.covariance.contract import GivenCovariance
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.graph import make_graph
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.process import Process
-from preflearn.inference.likelihoods.base import Probit
+from preflearn.inference.likelihoods.sigmoid import Probit
 from preflearn.inference.methods.approximation import Start
 from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.inference.priors import own_effects
 from preflearn.inference.priors.low_rank import LowRankPrior
 
@@ -70,13 +70,13 @@ def test_the_posterior_matches_the_textbook(inducing, graph, method, outputs):
     mean, covariance = textbook(gp, prior_mean, outputs)
     size, total = N * outputs, len(mean)
     every = Inputs(POINTS, prior_mean, outputs, np.r_[np.arange(N), np.full(NEW, -1)])
-    belief = gp.at(every)
-    assert belief.mean == pytest.approx(mean, abs=1e-4)
-    np.testing.assert_allclose(belief.covariance_times(np.eye(total)), covariance, atol=1e-5)
+    posterior = gp.at(every)
+    assert posterior.mean == pytest.approx(mean, abs=1e-4)
+    np.testing.assert_allclose(posterior.covariance_times(np.eye(total)), covariance, atol=1e-5)
     first, second = np.triu_indices(total)
     gaps = covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
-    np.testing.assert_allclose(belief.gap_variance(first, second), gaps, atol=1e-5)
-    draws = belief.draw(20_000, np.random.default_rng(0))
+    np.testing.assert_allclose(posterior.gap_variance(first, second), gaps, atol=1e-5)
+    draws = posterior.draw(20_000, np.random.default_rng(0))
     spread = np.sqrt(np.diag(covariance))
     assert np.abs((np.cov(draws.T) - covariance) / np.outer(spread, spread)).max() < 0.05
 

@@ -189,7 +189,7 @@ def test_sides_and_weights_do_not_matter(n_votes):
 def test_partial_fit_equals_fit_at_the_same_scale(options, n_votes):
     every = tournament(9, n_votes)
     model = BradleyTerry(**options).fit(every[:30])
-    scale, belief = model.prior_scale_, model._belief()
+    scale, belief = model.prior_scale_, model._posterior()
     old_mean = belief.mean.copy()
     model.partial_fit(every[30:35]).partial_fit(every[35:])
     whole = BradleyTerry(prior_scale=scale, **options).fit(every)

@@ -11,12 +11,11 @@ from shorthand import by_item, votes
 from preflearn import BradleyTerry, Comparisons, read_comparisons
 from preflearn.data.comparisons import rows_of
 from preflearn.datasets import make_comparisons
-from preflearn.inference.likelihoods.base import Logistic, Probit
 from preflearn.inference.likelihoods.davidson import Davidson
-from preflearn.inference.priors import laplacian
-from preflearn.items.leaderboard import prior
-from preflearn.items.leaderboard.tallies import Tallies
-from preflearn.items.leaderboard.vote_model import VoteModel
+from preflearn.inference.likelihoods.sigmoid import Logistic, Probit
+from preflearn.inference.observations.sites import JointSites
+from preflearn.inference.observations.votes import VoteModel, Votes
+from preflearn.inference.priors import scores
 
 
 def published(data, file, reference, **options):
@@ -86,15 +85,15 @@ def test_the_mode_is_that_of_choix():
     assert ours == pytest.approx(theirs, abs=1e-5)
 
 
-@pytest.mark.parametrize("link", [Logistic(), Probit()])
-@pytest.mark.parametrize("davidson", [False, True])
-def test_derivatives_by_finite_differences(link, davidson):
-    field = votes("A>B x3, B>A, C=B x2, C>A, A=C, B>C", ordered=True)
-    tallies, model = Tallies.of(rows_of(field), 3).merged(), VoteModel(link, True, davidson)
-    latent = np.random.default_rng(0).normal(size=3 + model.n_effects)
-    local = model.expand(tallies, latent)
+@pytest.mark.parametrize("link", [Logistic(), Probit(), Davidson()])
+def test_derivatives_by_finite_differences(link):
+    rng = np.random.default_rng(0)
+    field = votes("A>B x3, B>A, C=B x2, C>A, A=C, B>C", ordered=True, covariates=rng.random((9, 2)))
+    sites = Votes.of(VoteModel(link, order_effect=True), rows_of(field), 3).sites()
+    latent = rng.normal(size=3 + len(sites.effects))
+    local = JointSites(sites).expand(latent)
     for step, slope in zip(np.eye(len(latent)), local.gradient, strict=True):
-        up, down = (model.expand(tallies, latent + size * step) for size in (1e-5, -1e-5))
+        up, down = (JointSites(sites).expand(latent + size * step) for size in (1e-5, -1e-5))
         assert (up.log_likelihood - down.log_likelihood) / 2e-5 == pytest.approx(slope, abs=1e-7)
         change = (down.gradient - up.gradient) / 2e-5
         assert change == pytest.approx(local.curvature.times(step), abs=1e-7)
@@ -130,7 +129,7 @@ def test_the_learned_scale_has_the_most_evidence(n_votes):
 def test_local_variances_change_a_thin_fit_little(monkeypatch):
     field = make_comparisons(150, 300, likelihood="logistic", random_state=0)
     exact = BradleyTerry().fit(field).predict_utility(return_std=True)
-    monkeypatch.setattr(prior, "MOST_EXACT_IN_STEPS", 0)
+    monkeypatch.setattr(scores, "MOST_EXACT_IN_STEPS", 0)
     local = BradleyTerry().fit(field).predict_utility(return_std=True)
     assert np.array(local) == pytest.approx(np.array(exact), abs=0.05)
 
@@ -157,13 +156,13 @@ def test_sampled_errors_are_within_five_percent(shape, monkeypatch):
     field = Comparisons(first, second, won, items=range(size))
     exact = BradleyTerry(prior_scale=1).fit(field)
     wanted = [exact.ranking(reference=reference).std for reference in (None, 20)]
-    product = exact._belief().covariance_times(np.eye(size, 2))
-    monkeypatch.setattr(laplacian, "MOST_EXACT", 0)
+    product = exact._posterior().covariance_times(np.eye(size, 2))
+    monkeypatch.setattr(scores, "MOST_EXACT", 0)
     model = BradleyTerry(prior_scale=1).fit(field)
     assert "within 5%" in model.ranking().notes[-1]
     assert model.ranking().std == pytest.approx(wanted[0], rel=0.05)
     assert model.ranking(reference=20).std == pytest.approx(wanted[1], rel=0.1)
-    assert model._belief().covariance_times(np.eye(size, 2)) == pytest.approx(product, abs=1e-5)
+    assert model._posterior().covariance_times(np.eye(size, 2)) == pytest.approx(product, abs=1e-5)
     draws = model.sample_utility(n_draws=2000, random_state=0)
     assert draws.std(axis=0) == pytest.approx(model.predict_utility(return_std=True)[1], rel=0.1)
     assert model.log_evidence_ == pytest.approx(exact.log_evidence_, rel=0.01)
@@ -172,7 +171,7 @@ def test_sampled_errors_are_within_five_percent(shape, monkeypatch):
 @pytest.mark.parametrize("reference", [None, 3])
 @pytest.mark.parametrize("most_exact", [2000, 0])
 def test_copies_within_a_group_add_nothing(reference, most_exact, monkeypatch):
-    monkeypatch.setattr(laplacian, "MOST_EXACT", most_exact)
+    monkeypatch.setattr(scores, "MOST_EXACT", most_exact)
     once = make_comparisons(40, 3000, likelihood="logistic", random_state=0)
     copied = Comparisons(once.first, once.second, once.outcome, weight=9, group=range(3000))
     plain, grouped = (

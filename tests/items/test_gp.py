@@ -107,7 +107,7 @@ def test_a_saved_model_predicts_and_learns_the_same(fitted, tmp_path):
 @pytest.mark.parametrize("options", [{}, {"inference": "ep"}, {"n_inducing": 8}], ids=str)
 def test_partial_fit_equals_a_fit_on_everything(options):
     model = PreferenceGP(optimize=False, **options).fit(DATA[:0])
-    belief = model._belief()
+    belief = model._posterior()
     for part in (DATA[:5], DATA[5:6], DATA[6:]):
         model.partial_fit(part)
     whole = clone(model).fit(DATA)

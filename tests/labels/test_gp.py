@@ -46,7 +46,7 @@ def test_the_block_system_equals_dense_algebra():
     X, ranks, _ = simulate(15, 4)
     ranks[::2, 0] = np.nan
     gp = GPLabelRanker(**FIXED, n_inducing=5).fit(X, ranks)._gp
-    general = InducingBasis(gp.process.kernel, gp.process.inducing).belief(gp.inputs).general
+    general = InducingBasis(gp.process.kernel, gp.process.inducing).at(gp.inputs).general
     K = general.loadings @ general.loadings.T + np.diag(general.own)
     H, A = gp.system.curvature.matrix.toarray(), gp.sites.design.matrix.toarray()
     S, vector = np.linalg.inv(np.linalg.inv(K) + H), np.cos(np.arange(60))

@@ -9,10 +9,10 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 import preflearn
 from preflearn import GPClassifier, PreferenceDataError
 from preflearn.inference.covariance.contract import GivenCovariance
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.ivm import choose_active
-from preflearn.inference.likelihoods.base import Probit
+from preflearn.inference.likelihoods.sigmoid import Probit
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.pointwise.coupling import couple
 
 X, y = make_moons(400, noise=0.25, random_state=0)

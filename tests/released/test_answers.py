@@ -22,6 +22,8 @@ EXACT = {"rtol": 1e-5, "atol": 1e-7}
 ITERATED = {"atol": 3e-3}
 #: Simulated figures, since NumPy may change its streams.
 SIMULATED = {"rank_low": {"atol": 1}, "rank_high": {"atol": 1}, "p_best": {"atol": 0.04}}
+#: These made the gap A - B differ from B - A, since each reference had its own robust errors.
+CORRECTED = {"bradley-terry-rankings", "bradley-terry-ties"}
 
 
 def table(ranking):
@@ -47,7 +49,13 @@ def answers(model):
 @pytest.mark.parametrize("record", RECORDS, ids=lambda path: path.name.split(".")[0])
 def test_a_released_model_answers_as_it_did(record):
     found = answers(pf.load(FOLDER / record.name.replace("answers.json", "plm")))
-    for question, expected in json.loads(record.read_text(encoding="utf-8")).items():
+    records = json.loads(record.read_text(encoding="utf-8"))
+    if record.name.split(".")[0] in CORRECTED:
+        for question in ("from item 3", "after partial_fit"):
+            before, now = records[question], found[question]
+            np.testing.assert_allclose(now["std"], before["std"], rtol=0.1)
+            records[question] = {field: before[field] for field in ("score", "n_comparisons")}
+    for question, expected in records.items():
         if not isinstance(expected, dict):
             np.testing.assert_allclose(found[question], expected, **EXACT, err_msg=question)
             continue

@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 import preflearn as pf
+from preflearn.files.models.tree import RETIRED_RECORDS
 
 FOLDER = Path(__file__).parent / "models"
 SAMPLER = {"n_draws": 20, "n_chains": 2, "random_state": 0}
@@ -32,6 +33,9 @@ OUTCOME = 1.0 * ((FIRST > SECOND) ^ (np.arange(66) % 7 == 0))
 VOTES = pf.Comparisons(FIRST, SECOND, OUTCOME, judge=np.arange(66) % 5, features=X)
 TIED = pf.Comparisons(FIRST, SECOND, np.where(FIRST % 5, OUTCOME, 0.5), group=np.arange(66) // 3)
 HEAVY = pf.Comparisons(FIRST, SECOND, TIED.outcome, weight=1 + np.arange(66) % 4)
+CONTROLLED = pf.Comparisons(
+    FIRST, SECOND, TIED.outcome, group=TIED.group, covariates=np.cos(np.arange(66)), features=X
+)
 RANKED = pf.Comparisons.from_rankings([(k + np.arange(4) * (1 + k % 3)) % 12 for k in range(18)])
 PAIRS = pf.LabelPreferences.from_pairs(SIZE, SIZE % 3, (SIZE + 1) % 3, n_rows=12, labels=3)
 GRID = X[np.arange(60) % 12].with_columns(shade=np.cos(np.arange(60)))
@@ -48,6 +52,8 @@ RECIPES = {
     ),
     "bradley-terry-heavy": lambda: pf.BradleyTerry(ties="davidson", order_effect=True).fit(HEAVY),
     "bradley-terry-rankings": lambda: pf.BradleyTerry().fit(RANKED),
+    "bradley-terry-effects": lambda: pf.BradleyTerry(ties="davidson").fit(CONTROLLED),
+    "gp-effects": lambda: pf.PreferenceGP(ties="davidson", order_effect=True).fit(CONTROLLED),
     "gp": lambda: pf.PreferenceGP().fit(VOTES),
     "gp-own-kernel": lambda: pf.PreferenceGP(kernel=RBF() + WhiteKernel()).fit(VOTES),
     "gp-robust-graph": lambda: pf.PreferenceGP(likelihood="robust", graph="knn").fit(VOTES),
@@ -128,7 +134,8 @@ def test_every_stored_record_is_in_some_file():
     source = "".join(p.read_text("utf-8") for p in Path(pf.__file__).parent.rglob("*.py"))
     held = re.findall(r'"kind": "record", "name": "([^"]+)"', json.dumps(list(documents())))
     # A user's classifier is only as portable as scikit-learn makes it, so none is kept here.
-    assert set(re.findall(r'@stored\("([^"]+)"\)', source)) == {*held, "classifier-pairs"}
+    current = re.findall(r'@stored\("([^"]+)"\)', source)
+    assert {*current, *RETIRED_RECORDS} == {*held, "classifier-pairs"}
 
 
 if __name__ == "__main__":

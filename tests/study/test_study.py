@@ -93,7 +93,7 @@ def test_an_undone_answer_leaves_the_models(make):
     study.undo("ann")
     study.ask("cy")
     assert study.ranking().score == pytest.approx(0)
-    assert file_of(study).refitter._pool.opinion.n_votes == 0
+    assert file_of(study).refitter._pool.snapshot.n_votes == 0
 
 
 def test_add_d_and_retire_b(make):

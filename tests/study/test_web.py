@@ -209,11 +209,11 @@ def test_no_judge_waits_for_a_refit(make, monkeypatch):
             shown.add(frozenset(card["name"] for card in screen["cards"]))
             screen = post(client, "answer", question=screen["question"], answer="left")
         assert len(shown) == 10
-        assert file_of(study).refitter._pool.opinion is None
+        assert file_of(study).refitter._pool.snapshot is None
         release.set()
         for _ in range(1000):
-            if (opinion := file_of(study).refitter._pool.opinion) and opinion.n_votes == 10:
+            if (snapshot := file_of(study).refitter._pool.snapshot) and snapshot.n_votes == 10:
                 break
             time.sleep(0.02)
-    assert opinion.n_votes == 10
+    assert snapshot.n_votes == 10
     assert threading.current_thread() not in fitters

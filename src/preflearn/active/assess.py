@@ -8,9 +8,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from preflearn.active.candidates import GOALS
-from preflearn.active.opinion import Opinion
-from preflearn.data.ranking import n_rank_draws
-from preflearn.inference.contracts import Belief
+from preflearn.active.snapshot import Snapshot
+from preflearn.inference.posteriors.base import Posterior
 from preflearn.support.arrays import Ints
 from preflearn.support.options import check_choice
 from preflearn.support.text import quoted
@@ -72,31 +71,31 @@ def assess(model: Any, *, goal: str = "ranking") -> Assessment:
     True
     """
     check_choice("goal", goal, GOALS)
-    opinion = Opinion.of(model)
-    return assess_opinion(opinion, goal, np.arange(len(opinion.names)))
+    snapshot = Snapshot.of(model)
+    return assess_snapshot(snapshot, goal, np.arange(len(snapshot.names)))
 
 
-def assess_opinion(opinion: Opinion, goal: str, among: Ints) -> Assessment:
+def assess_snapshot(snapshot: Snapshot, goal: str, among: Ints) -> Assessment:
     """Assess the result for the items `among`, as if there were no others."""
-    belief, rng = opinion.belief, np.random.default_rng(0)
+    posterior, rng = snapshot.posterior, np.random.default_rng(0)
     if goal == "best":
-        leader = belief.mean[among].argmax()
-        draws = belief.draw(n_rank_draws(len(belief.mean)), rng)[:, among]
+        leader = posterior.mean[among].argmax()
+        draws = posterior.rank_draws(rng)[:, among]
         confidence = float(np.mean(draws.argmax(axis=1) == leader))
-        name = quoted(opinion.names[among[leader]])
+        name = quoted(snapshot.names[among[leader]])
         subject, finding = "winner", f"{name} is the best with a chance of {_percent(confidence)}"
     else:
-        confidence = _share_in_order(belief, among, rng)
+        confidence = _share_in_order(posterior, among, rng)
         subject, finding = (
             "ranking",
             f"{_percent(confidence)} of pairs should be in the right order",
         )
 
-    no_coins = opinion.log_bayes_factor >= math.log(_LEAST_BAYES_FACTOR)
+    no_coins = snapshot.log_bayes_factor >= math.log(_LEAST_BAYES_FACTOR)
     settled = bool(no_coins and confidence >= SETTLED_AT)
     if settled:
         sentence = f"The {subject} is settled: {finding}."
-    elif opinion.n_votes == 0:
+    elif snapshot.n_votes == 0:
         sentence = f"The {subject} is not settled: there are no votes yet."
     elif no_coins:
         sentence = f"The {subject} is not settled: {finding}, and the aim is {SETTLED_AT:.0%}."
@@ -105,7 +104,7 @@ def assess_opinion(opinion: Opinion, goal: str, among: Ints) -> Assessment:
     return Assessment(goal, settled, confidence, sentence)
 
 
-def _share_in_order(belief: Belief, among: Ints, rng: np.random.Generator) -> float:
+def _share_in_order(posterior: Posterior, among: Ints, rng: np.random.Generator) -> float:
     size = len(among)
     if size * (size - 1) // 2 <= _MOST_PAIRS:
         first, second = np.triu_indices(size, 1)
@@ -114,7 +113,7 @@ def _share_in_order(belief: Belief, among: Ints, rng: np.random.Generator) -> fl
         first = rng.integers(size, size=_MOST_PAIRS)
         second = (first + rng.integers(1, size, size=_MOST_PAIRS)) % size
     a, b = among[first], among[second]
-    gap, variance = belief.mean[a] - belief.mean[b], belief.gap_variance(a, b)
+    gap, variance = posterior.mean[a] - posterior.mean[b], posterior.gap_variance(a, b)
     # Items that the model holds to be the same have no wrong order.
     same = variance <= 1e-12 * variance.max()
     return float(np.where(same, 1, ndtr(np.abs(gap) / np.sqrt(np.where(same, 1, variance)))).mean())

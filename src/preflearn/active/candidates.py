@@ -8,7 +8,7 @@ import numpy as np
 
 from preflearn.active.gain import expected_best, expected_shrinkage, information_gain
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.contracts import Belief
+from preflearn.inference.posteriors.base import Posterior
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.memory import check_memory
 
@@ -28,9 +28,9 @@ Pair = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Pairs of items under one belief, each with its gap's `variance` and its `value` if alone."""
+    """Pairs of items, each with its gap's `variance` and its `value` if asked alone."""
 
-    belief: Belief
+    posterior: Posterior
     goal: str
     noise: float
     first: Ints
@@ -41,7 +41,7 @@ class Candidates:
     @classmethod
     def of(
         cls,
-        belief: Belief,
+        posterior: Posterior,
         goal: str,
         noise: float,
         among: Ints,
@@ -52,9 +52,9 @@ class Candidates:
         if len(among) <= MOST_ITEMS_FOR_ALL_PAIRS:
             first, second = (among[side] for side in np.triu_indices(len(among), 1))
         else:
-            first, second = _shortlist(belief, goal, rng.permutation(among), at_least)
-        variance = np.maximum(belief.gap_variance(first, second), 0)
-        value, mean = _JITTER * rng.random(len(first)), belief.mean
+            first, second = _shortlist(posterior, goal, rng.permutation(among), at_least)
+        variance = np.maximum(posterior.gap_variance(first, second), 0)
+        value, mean = _JITTER * rng.random(len(first)), posterior.mean
         for start in range(0, len(value), _BLOCK):
             part = slice(start, start + _BLOCK)
             value[part] += _worth(
@@ -64,7 +64,7 @@ class Candidates:
             raise PreferenceDataError(
                 "The model's scores are not finite, so no pair can be chosen."
             )
-        return cls(belief, goal, noise, first, second, variance, value)
+        return cls(posterior, goal, noise, first, second, variance, value)
 
     def choose(
         self,
@@ -79,7 +79,7 @@ class Candidates:
         `pending` pairs have been asked already. No `barred` pair is chosen, and none with an item
         marked in `resting`.
         """
-        size = len(self.belief.mean)
+        size = len(self.posterior.mean)
         what, mend = f"A batch of {n:,} pairs", "Ask for fewer at a time."
         check_memory(16 * size * min(n, 2 * size), what, mend)
         batch = _Batch(self, _codes(barred), resting)
@@ -103,7 +103,7 @@ class _Batch:
     def __init__(self, pool: Candidates, barred: Ints, resting: Bools | None) -> None:
         self.pool, self.barred, self.resting = pool, barred, resting
         #: The covariance has lost u u' for each row u.
-        self.updates: Floats = np.zeros((0, len(pool.belief.mean)))
+        self.updates: Floats = np.zeros((0, len(pool.posterior.mean)))
         #: The values of the candidates not yet looked at, and minus infinity for the others.
         self.unseen = pool.value.copy()
         self.bound = self.unseen.max(initial=-np.inf)
@@ -112,13 +112,13 @@ class _Batch:
         self.variance, self.offset = np.zeros(0), np.zeros(0)
 
     def expect(self, pairs: Sequence[Pair]) -> None:
-        belief, noise = self.pool.belief, self.pool.noise
-        contrasts = np.zeros((len(belief.mean), len(pairs)))
+        posterior, noise = self.pool.posterior, self.pool.noise
+        contrasts = np.zeros((len(posterior.mean), len(pairs)))
         for column, (a, b) in enumerate(pairs):
             contrasts[[a, b], column] = 1, -1
-        for (a, b), u in zip(pairs, belief.covariance_times(contrasts).T, strict=True):
+        for (a, b), u in zip(pairs, posterior.covariance_times(contrasts).T, strict=True):
             u = u - (self.updates[:, a] - self.updates[:, b]) @ self.updates
-            gap = belief.mean[a] - belief.mean[b]
+            gap = posterior.mean[a] - posterior.mean[b]
             u = u * np.sqrt(expected_shrinkage(gap, max(u[a] - u[b], 0), noise))
             self.updates = np.vstack([self.updates, u])
             if len(self.updates) > 2 * len(u):
@@ -156,7 +156,7 @@ class _Batch:
         self.offset = np.append(self.offset, offset)
 
     def _worth(self, first: Ints, second: Ints, variance: Floats) -> Floats:
-        pool, mean = self.pool, self.pool.belief.mean
+        pool, mean = self.pool, self.pool.posterior.mean
         return _worth(pool.goal, pool.noise, mean[first], mean[second], np.maximum(variance, 0))
 
 
@@ -178,9 +178,9 @@ def _worth(goal: str, noise: float, first: Floats, second: Floats, variance: Flo
     return information_gain(first - second, variance, noise)
 
 
-def _shortlist(belief: Belief, goal: str, among: Ints, at_least: int) -> tuple[Ints, Ints]:
+def _shortlist(posterior: Posterior, goal: str, among: Ints, at_least: int) -> tuple[Ints, Ints]:
     """All pairs of the most promising items, and every item with its neighbours in the ranking."""
-    mean, std = belief.mean[among], np.sqrt(belief.variance()[among])
+    mean, std = posterior.mean[among], np.sqrt(posterior.variance()[among])
     by_score = among[np.argsort(-mean, kind="stable")]
     promise = mean + 2 * std if goal == "best" else std
     promising = np.union1d(among[np.argsort(-promise, kind="stable")[:_N_PROMISING]], by_score[:1])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from preflearn.active.candidates import GOALS, Candidates, Pair, take_sides
-from preflearn.active.opinion import Opinion
+from preflearn.active.snapshot import Snapshot
 from preflearn.data.comparisons import Comparisons
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, locate
@@ -61,20 +61,22 @@ def suggest(
     """
     n = check_count("n", n)
     check_choice("goal", goal, GOALS)
-    opinion = Opinion.of(model)
+    snapshot = Snapshot.of(model)
     barred, among = _read_exclusions(exclude, fitted_table(model))
     # With the number of votes in the seed, one random_state gives new coin flips in each round.
     seed = int(as_generator(random_state, default=0).integers(2**63))
-    rng = np.random.default_rng([seed, int(min(opinion.n_votes, 2**62))])
-    candidates = Candidates.of(opinion.belief, goal, opinion.noise, among, rng, n + len(barred) + 1)
+    rng = np.random.default_rng([seed, int(min(snapshot.n_votes, 2**62))])
+    candidates = Candidates.of(
+        snapshot.posterior, goal, snapshot.noise, among, rng, n + len(barred) + 1
+    )
 
-    last = [tuple(model._asked.last_pair.tolist())] if len(model._asked.last_pair) else []
+    last = [tuple(snapshot.asked.last_pair.tolist())] if len(snapshot.asked.last_pair) else []
     pairs = candidates.choose(n, barred=barred + last)
     if len(pairs) < n:
         pairs += candidates.choose(1, barred=barred + pairs)
     if len(pairs) < n:
         warn(f"Found only {counted(len(pairs), 'pair')} to ask about, and not {n:,}.")
-    placed = np.array(take_sides(pairs, model._asked.side_lead, rng), dtype=np.intp)
+    placed = np.array(take_sides(pairs, snapshot.asked.side_lead, rng), dtype=np.intp)
     return [(first, second) for first, second in model.items_[placed].tolist()]
 
 

@@ -60,7 +60,7 @@ def command(
             aspects = read_aspect_table(aspect_file, votes.items, exact_names=exact_names)
             model.set_params(aspects=aspects)
         model.fit(votes)
-    from preflearn.data.ranking import ranking_columns
+    from preflearn.data.result_table import columns_of
     from preflearn.structure.findings import describe_aspects
 
     ranking = model.ranking()
@@ -88,7 +88,7 @@ def command(
         "bradley_terry_test": asdict(model.bradley_terry_test_),
         "aspects": records(columns),
         "sharing": {"items": model.items_, "matrix": model.sharing_},
-        "items": records(ranking_columns(ranking)),
+        "items": records(columns_of(ranking)),
     }
     columns["items"] = ["; ".join(map(str, items)) for items in holders]
     emit(format, output, text=describe_aspects(model), columns=columns, document=document)

@@ -46,7 +46,7 @@ def command(
     with on_cluster(scheduler):
         votes = read_votes(source, options)
         model = make_model("clusters", VOTE_MODELS, options, seed=seed, jobs=jobs).fit(votes)
-    from preflearn.data.ranking import ranking_columns
+    from preflearn.data.result_table import columns_of
     from preflearn.structure.findings import describe_clusters
 
     overall = model.ranking()
@@ -67,11 +67,11 @@ def command(
             {
                 "cluster": k,
                 "size": size,
-                "items": records(ranking_columns(model.ranking(cluster=k))),
+                "items": records(columns_of(model.ranking(cluster=k))),
             }
             for k, size in enumerate(model.cluster_sizes_)
         ],
         "judges": records({**columns, "membership": model.membership_}),
-        "items": records(ranking_columns(overall)),
+        "items": records(columns_of(overall)),
     }
     emit(format, output, text=describe_clusters(model), columns=columns, document=document)

@@ -32,11 +32,11 @@ bradley_terry_flags = together(
         type=NumberOrWord(float, "auto", "none"),
         help="bt: the prior spread of the scores. 'none' is maximum likelihood.",
     ),
-    _choice("--ties", "half davidson", "bt: count a tie as half a win, or model it."),
+    _choice("--ties", "half davidson", "bt, gp: count a tie as half a win, or model it."),
     click.option(
         "--order-effect/--no-order-effect",
         default=None,
-        help="bt: fit an advantage for the item shown first or playing at home.",
+        help="bt, gp: fit an advantage for the item shown first or playing at home.",
     ),
 )
 gp_flags = together(

@@ -20,6 +20,7 @@ from preflearn.cli.models import (
 )
 from preflearn.cli.output import emit, note, notes_so_far, records, whole_if_possible
 from preflearn.cli.reporting import write_report
+from preflearn.data.result_table import text_of
 
 
 @click.command()
@@ -73,7 +74,7 @@ def command(
 
     VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
     """
-    from preflearn.data.ranking import ranking_columns, ranking_table
+    from preflearn.data.result_table import columns_of
 
     with on_cluster(scheduler):
         votes = read_votes_or_parts(source, options)
@@ -89,11 +90,11 @@ def command(
         from preflearn.report.items import ranking_report
 
         write_report(report, ranking_report(model, ranking), model)
-    columns = ranking_columns(ranking)
+    columns = columns_of(ranking)
     document = {
         "model": type(model).__name__,
         "n_comparisons": whole_if_possible(float(ranking.n_comparisons.sum()) / 2),
         "notes": notes_so_far(),
         "items": records(columns),
     }
-    emit(format, output, text=ranking_table(ranking), columns=columns, document=document)
+    emit(format, output, text=text_of(ranking), columns=columns, document=document)

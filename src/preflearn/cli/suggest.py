@@ -66,11 +66,12 @@ def command(
     """
     import numpy as np
 
-    from preflearn.active.assess import assess_opinion
+    from preflearn.active.assess import assess_snapshot
     from preflearn.active.candidates import MOST_ITEMS_FOR_ALL_PAIRS
-    from preflearn.active.opinion import Opinion
+    from preflearn.active.snapshot import Snapshot
     from preflearn.active.suggest import suggest
     from preflearn.data.comparisons import table_of
+    from preflearn.item_model import fitted_notes
 
     start = read_so_far(source, options)
     table, goal = table_of(start.votes), goal or start.goal
@@ -81,8 +82,8 @@ def command(
     name = item_model_name(start.model if model_name == "auto" else model_name, start.votes)
     model = make_model(name, _MODELS, options, seed=seed, jobs=jobs).fit(start.votes)
     pairs = suggest(model, n=n, goal=goal, exclude=table.items[left_out], random_state=seed)
-    assessment = assess_opinion(Opinion.of(model), goal, among)
-    note(*model._notes)
+    assessment = assess_snapshot(Snapshot.of(model), goal, among)
+    note(*fitted_notes(model))
     if len(among) > MOST_ITEMS_FOR_ALL_PAIRS:
         note(f"With {counted(len(among), 'item')}, a shortlist of pairs was weighed, and not all.")
     note(assessment.sentence)

@@ -1,6 +1,6 @@
 """The table of items that comparisons point into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from preflearn.data.names import as_distinct_names, as_names, locate, nearest_ma
 from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Bools, Ints, Names
 from preflearn.support.stored import stored
-from preflearn.support.text import counted, quoted
+from preflearn.support.text import counted, listed, quoted
 
 
 @stored("item-table")
@@ -91,6 +91,31 @@ class ItemTable:
             same = (theirs == ours) | (np.isnan(theirs) & np.isnan(ours))
             positions[~same.all(axis=1)] = -1
         return positions
+
+    def grown(self, arriving: "ItemTable") -> tuple["ItemTable", Ints]:
+        """Append the items that are new, and give the position of each arriving item."""
+        position = self.match(arriving)
+        new = position < 0
+        if not new.any():
+            return self, position
+        added = arriving.take(new)
+        if (changed := locate(added.items, self.items) >= 0).any():
+            raise PreferenceDataError(
+                f"The features of {listed(added.items[changed])} differ from those at fit. Give a "
+                "changed item a new name, or fit again."
+            )
+        features = self.features
+        if features is not None:
+            if added.features is None:
+                raise PreferenceDataError(f"New items need features: {listed(added.items)}.")
+            aligned = added.features.aligned_with(features)
+            features = replace(aligned, values=np.vstack([features.values, aligned.values]))
+        items = as_names([*self.items.tolist(), *added.items.tolist()], "items")
+        names = None
+        if self.names is not None or added.names is not None:
+            names = as_names([*self.shown_names.tolist(), *added.shown_names.tolist()], "names")
+        position[new] = np.arange(len(self), len(items))
+        return ItemTable(items, names, features), position
 
 
 def text_index(features: Any) -> Names:

@@ -1,6 +1,5 @@
 """A ranking of items with its uncertainty."""
 
-import html
 import math
 from dataclasses import dataclass, replace
 from statistics import NormalDist
@@ -9,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from preflearn.data.items import ItemTable
+from preflearn.data.result_table import ResultTable, intervals
 from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.options import check_between
-from preflearn.support.text import printable
 from preflearn.support.text_table import TextTable, number
 
 _MEANINGS = {
@@ -27,11 +26,10 @@ _ELO_POINTS = {
     "logit": 400 / math.log(10),
     "probit": 100 / (math.sqrt(2) * NormalDist().inv_cdf(1 / (1 + 10**-0.25))),
 }
-_ROWS_SHOWN = 60
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking:
+class Ranking(ResultTable):
     """Items from best to worst. Every array has an entry for each item, in that order.
 
     A model without uncertainty gives NaN from `std` to `p_best`.
@@ -91,70 +89,40 @@ class Ranking:
         score, low, high = (_ELO_CENTRE + points * x for x in (self.score, self.low, self.high))
         return replace(self, score=score, std=points * self.std, low=low, high=high, scale="elo")
 
-    def to_pandas(self) -> Any:
-        """Give a pandas frame with the columns `item`, `name`, `rank`, `score` and so on."""
-        import pandas as pd
-
-        return pd.DataFrame(ranking_columns(self))
-
-    def to_polars(self) -> Any:
-        """Give a Polars frame with the columns of `to_pandas`."""
-        import polars as pl
-
-        return pl.DataFrame({key: column.tolist() for key, column in ranking_columns(self).items()})
-
     def __len__(self) -> int:
         return len(self.items)
 
-    def __repr__(self) -> str:
-        lines = [str(ranking_table(self, _ROWS_SHOWN)), *map(printable, self._footnotes())]
-        return "\n".join(lines)
+    def _footnotes(self) -> tuple[str, ...]:
+        return (self.meaning, *self.notes)
 
-    def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._footnotes())
-        return ranking_table(self, _ROWS_SHOWN).to_html() + notes
+    def _columns(self) -> dict[str, Names]:
+        fields = ("rank", "score", "std", "low", "high", "rank_low", "rank_high", "p_best")
+        return {
+            "item": self.items,
+            "name": self.names,
+            **{field: getattr(self, field) for field in (*fields, "n_comparisons")},
+        }
 
-    def _footnotes(self) -> list[str]:
-        hidden = len(self) - _ROWS_SHOWN
-        more = [f"... and {hidden:,} more; to_pandas() has them all."] if hidden > 0 else []
-        return [*more, self.meaning, *self.notes]
-
-
-def ranking_columns(ranking: Ranking) -> dict[str, Names]:
-    fields = ("rank", "score", "std", "low", "high", "rank_low", "rank_high", "p_best")
-    return {
-        "item": ranking.items,
-        "name": ranking.names,
-        **{field: getattr(ranking, field) for field in (*fields, "n_comparisons")},
-    }
-
-
-def ranking_table(ranking: Ranking, most: int | None = None) -> TextTable:
-    top = slice(most)
-    digits = 0 if ranking.scale == "elo" else 3
-    columns = {"rank": [str(rank) for rank in ranking.rank[top]]}
-    columns["item"] = [str(item) for item in ranking.items[top]]
-    if (names := [str(name) for name in ranking.names[top]]) != columns["item"]:
-        columns["name"] = names
-    columns["score"] = [number(score, digits) for score in ranking.score[top]]
-    if not np.isnan(ranking.std).all():
-        columns["std"] = [number(std, digits) for std in ranking.std[top]]
-        columns[f"{100 * ranking.level:g}% interval"] = [
-            f"{number(low, digits)} to {number(high, digits)}"
-            for low, high in zip(ranking.low[top], ranking.high[top], strict=True)
-        ]
-        columns["rank range"] = [
-            f"{low:.0f}" if low == high else f"{low:.0f}-{high:.0f}"
-            for low, high in zip(ranking.rank_low[top], ranking.rank_high[top], strict=True)
-        ]
-        columns["P(best)"] = [number(chance, 2) for chance in ranking.p_best[top]]
-    columns["comparisons"] = [f"{count:,.10g}" for count in ranking.n_comparisons[top].round(1)]
-    return TextTable(columns, left=("item", "name"))
-
-
-def n_rank_draws(n_items: int) -> int:
-    """How many joint draws to simulate ranks from: plenty for few items, affordable for many."""
-    return int(np.clip(4_000_000 // n_items, 200, 4000))
+    def _text(self, most: int | None) -> TextTable:
+        top = slice(most)
+        digits = 0 if self.scale == "elo" else 3
+        columns = {"rank": [str(rank) for rank in self.rank[top]]}
+        columns["item"] = [str(item) for item in self.items[top]]
+        if (names := [str(name) for name in self.names[top]]) != columns["item"]:
+            columns["name"] = names
+        columns["score"] = [number(score, digits) for score in self.score[top]]
+        if not np.isnan(self.std).all():
+            columns["std"] = [number(std, digits) for std in self.std[top]]
+            columns[f"{100 * self.level:g}% interval"] = intervals(
+                self.low[top], self.high[top], digits
+            )
+            columns["rank range"] = [
+                f"{low:.0f}" if low == high else f"{low:.0f}-{high:.0f}"
+                for low, high in zip(self.rank_low[top], self.rank_high[top], strict=True)
+            ]
+            columns["P(best)"] = [number(chance, 2) for chance in self.p_best[top]]
+        columns["comparisons"] = [f"{count:,.10g}" for count in self.n_comparisons[top].round(1)]
+        return TextTable(columns, left=("item", "name"))
 
 
 def build_ranking(
@@ -171,16 +139,14 @@ def build_ranking(
 ) -> Ranking:
     """Sort the items of `table` into a `Ranking`.
 
-    `score`, `std` and `interval` are already relative to the average item or to the reference. The
-    interval is normal unless given. `draws`, `(n_draws, n)` joint draws of the scores on any zero,
+    `score`, `std` and `interval` are already relative to the average item or to the reference.
+    `draws`, `(n_draws, n)` joint draws of the scores on any zero,
     gives the rank ranges and the chance of being best.
     """
     level = check_between("level", level, 0, 1)
     unknown = np.full(len(score), np.nan)
     std = unknown if std is None else std
-    if interval is None:
-        margin = NormalDist().inv_cdf(0.5 + level / 2) * std
-        interval = (score - margin, score + margin)
+    interval = interval or (unknown, unknown)
     # Rounding lets scores that differ only by solver noise share a rank, in the table's order.
     rounded = -np.round(score, 8)
     order = np.argsort(rounded, kind="stable")

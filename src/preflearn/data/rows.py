@@ -8,11 +8,13 @@ import numpy as np
 
 from preflearn.data.names import factorize, number_keys
 from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.support.stored import stored
 
 #: What may keep two rows on one pair apart.
 Key = Literal["ordered", "covariates", "subset", "time", "judge"]
 
 
+@stored("coded-column")
 @dataclass(frozen=True, eq=False)
 class Coded:
     """A column of names, as the distinct `names` and each row's position among them."""
@@ -44,6 +46,7 @@ class Coded:
         return type(self)(self.names[present], values)
 
 
+@stored("covariates")
 @dataclass(frozen=True, eq=False)
 class Covariates:
     """Named columns of `values`: for each comparison, the first item's less the second's."""
@@ -56,6 +59,7 @@ class Covariates:
         return cls(columns[0].names, np.concatenate([column.values for column in columns]))
 
 
+@stored("rows")
 @dataclass(frozen=True, eq=False)
 class Rows:
     """The columns of `Comparisons`, an entry a comparison, with each item as its position.

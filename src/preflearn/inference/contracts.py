@@ -1,16 +1,16 @@
-"""What observations, priors and posteriors must offer, so that one Laplace and one EP serve all.
+"""What observations and priors must offer, so that one Laplace and one EP serve all.
 
 A latent vector travels with its weights a, where f = m + K a, so that K is never inverted.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats
 
 
 class Curvature(Protocol):
@@ -22,6 +22,27 @@ class Curvature(Protocol):
 
     def times(self, vectors: Floats) -> Floats:
         """Multiply an `(n,)` vector or an `(n, k)` block."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bordered:
+    """H by the latent values and then the effects: `[[inner, border], [border', corner]]`."""
+
+    inner: Any
+    border: Floats
+    corner: Floats
+
+    @property
+    def diagonal(self) -> Floats:
+        return np.concatenate([self.inner.diagonal, np.diagonal(self.corner)])
+
+    def times(self, vectors: Floats) -> Floats:
+        values, effects = np.split(vectors, [len(self.border)])
+        top = self.inner.times(values) + self.border @ effects
+        return np.concatenate([top, self.border.T @ values + self.corner @ effects])
+
+    def dense(self) -> Floats:
+        return np.block([[self.inner.dense(), self.border], [self.border.T, self.corner]])
 
 
 C = TypeVar("C")
@@ -106,24 +127,4 @@ class Prior(Protocol[C_contra, S_co]):
         """The `(n,)` prior mean."""
 
     def condition(self, curvature: C_contra) -> S_co:
-        """Join the prior with the Gaussians that stand in for the sites."""
-
-
-class Belief(Protocol):
-    """A Gaussian over the scores of n items, on whatever zero the prior gave them."""
-
-    @property
-    def mean(self) -> Floats:
-        """The `(n,)` expected scores."""
-
-    def variance(self) -> Floats:
-        """Give the `(n,)` variances of the scores less their average."""
-
-    def gap_variance(self, first: Ints, second: Ints) -> Floats:
-        """Give the variance of `score[first] - score[second]`, pair by pair."""
-
-    def covariance_times(self, vectors: Floats) -> Floats:
-        """Multiply an `(n, k)` block by the covariance."""
-
-    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        """Give `(n_draws, n)` joint draws of the scores."""
+        """Join the prior with the Gaussian approximations of the likelihood terms."""

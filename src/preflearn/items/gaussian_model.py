@@ -1,41 +1,82 @@
-"""What the item models with a Gaussian belief about the scores share."""
+"""What the item models on the common engine share: effects, later votes, and every answer."""
 
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Generic, Protocol, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.data.asked import Asked
-from preflearn.data.names import as_names, factorize
-from preflearn.data.ranking import Ranking, n_rank_draws
-from preflearn.errors import PreferenceDataError
-from preflearn.inference.contracts import Belief
-from preflearn.inference.likelihoods.base import Likelihood, Logistic, Probit
-from preflearn.item_model import ItemModel, ItemQuery, PairQuery, two_columns
+from preflearn.data.comparisons import Comparisons, rows_of, table_of
+from preflearn.data.effects import Effects
+from preflearn.data.items import ItemTable
+from preflearn.data.ranking import Ranking
+from preflearn.errors import PreferenceDataError, warn
+from preflearn.inference.likelihoods.base import Likelihood
+from preflearn.inference.likelihoods.davidson import Davidson
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.observations.votes import VoteModel, Votes
+from preflearn.inference.posteriors.base import Chance, Posterior
+from preflearn.inference.posteriors.widened import Robustness, Widened
+from preflearn.inference.priors.effects import Spread
+from preflearn.item_model import ItemModel, ItemQuery, PairQuery, Scores, two_columns, with_outcomes
+from preflearn.items.effects import fitted_effects, vote_notes
 from preflearn.support.arrays import Floats
-from preflearn.support.options import RandomState, as_generator, check_between, check_count
+from preflearn.support.options import (
+    RandomState,
+    as_generator,
+    check_choice,
+    check_count,
+    check_flag,
+)
 
 
-class GaussianItemModel(ItemModel):
-    """An item model whose scores have a joint normal posterior.
+class Fit(Protocol):
+    """What a prior's own fit gives. `sites` stand at the fitted effects."""
 
-    A subclass gives `_belief` and `_likelihood`. As written here, a new item is the average fitted
-    one plus an effect of its own. A model with features overrides the last four methods.
+    @property
+    def sites(self) -> Sites: ...
+    @property
+    def fitted(self) -> Posterior: ...
+    @property
+    def spread(self) -> Spread | None: ...
+    @property
+    def robust(self) -> Robustness | None: ...
+    @property
+    def log_evidence(self) -> float: ...
+    @property
+    def converged(self) -> bool: ...
+
+
+F = TypeVar("F", bound=Fit)
+
+
+class GaussianItemModel(ItemModel, Generic[F]):
+    """An item model that is a Gaussian prior on the scores, and a likelihood.
+
+    A subclass's `fit` ends with `_keep`. As written here, a new item is the average fitted one plus
+    an effect of its own. A model with features overrides the last four methods.
     """
 
-    random_state: RandomState
-    converged_: bool
-    log_evidence_: float
-    _asked: Asked
+    _uses_columns = ("covariates",)
+    ties: str
+    order_effect: bool
+    _votes: Votes
+    _fit: F
 
-    @abstractmethod
-    def _belief(self) -> Belief:
-        """Give the posterior of the fitted items. Later fits must leave it as it is."""
+    def partial_fit(self, comparisons: Comparisons, y: Any = None) -> Self:
+        """Add comparisons, which may bring new items, and keep the prior that was learned.
 
-    @abstractmethod
-    def _likelihood(self) -> Likelihood:
-        """Give the link from a gap in score to the chance of winning."""
+        The result is that of `fit` on all the comparisons so far, under that prior. On a model that
+        is not yet fitted, this is `fit`.
+        """
+        if not self.__sklearn_is_fitted__():
+            return cast(Self, self.fit(comparisons, y))
+        added = with_outcomes(comparisons, y)
+        self._warn_of_unused(added)
+        table, position = self._table.grown(table_of(added))
+        votes = self._votes.followed_by(rows_of(added).renumbered(position), len(table))
+        return self._refit(table, votes)
 
     def ranking(self, *, level: float = 0.95, reference: str | int | None = None) -> Ranking:
         """Rank the items, best first, with intervals, rank ranges and chances of being best.
@@ -47,20 +88,8 @@ class GaussianItemModel(ItemModel):
         reference : name, optional
             The item that scores and errors are relative to. The default is the average item.
         """
-        origin = self._reference_index(reference)
-        check_between("level", level, 0, 1)
-        belief = self._belief()
-        size = len(belief.mean)
-        if origin is None:
-            score, variance = belief.mean - belief.mean.mean(), belief.variance()
-        else:
-            score = belief.mean - belief.mean[origin]
-            variance = belief.gap_variance(np.arange(size), np.full(size, origin))
-        draws = belief.draw(n_rank_draws(size), as_generator(self.random_state, default=0))
-        scales: dict[type, str] = {Logistic: "logit", Probit: "probit"}
-        scale = scales.get(type(self._likelihood()), "margin")
-        spread = {"std": np.sqrt(variance), "interval": self._interval(draws, origin, level)}
-        return self._ranking(score, draws=draws, level=level, scale=scale, **spread)
+        check_is_fitted(self)
+        return self._ranking(self._posterior(), level, reference, self._likelihood().unit)
 
     def predict_proba(self, pairs: Any) -> Floats:
         """Give `(m, 2)` probabilities; column 1 is that of the first item winning.
@@ -68,7 +97,16 @@ class GaussianItemModel(ItemModel):
         `pairs` is a `Comparisons`, or `(m, 2)` names. The probabilities average over the
         uncertainty in the scores, so they lie nearer to 0.5 than the scores alone imply.
         """
-        return two_columns(self._chances(self._query_pairs(pairs)))
+        query = self._query_pairs(pairs)
+        return two_columns(self._expected(self._likelihood().predict, query, self._shift(query)))
+
+    def predict_outcomes(self, pairs: Any) -> Floats:
+        """Give `(m, 3)` probabilities that the first item loses, ties and wins.
+
+        `pairs` is a `Comparisons`, or `(m, 2)` names. Only `ties="davidson"` predicts ties.
+        """
+        query = self._query_pairs(pairs)
+        return self._expected(self._likelihood().outcomes, query, self._shift(query))
 
     def predict_utility(
         self, features: Any = None, *, items: Any = None, return_std: bool = False
@@ -84,8 +122,7 @@ class GaussianItemModel(ItemModel):
         return_std : bool
             Whether to give the `(n,)` standard errors too.
         """
-        mean, variance = self._utility(self._query_items(features, items), return_std)
-        return mean if variance is None else (mean, np.sqrt(variance))
+        return self._utility(self._query_items(features, items), return_std)
 
     def sample_utility(
         self,
@@ -106,55 +143,76 @@ class GaussianItemModel(ItemModel):
             raise PreferenceDataError("Before fit, say what to draw for: give features or items.")
         return self._prior_draws(features, items, n_draws, rng)
 
-    def _interval(
-        self, draws: Floats, origin: int | None, level: float
-    ) -> tuple[Floats, Floats] | None:
-        """Give the scores' intervals, where they are not normal ones."""
-        return None
-
-    def _own_variance(self) -> float:
-        """Give the prior variance of an item's own effect. Asked before `fit` too."""
-        raise NotImplementedError
-
-    def _gaps(self, pairs: PairQuery) -> tuple[Floats, Floats]:
-        """Give the mean and variance of each pair's gap in score."""
-        query, belief = pairs.items, self._belief()
-        first, second = query.known[pairs.first], query.known[pairs.second]
-        both = (first >= 0) & (second >= 0)
-        mean, own = self._utility(query, not both.all())
-        variance = np.zeros(len(both)) if own is None else own[pairs.first] + own[pairs.second]
-        variance[both] = belief.gap_variance(first[both], second[both])
-        variance[pairs.first == pairs.second] = 0
-        return mean[pairs.first] - mean[pairs.second], variance
-
-    def _chances(self, pairs: PairQuery) -> Floats:
-        return self._likelihood().predict(*self._gaps(pairs))
-
-    def _utility(self, query: ItemQuery, with_variance: bool) -> tuple[Floats, Floats | None]:
+    @property
+    def effects_(self) -> Effects:
         check_is_fitted(self)
-        belief, new = self._belief(), query.known < 0
-        mean = np.where(new, 0.0, belief.mean[query.known] - belief.mean.mean())
-        if not with_variance:
-            return mean, None
-        variance = belief.variance()[query.known]
-        if new.any():
-            variance[new] = self._own_variance()
-        return mean, variance
+        return fitted_effects(self._votes, self._fit.sites, self._fit.spread)
+
+    def _vote_model(self, link: Likelihood) -> VoteModel:
+        check_choice("ties", self.ties, ("half", "davidson"))
+        link = Davidson() if self.ties == "davidson" else link
+        return VoteModel(link, check_flag("order_effect", self.order_effect))
+
+    @abstractmethod
+    def _refit(self, table: ItemTable, votes: Votes) -> Self:
+        """Fit more votes under the prior that was learned."""
+
+    def _keep(
+        self, table: ItemTable, votes: Votes, fit: F, notes: Sequence[str], doubts: Sequence[str]
+    ) -> Self:
+        """Remember a fit. Its `doubts` are notes that warn."""
+        for doubt in doubts:
+            warn(doubt)
+        effects = fitted_effects(votes, fit.sites, fit.spread)
+        order = (effects.effect[-1], effects.std[-1]) if votes.model.order_effect else (0, 0)
+        self.order_effect_, self.order_effect_std_ = map(float, order)
+        self.tie_parameter_ = float(np.exp(fit.sites.likelihood.effects).sum())
+        self.log_evidence_, self.converged_ = fit.log_evidence, fit.converged
+        self._votes, self._fit = votes, fit
+        notes = (*notes, *vote_notes(votes, fit.sites, effects), *doubts)
+        self._remember(table, votes.counts, notes)
+        return self
+
+    def _posterior(self) -> Posterior:
+        """Give the posterior of the fitted items. Later fits leave it as it is."""
+        fit = self._fit
+        return fit.fitted if fit.robust is None else Widened(fit.fitted, fit.robust)
+
+    def _likelihood(self) -> Likelihood:
+        return self._fit.sites.likelihood
+
+    def _scores(self) -> Scores:
+        return Scores(self._posterior())
+
+    def _shift(self, pairs: PairQuery) -> Floats:
+        """Give what the effects, at their estimates, add to each pair's gap."""
+        columns = self._votes.model.columns(pairs.rows)
+        return (
+            np.zeros(len(pairs.rows)) if columns is None else columns @ self._fit.sites.coefficients
+        )
+
+    def _expected(self, chance: Chance, pairs: PairQuery, shift: Floats) -> Floats:
+        first, second = pairs.items.known[pairs.first], pairs.items.known[pairs.second]
+        if (both := (first >= 0) & (second >= 0)).all():
+            return self._posterior().expected(chance, first, second, shift)
+        mean, std = self._scores().predict(pairs.items, return_std=True)
+        variance = std[pairs.first] ** 2 + std[pairs.second] ** 2
+        variance[both] = self._posterior().gap_variance(first[both], second[both])
+        variance[pairs.first == pairs.second] = 0
+        return chance(mean[pairs.first] - mean[pairs.second] + shift, variance)
+
+    def _utility(self, query: ItemQuery, return_std: bool) -> Floats | tuple[Floats, Floats]:
+        return self._scores().predict(query, return_std)
 
     def _utility_draws(self, query: ItemQuery, n_draws: int, rng: np.random.Generator) -> Floats:
-        fitted, new = self._belief().draw(n_draws, rng), query.known < 0
-        draws: Floats = fitted[:, query.known] - fitted.mean(axis=1, keepdims=True)
-        if new.any():
-            own = rng.normal(0, np.sqrt(self._own_variance()), draws.shape)
-            draws[:, new] = own[:, query.identity[new]]
-        return draws
+        return self._scores().sample(query, n_draws, rng)
 
+    @abstractmethod
     def _prior_draws(
         self, features: Any, items: Any, n_draws: int, rng: np.random.Generator
-    ) -> Floats:
-        if items is None:
-            raise PreferenceDataError(
-                f"{type(self).__name__} does not use features. Name the items with items=."
-            )
-        distinct, identity = factorize(as_names(items, "items"), "items")
-        return rng.normal(0, np.sqrt(self._own_variance()), (n_draws, len(distinct)))[:, identity]
+    ) -> Floats: ...
+
+
+def fitted_state(model: GaussianItemModel[Any]) -> tuple[Posterior, Sites, Votes]:
+    """Give what choosing questions needs of a fitted model."""
+    return model._posterior(), model._fit.sites, model._votes

@@ -10,15 +10,16 @@ from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.inference.covariance.built_in import Terms
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.encoded import distinct_points, encode_points
 from preflearn.inference.gp.fit import fit_gp
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.sampled import diagnostics_of, sampler_notes
-from preflearn.inference.likelihoods.base import Robust, binary_likelihood
+from preflearn.inference.likelihoods.named import binary_likelihood
+from preflearn.inference.likelihoods.threshold import Robust
 from preflearn.inference.methods.diagnostics import Diagnostics
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.labels import inputs as checks
 from preflearn.labels.base import LabelRanker
 from preflearn.support.arrays import Floats, Ints
@@ -231,7 +232,7 @@ class GPLabelRanker(LabelRanker):
 
     def _pair_probabilities(self, X: Any) -> Floats:
         gp = self._gp
-        return self._by_pair(X, lambda belief, *ends: belief.expected_outcome(gp.likelihood, *ends))
+        return self._by_pair(X, lambda at, *ends: at.expected(gp.likelihood.predict, *ends))
 
     def _by_pair(self, X: Any, measure: Callable[..., Floats]) -> Floats:
         """Give `(rows, k)` values of `measure(belief, first, second)` for the pairs of labels."""

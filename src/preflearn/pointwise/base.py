@@ -12,8 +12,8 @@ from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.covariance.built_in import Terms
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.encoded import encode_points
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.support.arrays import Names
 from preflearn.support.text import counted
 

@@ -13,16 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 from preflearn.data.comparisons import check_weights
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.errors import PreferenceDataError
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.encoded import distinct_points, encode_points
 from preflearn.inference.gp.fit import fit_gp
 from preflearn.inference.gp.ivm import fit_ivm
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.sampled import diagnostics_of, sampler_notes
-from preflearn.inference.likelihoods.base import Robust, binary_likelihood
+from preflearn.inference.likelihoods.named import binary_likelihood
+from preflearn.inference.likelihoods.threshold import Robust
 from preflearn.inference.methods.diagnostics import Diagnostics
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.pointwise.base import TERMS, PointwiseGP, as_data_error, as_table, as_target
 from preflearn.pointwise.coupling import couple
 from preflearn.support.arrays import Floats, Ints
@@ -178,7 +179,7 @@ class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
         for start in range(0, len(inputs), _BLOCK):
             block = inputs.take(np.arange(start, min(start + _BLOCK, len(inputs))))
             for pair, gp in enumerate(self._gps):
-                found = gp.at(block).expected_outcome(gp.likelihood, np.arange(len(block)))
+                found = gp.at(block).expected(gp.likelihood.predict, np.arange(len(block)))
                 chances[start : start + _BLOCK, pair] = found
         return couple(chances, len(self.classes_))
 

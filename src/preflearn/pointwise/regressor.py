@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.errors import PreferenceDataError
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.encoded import encode_points
 from preflearn.inference.gp.fit import fit_gp
 from preflearn.inference.gp.options import GPOptions
-from preflearn.inference.likelihoods.base import Gaussian
+from preflearn.inference.likelihoods.gaussian import Gaussian
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.pointwise.base import TERMS, PointwiseGP, as_table, as_target
 from preflearn.support.arrays import Floats
 from preflearn.support.options import RandomState, as_generator, check_count

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from preflearn import plots
-from preflearn.data.ranking import Ranking, ranking_table
+from preflearn.data.ranking import Ranking
+from preflearn.data.result_table import text_of
 from preflearn.item_model import fitted_table
 from preflearn.plots.canvas import rows_height
 from preflearn.report.page import Plot, Report, Section
@@ -48,7 +49,7 @@ def ranking_section(ranking: Ranking) -> Section:
         )
     height = rows_height(min(len(ranking), _ITEMS_PLOTTED))
     plot = Plot(partial(plots.plot_ranking, ranking, top=_ITEMS_PLOTTED), height)
-    parts: list[Any] = [reading, plot, ranking_table(ranking, _ITEMS_LISTED)]
+    parts: list[Any] = [reading, plot, text_of(ranking, _ITEMS_LISTED)]
     if len(ranking) > _ITEMS_LISTED:
         parts.append(f"These are the top {_ITEMS_LISTED:,}. The command's own output has all.")
     return Section("The ranking", parts)

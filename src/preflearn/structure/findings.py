@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from preflearn.data.ranking import ranking_table
+from preflearn.data.result_table import text_of
 from preflearn.item_model import fitted_table
 from preflearn.structure.aspects.model import EliminationByAspects
 from preflearn.structure.clusters.model import JudgeClusters
@@ -83,7 +83,7 @@ def describe_aspects(model: EliminationByAspects) -> Findings:
         caption = "The items that are most alike, by how much of their weight they share."
         tables.append((caption, TextTable(pairs, left=("item", "with"))))
     ranking = model.ranking()
-    tables.append((f"The ranking. {ranking.meaning}", ranking_table(ranking)))
+    tables.append((f"The ranking. {ranking.meaning}", text_of(ranking)))
     return Findings(summary, tuple(tables))
 
 
@@ -95,7 +95,7 @@ def describe_clusters(model: JudgeClusters) -> Findings:
         ranking = model.ranking()
         summary = f"The {judges} form one group: their tastes may differ, but not in clear camps."
         caption = f"The ranking of the average judge. {ranking.meaning}"
-        return Findings(summary, ((caption, ranking_table(ranking, _MOST_ITEMS_SHOWN)),))
+        return Findings(summary, ((caption, text_of(ranking, _MOST_ITEMS_SHOWN)),))
 
     n_sure = int((certainty >= _SURE).sum())
     summary = (

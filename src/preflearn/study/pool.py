@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from preflearn.active.assess import Assessment, assess_opinion
+from preflearn.active.assess import Assessment, assess_snapshot
 from preflearn.active.candidates import Candidates
-from preflearn.active.opinion import PROBIT_NOISE, Opinion
+from preflearn.active.snapshot import Snapshot
 from preflearn.data.comparisons import Comparisons
+from preflearn.inference.likelihoods.sigmoid import Probit
 from preflearn.item_model import count_comparisons
 from preflearn.items.bradley_terry.model import BradleyTerry
 from preflearn.study.contents import Revision, read_votes
@@ -40,17 +41,17 @@ def new_model(settings: Settings) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class PairPool:
-    """The candidate pairs at one revision. Until there is a fit, `opinion` is `None`."""
+    """The candidate pairs at one revision. Until there is a fit, `snapshot` is `None`."""
 
     revision: Revision
     candidates: Candidates
-    opinion: Opinion | None
+    snapshot: Snapshot | None
 
     @cached_property
     def assessment(self) -> Assessment | None:
-        if self.opinion is None:
+        if self.snapshot is None:
             return None
-        return assess_opinion(self.opinion, self.candidates.goal, self.revision.active)
+        return assess_snapshot(self.snapshot, self.candidates.goal, self.revision.active)
 
 
 class Refitter:
@@ -73,7 +74,7 @@ class Refitter:
         if pool is None or not pool.revision.has_items_of(revision):
             revision, votes = self._read()
             belief = _Counts(1 / (1 + count_comparisons(votes)))
-            candidates = self._candidates(belief, PROBIT_NOISE, revision)
+            candidates = self._candidates(belief, Probit.probit_variance, revision)
             pool = self._pool = PairPool(revision, candidates, None)
         return pool
 
@@ -103,12 +104,12 @@ class Refitter:
         with self._fitting:
             with self._store.reading() as db:
                 revision = Revision.read(db)
-            if (pool := self._pool) and pool.opinion and pool.revision == revision:
+            if (pool := self._pool) and pool.snapshot and pool.revision == revision:
                 return pool
             revision, votes = self._read()
-            opinion = Opinion.of(self._updated_model(revision, votes))
-            candidates = self._candidates(opinion.belief, opinion.noise, revision)
-            pool = PairPool(revision, candidates, opinion)
+            snapshot = Snapshot.of(self._updated_model(revision, votes))
+            candidates = self._candidates(snapshot.posterior, snapshot.noise, revision)
+            pool = PairPool(revision, candidates, snapshot)
             if self._threaded:
                 _ = pool.assessment
             self._pool = pool

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.active.assess import assess_opinion
-from preflearn.active.opinion import Opinion
+from preflearn.active.assess import assess_snapshot
+from preflearn.active.snapshot import Snapshot
 from preflearn.data.comparisons import Comparisons, table_of
 from preflearn.data.names import locate
 from preflearn.data.ranking import Ranking
@@ -275,7 +275,7 @@ class StudyFile:
                 votes = contents.read_votes(db, self.settings.columns)
                 judges = tally(records.answered(db))
             model = new_model(self.settings).fit(votes)
-            assessment = assess_opinion(Opinion.of(model), self.settings.goal, revision.active)
+            assessment = assess_snapshot(Snapshot.of(model), self.settings.goal, revision.active)
             status = Status(
                 goal=self.settings.goal,
                 n_items=len(revision.active),

@@ -19,6 +19,12 @@ def check_choice(name: str, value: object, choices: Collection[str | None]) -> N
         raise PreferenceDataError(f"{name} must be one of {listed}, not {value!r}.")
 
 
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise PreferenceDataError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def check_count(name: str, value: object, *, at_least: int = 1) -> int:
     """Give `value` as an integer, refusing anything that is not a large enough whole number."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < at_least:

@@ -1,7 +1,7 @@
 """The register of the dataclasses that a model file may hold.
 
 A stored name and its fields are part of the model format. The class may move or be renamed, but a
-change to its fields needs a migration in `files/models/archive.py`.
+change to its fields needs a step in `files/models/migrations.py`.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,8 @@ from typing import TypeVar
 Class = TypeVar("Class", bound=type)
 
 STORED_CLASSES: dict[str, type] = {}
+#: The metadata of a field that only saves work, and so is left out of a file.
+NOT_STORED = {"stored": False}
 
 
 def stored(name: str) -> Callable[[Class], Class]:

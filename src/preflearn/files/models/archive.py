@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,12 @@ from preflearn import __version__
 from preflearn.errors import PreferenceDataError
 from preflearn.files.atomic import replacing
 from preflearn.files.models.foreign import Refusal, pack, unpack
+from preflearn.files.models.migrations import MIGRATIONS
 from preflearn.files.models.tree import Decoder, Encoder, Node, estimator_class, is_own_estimator
 from preflearn.support.text import printable
 
 FORMAT = "preflearn-model"
-VERSION = 1
-#: The step from each older version of the tree to the next.
-MIGRATIONS: dict[int, Callable[[Node], Node]] = {}
+VERSION = 2
 
 _DOCUMENT = "model.json"
 _FOREIGN = "foreign.skops"
@@ -114,14 +113,14 @@ def _read(archive: zipfile.ZipFile, size: int, trusted: list[str]) -> Any:
     tree = document["model"]
     if document["checksum"] != _checksum(tree, archive):
         raise ValueError("its contents do not match their checksum")
-    for version in range(document["version"], VERSION):
-        tree = MIGRATIONS[version](tree)
     cls = estimator_class(tree["name"])
     arrays = [_read_array(archive, number) for number in range(document["n_arrays"])]
     foreign = unpack(archive.read(_FOREIGN), trusted) if _FOREIGN in archive.namelist() else []
     model = Decoder(arrays, foreign).decode(tree)
     if not isinstance(model, cls):
         raise ValueError("it holds no model")
+    for version in range(document["version"], VERSION):
+        MIGRATIONS[version](model)
     check_is_fitted(model)
     return model
 

@@ -9,6 +9,7 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,22 @@ from sklearn.base import BaseEstimator
 
 import preflearn
 from preflearn.errors import PreferenceDataError
-from preflearn.support.stored import STORED_CLASSES
+from preflearn.support.stored import NOT_STORED, STORED_CLASSES
 from preflearn.support.text import quoted
 
 Node = dict[str, Any]
 
 _KERNEL_MODULES = ("sklearn.gaussian_process.kernels", "preflearn.kernels")
 _MODEL_FOLDERS = ("data", "inference", "items", "labels", "structure", "pointwise")
+#: Records of older formats. They are read as bare fields, which a migration then takes over.
+RETIRED_RECORDS = (
+    "asked",
+    "clustered-votes",
+    "leaderboard",
+    "leaderboard-options",
+    "score-belief",
+    "tallies",
+)
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
@@ -79,7 +89,11 @@ class Encoder:
         cls = type(value)
         for name, stored_class in STORED_CLASSES.items():
             if cls is stored_class:
-                parts = {f.name: getattr(value, f.name) for f in fields(value) if f.init}
+                parts = {
+                    f.name: getattr(value, f.name)
+                    for f in fields(value)
+                    if f.init and f.metadata != NOT_STORED
+                }
                 return {"kind": "record", "name": name}, {"fields": parts}
         if is_own_estimator(value):
             options = value.get_params(deep=False)
@@ -142,6 +156,8 @@ class Decoder:
             case "objects":
                 entries = self.decode(node["entries"])
                 return np.fromiter(entries, object, len(entries)).reshape(node["shape"])
+            case "record" if node["name"] in RETIRED_RECORDS:
+                return SimpleNamespace(**parts["fields"])
             case "record":
                 return _stored_class(node["name"])(**parts["fields"])
             case "estimator":

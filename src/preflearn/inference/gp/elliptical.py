@@ -13,13 +13,14 @@ from typing import Self
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.process import Process
 from preflearn.inference.hyperprior import Hyperprior
 from preflearn.inference.methods.ep import Messages
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import GaussianBelief, Inputs
+from preflearn.inference.posteriors.base import GaussianPosterior
 from preflearn.inference.posteriors.sparse import JITTER
 from preflearn.support.arrays import Floats
 
@@ -53,7 +54,7 @@ class Target:
     def log_ratio(self, seen: Floats) -> Floats:
         """Give the log of the true sites over the Gaussian ones, for `(..., m)` values of A f."""
         sites, sent = self.sites, self.messages
-        true = sites.likelihood.log_prob(seen, sites.outcome, sites.weight).sum(axis=-1)
+        true = sites.log_prob(seen).sum(axis=-1)
         return np.asarray(true - seen @ sent.shift + 0.5 * (np.square(seen) @ sent.precision))
 
 
@@ -91,7 +92,7 @@ def with_theta(process: Process, theta: Floats) -> Process:
     return replace(process, kernel=process.kernel.with_theta(theta))
 
 
-def prior_factor(prior: GaussianBelief) -> Floats:
+def prior_factor(prior: GaussianPosterior) -> Floats:
     """Give a Cholesky factor of the covariance. Jitter keeps it smooth in the hyperparameters."""
     covariance = prior.covariance_with(prior)
     jitter = JITTER * (np.diagonal(covariance).max(initial=0) or 1.0)

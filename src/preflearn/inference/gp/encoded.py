@@ -9,7 +9,7 @@ import numpy as np
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.posteriors.base import Inputs
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.text import counted
 

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.linalg import blas, block_diag
 
 from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.likelihoods.base import Likelihood
 from preflearn.inference.methods.approximation import (
     Approximation,
@@ -22,10 +23,9 @@ from preflearn.inference.methods.approximation import (
     evidence_weights,
     likelihood_gradient,
 )
-from preflearn.inference.methods.search import climb
+from preflearn.inference.methods.search import maximize
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.inference.posteriors.sparse import InducingBasis
 from preflearn.inference.priors.dense import DensePrior
 from preflearn.inference.priors.low_rank import LowRankPrior
@@ -41,7 +41,7 @@ _FEWEST_INDUCING_STEPS = 15
 #: Steps beyond those are taken only while steps x points x inducing inputs stays below this.
 _INDUCING_WORK = 15_000_000
 #: The prior standard deviation of those coordinates, in distances between neighbouring inputs.
-_LEASH = 0.6
+_INDUCING_SPREAD = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,8 @@ class Evidence(ABC):
 
     @property
     def value(self) -> float:
-        return self.found.log_evidence
+        """The log evidence with the effects at their estimates, which `gradient` follows."""
+        return float(self.found.log_joint - 0.5 * self.found.system.log_determinant())
 
     @abstractmethod
     def prior(self) -> Any: ...
@@ -105,11 +106,11 @@ class ExactEvidence(Evidence):
         return DensePrior(self.inputs.prior_mean, self.inputs.for_each_output(self._gram.matrix))
 
     def gradient(self) -> Floats:
-        left = evidence_weights(self.found, self.sites)
+        left = evidence_weights(self.found)
         by_covariance = -0.5 * self._reduction
         blas.dger(1.0, self.found.weights, left, a=by_covariance.T, overwrite_a=1)
         by_kernel = self._gram.contract(self.inputs.over_outputs(by_covariance))
-        return np.concatenate([by_kernel, likelihood_gradient(self.found, self.sites)])
+        return np.concatenate([by_kernel, likelihood_gradient(self.found)])
 
     @cached_property
     def _reduction(self) -> Floats:
@@ -130,11 +131,11 @@ class SparseEvidence(Evidence):
         assert self.setting.inducing is not None
         self._basis = InducingBasis(self.setting.kernel, self.setting.inducing)
         self._cross = self.setting.kernel.gram(self.inputs.features, self.setting.inducing)
-        self._prior = self._basis.belief(self.inputs, self._cross.matrix).prior()
+        self._prior = self._basis.at(self.inputs, self._cross.matrix).prior()
         return self._prior
 
     def gradient(self) -> Floats:
-        left, right = evidence_weights(self.found, self.sites), self.found.weights
+        left, right = evidence_weights(self.found), self.found.weights
         size, (reduced, diagonal) = self.inputs.n_outputs, self.found.system.reduction()
         prior = self._prior
         loadings = prior.loadings if isinstance(prior, LowRankPrior) else prior.basis
@@ -154,7 +155,7 @@ class SparseEvidence(Evidence):
         by_kernel += self.setting.kernel.contract_variance(self.inputs.features, by_variance)
         by_inducing = self._cross.contract_inputs(by_cross)
         by_inducing += self._basis.gram.contract_inputs(by_gram + by_gram.T)
-        by_likelihood = likelihood_gradient(self.found, self.sites)
+        by_likelihood = likelihood_gradient(self.found)
         return np.concatenate([by_kernel, by_likelihood, by_inducing.ravel()])
 
     def kernel_information(self) -> Floats:
@@ -164,7 +165,7 @@ class SparseEvidence(Evidence):
             moves, reduced = np.empty((2, len(kernel.theta), len(weights)))
             for index, change in enumerate(step * np.eye(len(kernel.theta))):
                 basis = replace(self._basis, kernel=kernel.with_theta(kernel.theta - change))
-                there = basis.belief(self.inputs).prior().times(weights).latent
+                there = basis.at(self.inputs).prior().times(weights).latent
                 moves[index] = (here - there) / step
                 pushed = self.found.curvature.times(moves[index])
                 reduced[index] = self.found.system.solve(pushed, 1e-6).weights
@@ -199,7 +200,7 @@ def learn(
     def trial(point: Floats) -> Evidence:
         nonlocal start, information
         evidence = evaluate(first.at(point), inputs, sites, stage, start)
-        start = Start.of(evidence.found)
+        start = evidence.found.start
         if isinstance(evidence, SparseEvidence):
             evidence.known_information = information
             information = evidence.kernel_information()
@@ -214,7 +215,7 @@ def learn(
     stages = ["laplace", "ep"] if method == "ep" and first.likelihood.smooth else [method]
     for stage in stages:
         tolerance = _TOLERANCE * (1 if stage == method else 5)
-        vector, best, settled = climb(
+        vector, best, settled = maximize(
             trial,
             vector,
             prior,
@@ -224,7 +225,7 @@ def learn(
             most_steps=steps,
             progress=progress,
         )
-        start = Start.of(best.found)
+        start = best.found.start
     return first.at(vector), start, settled or sparse
 
 
@@ -239,4 +240,4 @@ def _stiffness(inducing: Floats | None) -> float:
 
     squares = cdist(inducing, inducing, "sqeuclidean")
     nearest = linalg.add_to_diagonal(squares, np.inf).min(axis=1)
-    return float(1 / (_LEASH**2 * nearest.mean()))
+    return float(1 / (_INDUCING_SPREAD**2 * nearest.mean()))

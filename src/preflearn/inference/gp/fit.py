@@ -8,6 +8,7 @@ import numpy as np
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.covariance.built_in import Terms
 from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.evidence import Hyperparameters, learn
 from preflearn.inference.gp.graph import Graph, make_graph
 from preflearn.inference.gp.large_data import recalibrated, search_sample
@@ -15,10 +16,8 @@ from preflearn.inference.gp.latent import LatentGP, observed_part
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.process import Process
 from preflearn.inference.gp.sampled import check_samplable, sample
-from preflearn.inference.likelihoods.base import Step
 from preflearn.inference.methods.approximation import Start
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.inference.posteriors.sparse import first_inducing_inputs
 from preflearn.support.arrays import Ints
 from preflearn.support.progress import Progress, silent
@@ -69,7 +68,7 @@ def fit_gp(
         process = Process(inputs, setting.kernel, setting.inducing)
         sites = replace(sites, likelihood=setting.likelihood)
         if sampled:
-            process, start = recalibrated(process, sites, progress)
+            process, start = recalibrated(process, sites.given(start.effects), progress)
         if graph is not None:
             process, note = _choose_strength(process, graph, sites, options.method, start, progress)
             notes.append(note)
@@ -84,7 +83,7 @@ def fit_gp(
     if not settled:
         warn("The search for the kernel's hyperparameters stopped before it converged.")
     fitted = finished(fitted, options, first_kernel, rng, progress)
-    return fitted.amended(notes=tuple(notes), converged=fitted.converged and settled)
+    return replace(fitted, notes=tuple(notes), converged=fitted.converged and settled)
 
 
 def finished(
@@ -107,7 +106,7 @@ def warn_if_unconverged(fitted: LatentGP) -> None:
     if fitted.method == "laplace":
         warn("Newton's method did not reach the posterior's mode, so the results are rough.")
     else:
-        mend = "'robust'" if isinstance(fitted.likelihood, Step) else "'probit'"
+        mend = "'robust'" if fitted.likelihood.certain else "'probit'"
         warn(
             "Expectation propagation did not converge, so the results are rough. "
             f"Try likelihood={mend}, or inference='mcmc'."
@@ -116,7 +115,7 @@ def warn_if_unconverged(fitted: LatentGP) -> None:
 
 def check_possible(sites: Sites) -> None:
     """Refuse data that the step likelihood gives no chance at all."""
-    if not isinstance(sites.likelihood, Step):
+    if not sites.likelihood.certain:
         return
     mend = "Use likelihood='robust', which allows for errors."
     if ((sites.outcome > 0) & (sites.outcome < 1)).any():

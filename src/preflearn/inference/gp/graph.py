@@ -11,12 +11,13 @@ import numpy as np
 from scipy import sparse
 
 from preflearn.errors import PreferenceDataError
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.observations.design import Design, SiteCurvature
-from preflearn.inference.posteriors.base import GaussianBelief, Inputs
+from preflearn.inference.posteriors.base import GaussianPosterior
 from preflearn.support.arrays import Floats
 from preflearn.support.stored import stored
 
-B = TypeVar("B", bound=GaussianBelief)
+B = TypeVar("B", bound=GaussianPosterior)
 
 N_NEIGHBOURS = 7
 #: The strengths to try, in units of 1 / (prior variance * mean degree), with their log prior.
@@ -48,9 +49,9 @@ class Graph:
         options = zip(unit * _STRENGTHS, _LOG_PRIOR, strict=True)
         return [(replace(self, strength=float(value)), float(prior)) for value, prior in options]
 
-    def smoothed(self, belief: B, nodes: B, system: Any) -> B:
-        """Change a prior belief, given that at the graph's `nodes` and its system."""
-        changed = belief.conditioned(nodes, system, np.zeros(self.edges.size))
+    def smoothed(self, posterior: B, nodes: B, system: Any) -> B:
+        """Change a prior posterior, given that at the graph's `nodes` and its system."""
+        changed = posterior.conditioned(nodes, system, np.zeros(self.edges.size))
         return changed.rescaled(self.rescaling, self.edges.size)
 
 

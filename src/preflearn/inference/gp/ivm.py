@@ -11,13 +11,13 @@ import numpy as np
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.covariance.built_in import Terms
 from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.fit import check_possible, finished, fit_gp
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.process import Process
 from preflearn.inference.methods.approximation import Start
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.support.arrays import Ints
 from preflearn.support.progress import Progress, silent
 
@@ -66,7 +66,7 @@ def fit_ivm(
     )
     if options.optimize and len(sample) < len(inputs):
         note += f" The kernel was learned from {len(sample):,} random rows."
-    return fitted.amended(notes=(note,), converged=fitted.converged and pilot.converged)
+    return replace(fitted, notes=(note,), converged=fitted.converged and pilot.converged)
 
 
 def choose_active(
@@ -74,8 +74,8 @@ def choose_active(
 ) -> Ints:
     """Give `count` rows in the order chosen, each taken in by assumed density filtering.
 
-    Taking in row i multiplies its variance by `1 - variance_i bend_i`, and so lowers the entropy by
-    half the log of that. The covariance is the kernel less `lost' lost`.
+    Taking in row i multiplies its variance by `1 - variance_i curvature_i`, and so lowers the
+    entropy by half the log of that. The covariance is the kernel less `lost' lost`.
     """
     features, mean = inputs.features, inputs.prior_mean.copy()
     variance = kernel.shared_variance(features) + kernel.own_variance(features)
@@ -83,13 +83,13 @@ def choose_active(
     for step in range(count):
         progress("Choosing rows", step, count)
         tilted = sites.tilted(mean, variance)
-        gain = tilted.bend * variance
+        gain = tilted.curvature * variance
         gain[chosen[:step]] = -np.inf
         row = chosen[step] = gain.argmax()
         column = kernel.gram(features, features[row, None]).matrix[:, 0]
         column -= lost[:step, row] @ lost[:step]
         mean += tilted.slope[row] * column
-        lost[step] = np.sqrt(max(tilted.bend[row], 0)) * column
+        lost[step] = np.sqrt(max(tilted.curvature[row], 0)) * column
         variance = np.maximum(variance - lost[step] ** 2, 0)
     progress("Choosing rows", count, count)
     return chosen

@@ -1,4 +1,4 @@
-"""Hyperparameters for more data than the evidence can be climbed on.
+"""Hyperparameters for more data than the evidence can be maximised on.
 
 A sample settles the length scales and the inducing inputs. But its items have few comparisons each,
 so it says little about the size of their own effects, which is then set on all the data.
@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from preflearn.inference.covariance.built_in import BuiltInCovariance
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.latent import observed_part
 from preflearn.inference.gp.process import Process
 from preflearn.inference.methods.approximation import Start
 from preflearn.inference.methods.laplace import laplace
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs
 from preflearn.inference.priors.low_rank import LowRankPrior
 from preflearn.support.progress import Progress
 
@@ -47,7 +47,7 @@ def recalibrated(process: Process, sites: Sites, progress: Progress) -> tuple[Pr
     kernel = process.kernel
     paired = sites.design.second is not None
     if not (isinstance(kernel, BuiltInCovariance) and paired and sites.likelihood.smooth):
-        return process, Start()
+        return process, Start(effects=sites.effects)
     rows, sites = observed_part(sites, process.inputs)
     prior: LowRankPrior = process.at(process.points(rows)).prior()
     factor, latent = 1.0, None
@@ -66,4 +66,4 @@ def recalibrated(process: Process, sites: Sites, progress: Progress) -> tuple[Pr
         factor *= change
         if abs(np.log(change)) < _SETTLED:
             break
-    return replace(process, kernel=kernel.times(factor)), Start(latent)
+    return replace(process, kernel=kernel.times(factor)), Start(latent, effects=sites.effects)

@@ -1,25 +1,42 @@
-"""A fitted Gaussian process: the prior, the observations, and the Gaussians that stand for them."""
+"""A fitted Gaussian process: the prior, the observations, and their Gaussian approximations."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.process import Process
 from preflearn.inference.likelihoods.base import Likelihood
-from preflearn.inference.methods.approximation import Start, approximate
-from preflearn.inference.methods.ep import Messages, Propagation
-from preflearn.inference.observations.design import SiteCurvature
+from preflearn.inference.methods.approximation import Approximation, Start, approximate
+from preflearn.inference.methods.ep import Messages
+from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import GaussianBelief, Inputs, PointBelief
+from preflearn.inference.posteriors.base import GaussianPosterior, Posterior
+from preflearn.inference.posteriors.widened import Coupled, Robustness
+from preflearn.inference.priors.effects import Spread
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.progress import Progress, silent
-from preflearn.support.stored import stored
+from preflearn.support.stored import NOT_STORED, stored
 
 #: New points are predicted this many at a time.
 _BLOCK = 1024
 _RELEVANCE_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """The points that some site sees, the sites over just those, and the prior there."""
+
+    rows: Ints
+    sites: Sites
+    anchor: GaussianPosterior
+
+    @classmethod
+    def of(cls, process: Process, sites: Sites) -> Self:
+        rows, local = observed_part(sites, process.inputs)
+        return cls(rows, local, process.at(process.points(rows)))
 
 
 @stored("latent-gp")
@@ -31,7 +48,7 @@ class LatentGP:
     ----------
     process : Process
     sites : Sites
-        Over the latent values of all the fitted points.
+        Over the latent values of all the fitted points, at the fitted effects.
     method : "laplace" or "ep"
     precision, shift : (m,) floats
         The Gaussian sites.
@@ -41,6 +58,8 @@ class LatentGP:
     converged : bool
     notes : tuple of str
         The approximations that were chosen, in words.
+    spread, robust
+        What any effects and dependent votes add: for the observed points, and for all.
     """
 
     process: Process
@@ -52,6 +71,9 @@ class LatentGP:
     log_evidence: float
     converged: bool
     notes: tuple[str, ...] = ()
+    spread: Spread | None = None
+    robust: Robustness | None = None
+    solved: tuple[Observed, Any] | None = field(default=None, metadata=NOT_STORED)
 
     @classmethod
     def fit(
@@ -65,31 +87,39 @@ class LatentGP:
         progress: Progress = silent,
     ) -> "LatentGP":
         """Condition on the sites. `start.latent` covers the observed points only."""
-        rows, local = observed_part(sites, process.inputs)
-        anchor = process.at(process.points(rows))
-        found = approximate(method, anchor.prior(), local, start, rough=rough, progress=progress)
-        sent = found.messages if isinstance(found, Propagation) else Messages.at(local, found.mean)
-        gaussians = (sent.precision, sent.shift, found.weights)
-        fitted = cls(process, sites, method, *gaussians, found.log_evidence, found.converged)
-        vars(fitted).update(observed=(rows, local), anchor=anchor, system=found.system)
-        return fitted
+        seen = Observed.of(process, sites)
+        prior = seen.anchor.prior()
+        found = approximate(method, prior, seen.sites, start, rough=rough, progress=progress)
+        return cls.of(process, sites.design, seen, found)
 
-    def amended(self, **changes: Any) -> "LatentGP":
-        """Change fields that the factorisations do not depend on, and keep those."""
-        other = replace(self, **changes)
-        for name in vars(self).keys() & {"observed", "anchor", "system"}:
-            vars(other)[name] = vars(self)[name]
-        return other
+    @classmethod
+    def of(
+        cls, process: Process, design: Design, seen: Observed, found: Approximation
+    ) -> "LatentGP":
+        """Keep an approximation at the observed points. `design` is its sites' among all points."""
+        sent = found.messages
+        return cls(
+            process,
+            replace(found.sites, design=design),
+            "ep" if found.propagation else "laplace",
+            *(sent.precision, sent.shift, found.weights, found.log_evidence, found.converged),
+            spread=found.joint.spread,
+            solved=(replace(seen, sites=found.sites), found.system),
+        )
 
     def updated(self, inputs: Inputs, sites: Sites) -> "LatentGP":
         """Refit with the same hyperparameters. The points fitted so far come first in `inputs`."""
-        process = self.process
+        process, sites = self.process, replace(sites, likelihood=self.likelihood)
         if len(inputs) > len(process.inputs):
             process = replace(process, inputs=inputs)
-        rows = observed_part(sites, inputs)[0]
-        latent = replace(inputs.take(rows), known=np.where(rows < len(self.inputs), rows, -1))
-        start = Start(self.predict(latent, with_variance=False)[0], self._messages_for(sites))
-        return LatentGP.fit(process, sites, self.method, start).amended(notes=self.notes)
+        every, sites = np.arange(len(inputs)), sites.given(self.sites.effects)
+        points = replace(inputs, known=np.where(every < len(self.inputs), every, -1))
+        rows, latent = observed_part(sites, inputs)[0], np.zeros(len(inputs))
+        latent[rows] = self.predict(points.take(rows), with_variance=False)[0]
+        sent = Messages(self.precision, self.shift)
+        carried = sent.carried_to(self.sites.design, sites, latent) if self.method == "ep" else None
+        fitted = LatentGP.fit(process, sites, self.method, Start(latent[rows], carried))
+        return replace(fitted, notes=self.notes)
 
     @property
     def inputs(self) -> Inputs:
@@ -104,31 +134,37 @@ class LatentGP:
         """The kernel as scikit-learn's, over the encoded features."""
         return self.process.kernel.to_sklearn()
 
-    @cached_property
-    def observed(self) -> tuple[Ints, Sites]:
-        """The points that some site sees, and the sites over just their latent values."""
-        return observed_part(self.sites, self.inputs)
+    @property
+    def observed(self) -> Observed:
+        return self._solved[0]
 
     @cached_property
-    def anchor(self) -> GaussianBelief:
-        """The prior at the observed points."""
-        return self.process.at(self.process.points(self.observed[0]))
+    def _solved(self) -> tuple[Observed, Any]:
+        if self.solved is not None:
+            return self.solved
+        seen = Observed.of(self.process, self.sites)
+        return seen, seen.anchor.prior().condition(SiteCurvature(seen.sites.design, self.precision))
+
+    def given_effects(self, inputs: Inputs | None = None) -> Posterior:
+        """Give the posterior without `spread`: at distinct points, or else at the observed ones."""
+        seen, system = self._solved
+        prior = seen.anchor if inputs is None else self.process.at(inputs)
+        return prior.conditioned(seen.anchor, system, self.weights)
+
+    def at(self, inputs: Inputs | None = None) -> Posterior:
+        """Give the joint posterior at distinct points, or else at the observed ones."""
+        plain, anchor = self.given_effects(inputs), self.observed.anchor
+        if self.spread is None or not self.spread.weights.size:
+            return plain
+        prior = anchor if inputs is None else self.process.at(inputs)
+        return Coupled(plain, prior.moved_by(anchor, self.spread.weights))
 
     @cached_property
-    def system(self) -> Any:
-        curvature = SiteCurvature(self.observed[1].design, self.precision)
-        return self.anchor.prior().condition(curvature)
-
-    @cached_property
-    def fitted(self) -> PointBelief:
+    def fitted(self) -> Posterior:
         """The posterior at all the fitted points."""
-        if len(self.observed[0]) == len(self.inputs):
-            return self.anchor.conditioned(self.anchor, self.system, self.weights)
+        if len(self.observed.rows) == len(self.inputs):
+            return self.at()
         return self.at(self.process.points(np.arange(len(self.inputs))))
-
-    def at(self, inputs: Inputs) -> PointBelief:
-        """Give the joint posterior at distinct points."""
-        return self.process.at(inputs).conditioned(self.anchor, self.system, self.weights)
 
     def predict(
         self, inputs: Inputs, *, with_variance: bool = True, centred: bool = False
@@ -151,10 +187,10 @@ class LatentGP:
             block, latents = inputs.take(rows), inputs.latents(rows)
             mean[latents] = block.prior_mean + self._learned(block.features).ravel()
             if with_variance:
-                belief = self.at(block)
-                variance[latents] = belief.marginal_variance()
+                posterior = self.at(block)
+                variance[latents] = posterior.marginal_variance()
                 if centred:
-                    with_average = belief.covariance_with_average(self.fitted)
+                    with_average = posterior.covariance_with_average(self.fitted)
                     variance[latents] += self._average_variance - 2 * with_average
         if centred:
             mean -= self._average
@@ -180,8 +216,8 @@ class LatentGP:
         """`fitted.mean`, without the cost of the covariance."""
         if self.process.graph is not None:
             return self.fitted.mean
-        rows, mean = self.observed[0], self.inputs.prior_mean.copy()
-        mean[self.inputs.latents(rows)] += self.anchor.prior().times(self.weights).latent
+        rows, mean = self.observed.rows, self.inputs.prior_mean.copy()
+        mean[self.inputs.latents(rows)] += self.observed.anchor.prior().times(self.weights).latent
         unseen = np.setdiff1d(np.arange(len(self.inputs)), rows)
         if len(unseen):
             new = self.inputs.take(unseen)
@@ -198,7 +234,7 @@ class LatentGP:
 
     @cached_property
     def _expansion(self) -> tuple[Floats, Floats]:
-        return self.process.expansion(self.anchor, self.observed[0], self.weights)
+        return self.process.expansion(self.observed.anchor, self.observed.rows, self.weights)
 
     def _learned(self, features: Floats) -> Floats:
         """Give the `(q, n_outputs)` posterior mean at new points, less the prior mean."""
@@ -206,19 +242,6 @@ class LatentGP:
         if not len(basis):
             return np.zeros((len(features), self.inputs.n_outputs))
         return self.process.kernel.gram(features, basis).matrix @ coefficients
-
-    def _messages_for(self, sites: Sites) -> Messages | None:
-        """Carry EP's Gaussians over to merged pairs that include the present ones."""
-        if self.method != "ep" or sites.design.second is None:
-            return None
-        now, before = [
-            np.ravel_multi_index(each.design.columns, (sites.design.size,) * 2)
-            for each in (sites, self.sites)
-        ]
-        precision, shift = np.zeros((2, len(sites)))
-        kept = np.searchsorted(now, before)
-        precision[kept], shift[kept] = self.precision, self.shift
-        return Messages(precision, shift)
 
 
 def observed_part(sites: Sites, inputs: Inputs) -> tuple[Ints, Sites]:

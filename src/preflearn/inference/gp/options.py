@@ -9,12 +9,12 @@ from sklearn.base import clone
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.covariance.built_in import KERNEL_NAMES, BuiltInCovariance, Terms
 from preflearn.inference.covariance.contract import Covariance, GivenCovariance
-from preflearn.inference.posteriors.base import Inputs
+from preflearn.inference.covariance.inputs import Inputs
+from preflearn.inference.likelihoods.named import binary_likelihood
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.memory import check_memory
-from preflearn.support.options import check_choice, check_count
+from preflearn.support.options import check_choice, check_count, check_flag
 
-LIKELIHOOD_NAMES = ("probit", "logistic", "step", "robust")
 INFERENCE_NAMES = ("auto", "laplace", "ep", "mcmc")
 
 #: `n_inducing="auto"` is exact up to this many latent values, if it need not factorise more than
@@ -53,11 +53,10 @@ class GPOptions:
     def __post_init__(self) -> None:
         if not all(hasattr(self.kernel, member) for member in ("clone_with_theta", "diag")):
             check_choice("kernel, unless it is a scikit-learn kernel,", self.kernel, KERNEL_NAMES)
-        check_choice("likelihood", self.likelihood, LIKELIHOOD_NAMES)
+        smooth = self._smooth
         check_choice("inference", self.inference, INFERENCE_NAMES)
         for name in ("ard", "optimize", "standardize", "sample_hyperparameters"):
-            if not isinstance(value := getattr(self, name), bool | np.bool_):
-                raise PreferenceDataError(f"{name} must be True or False, not {value!r}.")
+            check_flag(name, getattr(self, name))
         if self.n_inducing not in ("auto", None):
             check_count("n_inducing, unless it is 'auto' or None,", self.n_inducing)
         if isinstance(self.graph, str):
@@ -65,7 +64,7 @@ class GPOptions:
         check_count("n_draws", self.n_draws, at_least=check_count("n_chains", self.n_chains))
         if self.sample_hyperparameters and self.inference != "mcmc":
             raise PreferenceDataError("sample_hyperparameters needs inference='mcmc'.")
-        if self.inference == "laplace" and not self._smooth:
+        if self.inference == "laplace" and not smooth:
             raise PreferenceDataError(
                 f"The {self.likelihood} likelihood is flat, so Laplace's method has no slope to "
                 "follow. Use inference='ep' or inference='mcmc'."
@@ -116,4 +115,4 @@ class GPOptions:
 
     @property
     def _smooth(self) -> bool:
-        return self.likelihood in ("probit", "logistic")
+        return binary_likelihood(self.likelihood).smooth

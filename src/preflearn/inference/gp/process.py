@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.graph import Graph
 from preflearn.inference.numerics import linalg
-from preflearn.inference.posteriors.base import GaussianBelief, Inputs
-from preflearn.inference.posteriors.exact import ExactBelief
-from preflearn.inference.posteriors.sparse import InducingBasis, OutputsBelief, SparseBelief
+from preflearn.inference.posteriors.base import GaussianPosterior
+from preflearn.inference.posteriors.exact import ExactPosterior
+from preflearn.inference.posteriors.sparse import InducingBasis, OutputsPosterior, SparsePosterior
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
 
@@ -30,9 +31,9 @@ class Process:
         """Give some fitted points, as known ones."""
         return replace(self.inputs.take(rows), known=rows)
 
-    def at(self, inputs: Inputs) -> GaussianBelief:
-        belief = self._plain(inputs)
-        return belief if self.graph is None else self.graph.smoothed(belief, *self._nodes)
+    def at(self, inputs: Inputs) -> GaussianPosterior:
+        posterior = self._plain(inputs)
+        return posterior if self.graph is None else self.graph.smoothed(posterior, *self._nodes)
 
     def with_graph(self, graph: Graph) -> "Process":
         """Smooth along a graph over all the points, keeping their average centred variance."""
@@ -45,7 +46,7 @@ class Process:
         return result
 
     def expansion(
-        self, anchor: GaussianBelief, rows: Ints, weights: Floats
+        self, anchor: GaussianPosterior, rows: Ints, weights: Floats
     ) -> tuple[Floats, Floats]:
         """Give points B and coefficients c, so that a new point's mean moves by k(x, B) c.
 
@@ -62,8 +63,8 @@ class Process:
             pushed = self.graph.curvature.times(moved.covariance_times(spread[:, None])[:inside, 0])
             spread[:inside] -= system.solve(pushed, 1e-16).weights
             anchor, weights = moved, self.graph.rescaling * spread
-        if isinstance(anchor, SparseBelief | OutputsBelief):
-            if isinstance(anchor, SparseBelief):
+        if isinstance(anchor, SparsePosterior | OutputsPosterior):
+            if isinstance(anchor, SparsePosterior):
                 whitened = (weights @ anchor.loadings).reshape(-1, outputs)
             else:
                 whitened = anchor.basis.T @ weights.reshape(-1, outputs)
@@ -71,12 +72,16 @@ class Process:
             return self._basis.inducing, coefficients
         return self.inputs.features[rows], weights.reshape(-1, outputs)
 
-    def _plain(self, inputs: Inputs) -> GaussianBelief:
+    def _plain(self, inputs: Inputs) -> GaussianPosterior:
         if self.inducing is None:
-            return ExactBelief.before_data(self.kernel, inputs)
-        belief = self._basis.belief(inputs)
+            return ExactPosterior.before_data(self.kernel, inputs)
+        posterior = self._basis.at(inputs)
         # A graph joins different points, which the several outputs' own system cannot follow.
-        return belief.general if self.graph and isinstance(belief, OutputsBelief) else belief
+        return (
+            posterior.general
+            if self.graph and isinstance(posterior, OutputsPosterior)
+            else posterior
+        )
 
     @cached_property
     def _basis(self) -> InducingBasis:
@@ -84,7 +89,7 @@ class Process:
         return InducingBasis(self.kernel, self.inducing)
 
     @cached_property
-    def _nodes(self) -> tuple[GaussianBelief, Any]:
+    def _nodes(self) -> tuple[GaussianPosterior, Any]:
         assert self.graph is not None
         nodes = self._plain(self.points(np.arange(self.graph.edges.size // self.inputs.n_outputs)))
         return nodes, nodes.prior().condition(self.graph.curvature)

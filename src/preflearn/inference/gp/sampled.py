@@ -8,6 +8,7 @@ import numpy as np
 
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.covariance.inputs import Inputs, positions
 from preflearn.inference.gp.elliptical import (
     Ellipsoid,
     EllipticalSampler,
@@ -24,8 +25,8 @@ from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
 from preflearn.inference.methods.ep import Messages
 from preflearn.inference.numerics import linalg
-from preflearn.inference.posteriors.base import GaussianBelief, Inputs, PointBelief, positions
-from preflearn.inference.posteriors.sampled import Part, Remainder, SampledBelief
+from preflearn.inference.posteriors.base import GaussianPosterior, Posterior
+from preflearn.inference.posteriors.sampled import KernelDraws, Remainder, SampledPosterior
 from preflearn.support.arrays import Floats
 from preflearn.support.memory import check_memory
 from preflearn.support.progress import Progress, silent
@@ -54,53 +55,50 @@ class SampledGP(LatentGP):
     diagnostics: Diagnostics = field(kw_only=True)
 
     @cached_property
-    def fitted(self) -> PointBelief:
-        return self.at(self.process.points(np.arange(len(self.inputs))))
-
-    @cached_property
     def fitted_mean(self) -> Floats:
         return self.fitted.mean
 
-    def at(self, inputs: Inputs) -> PointBelief:
+    def given_effects(self, inputs: Inputs | None = None) -> Posterior:
+        inputs = self.process.points(self.observed.rows) if inputs is None else inputs
         size = len(inputs) * inputs.n_outputs
         what = f"{len(self.latent):,} draws of {size:,} values"
         check_memory(32 * len(self.latent) * size, what, "Use fewer draws, or inference='ep'.")
-        slots = positions(inputs.identity, self.inputs.latents(self.observed[0]))
+        slots = positions(inputs.identity, self.inputs.latents(self.observed.rows))
         if (slots >= 0).all():
-            parts = [Part(self.latent[:, slots])]
+            parts = [KernelDraws(self.latent[:, slots])]
         elif self.theta.size:
-            return SampledBelief(partial(self._parts_by_kernel, inputs))
+            return SampledPosterior(partial(self._parts_by_kernel, inputs))
         else:
-            parts = [_part(self.process, self.anchor, *self._whitened, inputs)]
-        return SampledBelief(parts.copy)
+            parts = [_part(self.process, self.observed.anchor, *self._whitened, inputs)]
+        return SampledPosterior(parts.copy)
 
     def _learned(self, features: Floats) -> Floats:
         outputs = self.inputs.n_outputs
-        return self.at(Inputs(features, None, outputs)).mean.reshape(-1, outputs)
+        return self.given_effects(Inputs(features, None, outputs)).mean.reshape(-1, outputs)
 
     @cached_property
     def _whitened(self) -> tuple[Floats, Floats]:
-        return _whiten(self.anchor, self.latent)
+        return _whiten(self.observed.anchor, self.latent)
 
-    def _parts_by_kernel(self, inputs: Inputs) -> Iterator[Part]:
+    def _parts_by_kernel(self, inputs: Inputs) -> Iterator[KernelDraws]:
         starts = np.flatnonzero(np.diff(self.theta, axis=0, prepend=np.nan).any(axis=1))
         for start, latent in zip(starts, np.split(self.latent, starts[1:]), strict=True):
             process = with_theta(self.process, self.theta[start])
-            anchor = process.at(process.points(self.observed[0]))
+            anchor = process.at(process.points(self.observed.rows))
             yield _part(process, anchor, *_whiten(anchor, latent), inputs)
 
 
-def _whiten(anchor: GaussianBelief, latent: Floats) -> tuple[Floats, Floats]:
+def _whiten(anchor: GaussianPosterior, latent: Floats) -> tuple[Floats, Floats]:
     factor = prior_factor(anchor)
     return factor, linalg.solve_lower(factor, (latent - anchor.mean).T).T
 
 
 def _part(
-    process: Process, anchor: GaussianBelief, factor: Floats, whitened: Floats, inputs: Inputs
-) -> Part:
+    process: Process, anchor: GaussianPosterior, factor: Floats, whitened: Floats, inputs: Inputs
+) -> KernelDraws:
     prior = process.at(inputs)
     explained = linalg.solve_lower(factor, anchor.covariance_with(prior))
-    return Part(prior.mean + whitened @ explained, Remainder(prior, explained))
+    return KernelDraws(prior.mean + whitened @ explained, Remainder(prior, explained))
 
 
 def check_samplable(n_latents: int) -> None:
@@ -119,7 +117,7 @@ def sample(
     progress: Progress = silent,
 ) -> SampledGP:
     """Run the chains around a Gaussian fit. The hyperparameters' prior is about `first_kernel`."""
-    rows, sites = gp.observed
+    rows, sites = gp.observed.rows, gp.observed.sites
     check_samplable(sites.design.size)
     what = f"{options.n_draws:,} draws of {sites.design.size:,} values"
     check_memory(32 * options.n_draws * sites.design.size, what, "Use a smaller n_draws.")
@@ -146,7 +144,7 @@ def sample(
 
 
 def _with_hyperparameters(gp: LatentGP, first_kernel: Covariance) -> Target:
-    (rows, sites), process = gp.observed, gp.process
+    rows, sites, process = gp.observed.rows, gp.observed.sites, gp.process
     prior = first_kernel.hyperprior(fix_amplitude=not sites.likelihood.smooth)
     observed, guide = process.points(rows), prior.precision
     if len(sites):
@@ -171,6 +169,10 @@ def diagnostics_of(gp: LatentGP) -> Diagnostics:
 
 
 def sampler_notes(gp: LatentGP) -> tuple[str, ...]:
-    """Give the doubt about the chains, if there were chains and there is doubt."""
-    doubt = gp.diagnostics.doubt if isinstance(gp, SampledGP) else None
-    return () if doubt is None else (doubt,)
+    """Give any doubt about the chains, and say if they left something out."""
+    if not isinstance(gp, SampledGP):
+        return ()
+    held = (
+        "The chains hold the effects at their estimates. The doubt about those is added as normal."
+    )
+    return tuple(filter(None, [gp.diagnostics.doubt, held if len(gp.sites.effects) else None]))

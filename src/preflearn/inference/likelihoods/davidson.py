@@ -1,25 +1,31 @@
 """Davidson's (1970) likelihood for comparisons that may end in a tie."""
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from preflearn.inference.likelihoods.base import Derivatives, Likelihood, Tilted
+from preflearn.inference.likelihoods.base import Derivatives, EffectTerms, Likelihood, Tilted
 from preflearn.inference.likelihoods.quadrature import tilted_moments
+from preflearn.inference.likelihoods.sigmoid import Logistic
 from preflearn.support.arrays import Floats
+from preflearn.support.stored import stored
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(48)
 
 
+@stored("davidson-likelihood")
 @dataclass(frozen=True)
 class Davidson(Likelihood):
     """A loss, a tie and a win have the odds exp(-z / 2) : nu : exp(z / 2).
 
-    A site's outcome counts a tie as half a win. Its log likelihood leaves out the term
-    `ties * log(nu)`, which does not depend on z.
+    A site's outcome counts a tie as half a win. `log_prob` leaves the term `ties * log(nu)`, which
+    does not depend on z, to `effect_terms`. The effect is log(nu).
     """
 
-    nu: float
+    unit, probit_variance = Logistic.unit, Logistic.probit_variance
+    nu: float = 1.0
 
     def chances(self, z: Floats) -> tuple[Floats, Floats, Floats]:
         """Give the chances of a loss, a tie and a win."""
@@ -29,13 +35,12 @@ class Davidson(Likelihood):
         tie = self.nu * root * likelier
         return np.where(ahead, upset, likelier), tie, np.where(ahead, likelier, upset)
 
-    def expected_chances(self, mean: Floats, variance: Floats) -> Floats:
-        """Give `(m, 3)` chances of a loss, a tie and a win, where z is normal."""
-        total, spread = np.zeros((3, len(mean))), np.sqrt(variance)
+    def outcomes(self, mean: Floats, variance: Floats) -> Floats:
+        total, spread = np.zeros((3, *mean.shape)), np.sqrt(variance)
         for node, weight in zip(_NODES, _WEIGHTS / _WEIGHTS.sum(), strict=True):
             total += weight * np.array(self.chances(mean + node * spread))
         total[0] = np.where(mean == 0, total[2], total[0])
-        return total.T
+        return np.moveaxis(total, 0, -1)
 
     def log_prob(self, z: Floats, outcome: Floats, weight: Floats) -> Floats:
         half = np.abs(z) / 2
@@ -56,5 +61,25 @@ class Davidson(Likelihood):
         return Tilted(*tilted_moments(self, mean, np.maximum(variance, 1e-12), outcome, weight))
 
     def predict(self, mean: Floats, variance: Floats) -> Floats:
-        loss, _, win = self.expected_chances(mean, variance).T
-        return np.asarray(0.5 + (win - loss) / 2)
+        chances = self.outcomes(mean, variance)
+        return np.asarray(0.5 + (chances[..., 2] - chances[..., 0]) / 2)
+
+    @property
+    def effects(self) -> Floats:
+        return np.log([self.nu])
+
+    def with_effects(self, effects: Floats) -> Self:
+        return type(self)(math.exp(np.clip(effects[0], -300, 300)))
+
+    def effect_terms(
+        self, z: Floats, weight: Floats, tied: Floats, variance: Floats | None = None
+    ) -> EffectTerms:
+        loss, tie, win = self.chances(z)
+        expected = tie if variance is None else self.outcomes(z, variance)[:, 1]
+        return EffectTerms(
+            tied * math.log(self.nu),
+            tied - weight * expected,
+            weight * tie * (loss - win) / 2,
+            weight * tie * (win + loss),
+            weight * tie * ((1 - 2 * tie) * (win + loss) / 4 - 2 * win * loss),
+        )

@@ -1,10 +1,9 @@
 """The one-dimensional integrals of a sigmoid against a normal that have no closed form."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import ndtr
 
+from preflearn.inference.likelihoods.base import Likelihood
 from preflearn.support.arrays import Floats
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(20)
@@ -15,7 +14,7 @@ _BLOCK = 2048
 
 
 def tilted_moments(
-    likelihood: Any, mean: Floats, variance: Floats, outcome: Floats, weight: Floats
+    likelihood: Likelihood, mean: Floats, variance: Floats, outcome: Floats, weight: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Give the fields of `Tilted` for a log-concave likelihood.
 
@@ -32,7 +31,7 @@ def tilted_moments(
 
 
 def _integrate(
-    likelihood: Any, mean: Floats, variance: Floats, outcome: Floats, weight: Floats
+    likelihood: Likelihood, mean: Floats, variance: Floats, outcome: Floats, weight: Floats
 ) -> tuple[Floats, Floats, Floats]:
     def expand(shift: Floats) -> tuple[Floats, Floats, Floats]:
         local = likelihood.derivatives(mean + shift, outcome, weight)
@@ -41,7 +40,7 @@ def _integrate(
 
     # Newton's method for the peak, with bisection where it strays or stalls.
     peak = np.zeros_like(mean)
-    height, slope, bend = expand(peak)
+    height, slope, curvature = expand(peak)
     low, high = np.minimum(slope * variance, 0), np.maximum(slope * variance, 0)
     stride = np.full_like(mean, np.inf)
     for _ in range(100):
@@ -49,16 +48,16 @@ def _integrate(
         if not moving.any():
             break
         low, high = np.where(slope > 0, peak, low), np.where(slope < 0, peak, high)
-        newton = peak + slope / bend
-        trusted = (low <= newton) & (newton <= high) & (np.abs(slope / bend) < stride / 2)
+        newton = peak + slope / curvature
+        trusted = (low <= newton) & (newton <= high) & (np.abs(slope / curvature) < stride / 2)
         target = np.where(moving, np.where(trusted, newton, (low + high) / 2), peak)
         stride, peak = np.abs(target - peak), target
-        height, slope, bend = expand(peak)
+        height, slope, curvature = expand(peak)
 
     # On a concave function, Newton's method closes in on a level from outside and never crosses.
     ends = []
     for side in (-1, 1):
-        end = peak + side * np.sqrt(2 * _DEPTH / bend)
+        end = peak + side * np.sqrt(2 * _DEPTH / curvature)
         limit = np.sqrt(2 * _DEPTH * variance) * 1.02
         for _ in range(8):
             level, slope, _ = expand(end)

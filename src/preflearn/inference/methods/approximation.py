@@ -1,19 +1,24 @@
-"""Laplace or EP behind one call, with what the evidence's gradient needs from either."""
+"""Laplace or EP, with any effects, and what the evidence's gradient needs from either.
 
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+Laplace's method finds the joint mode of the latent values and the effects. Under EP the effects
+stand at the top of its evidence, since a likelihood's own effect is not part of any site's z.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
-from preflearn.inference.contracts import Prior
+from preflearn.inference.contracts import Bordered, Observations, Prior
 from preflearn.inference.methods.ep import Messages, Propagation, expectation_propagation
-from preflearn.inference.methods.laplace import Mode, laplace, mode_adjoint
+from preflearn.inference.methods.laplace import laplace
 from preflearn.inference.observations.design import SiteCurvature
-from preflearn.inference.observations.sites import Sites
+from preflearn.inference.observations.sites import JointSites, Sites
+from preflearn.inference.priors.effects import JointSystem, WithEffects
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress, silent
 
-Approximation: TypeAlias = Mode[SiteCurvature, Any] | Propagation[Any]
+_MOST_ROUNDS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +27,50 @@ class Start:
 
     latent: Floats | None = None
     messages: Messages | None = None
+    effects: Floats | None = None
 
-    @classmethod
-    def of(cls, found: Approximation) -> "Start":
-        return cls(found.mean, found.messages if isinstance(found, Propagation) else None)
+
+@dataclass(frozen=True, eq=False)
+class Approximation:
+    """A Gaussian posterior with `mean = m + K weights`, and the `sites` at the fitted effects.
+
+    `log_joint` is the part of the log evidence that needs no determinant.
+    """
+
+    sites: Sites
+    mean: Floats
+    weights: Floats
+    joint: JointSystem
+    log_joint: float
+    converged: bool
+    propagation: Propagation[Any] | None = None
+
+    @property
+    def system(self) -> Any:
+        return self.joint.inner
+
+    @property
+    def curvature(self) -> SiteCurvature:
+        return cast(SiteCurvature, self.joint.curvature.inner)
+
+    @property
+    def log_evidence(self) -> float:
+        return self.log_joint - 0.5 * self.joint.log_determinant()
+
+    @property
+    def messages(self) -> Messages:
+        return self.propagation.messages if self.propagation else Messages.at(self.sites, self.mean)
+
+    @property
+    def start(self) -> Start:
+        return Start(self.mean, self.messages if self.propagation else None, self.sites.effects)
+
+    def with_sites(self, prior: Prior[SiteCurvature, Any], sites: Sites) -> "Approximation":
+        """Take the curvature at the same mode from other sites."""
+        sites = sites.given(self.sites.effects)
+        local = JointSites(sites).expand(np.concatenate([self.mean, sites.effects]))
+        joint = WithEffects(prior, sites.effect_precision).condition(local.curvature)
+        return replace(self, sites=sites, joint=joint)
 
 
 def approximate(
@@ -39,35 +84,87 @@ def approximate(
 ) -> Approximation:
     """Run `"laplace"` or `"ep"`. A `rough` result is good enough to compare evidences."""
     if method == "laplace":
-        tolerance = 1e-3 if rough else 1e-10
-        return laplace(prior, sites, start=start.latent, tolerance=tolerance, progress=progress)
-    messages = start.messages
-    if messages is None and sites.likelihood.smooth:
-        messages = Messages.at(
-            sites, laplace(prior, sites, start=start.latent, tolerance=1e-2).mean
+        return find_mode(prior, sites, start, 1e-3 if rough else 1e-10, progress)
+    if start.messages is None and sites.likelihood.smooth:
+        mode = find_mode(prior, sites, start, 1e-2)
+        start = replace(mode.start, messages=mode.messages)
+    return propagate(prior, sites, start, 2e-2 if rough else 1e-4, progress)
+
+
+def find_mode(
+    prior: Prior[SiteCurvature, Any],
+    sites: Sites,
+    start: Start,
+    tolerance: float,
+    progress: Progress = silent,
+    everything: Observations[Bordered] | None = None,
+) -> Approximation:
+    """Give Laplace's approximation. If `sites` are only a sample, the mode is of `everything`."""
+    sites, size = sites.given(start.effects), sites.design.size
+    first = None if start.latent is None else np.concatenate([start.latent, sites.effects])
+    joint, observed = WithEffects(prior, sites.effect_precision), everything or JointSites(sites)
+    mode = laplace(joint, observed, start=first, tolerance=tolerance, progress=progress)
+    latent = mode.mean[:size], mode.weights[:size]
+    fitted = sites.given(mode.mean[size:])
+    found = Approximation(fitted, *latent, mode.system, mode.log_joint, mode.converged)
+    return found if everything is None else found.with_sites(prior, sites)
+
+
+def propagate(
+    prior: Prior[SiteCurvature, Any],
+    sites: Sites,
+    start: Start,
+    tolerance: float,
+    progress: Progress = silent,
+) -> Approximation:
+    """Give EP's approximation, alternating its sweeps with Newton steps for the effects."""
+    sites, sent = sites.given(start.effects), start.messages
+    for _ in range(_MOST_ROUNDS):
+        ep = expectation_propagation(
+            prior, sites, start=sent, tolerance=tolerance, progress=progress
         )
-    tolerance = 2e-2 if rough else 1e-4
-    return expectation_propagation(
-        prior, sites, start=messages, tolerance=tolerance, progress=progress
-    )
+        sent, effects, pull = ep.messages, sites.effects, sites.effect_precision * sites.effects
+        slope = sent.shift - sent.precision * sites.design.times(ep.mean)
+        variance = ep.system.site_variances() if len(sites.likelihood.effects) else None
+        height = ep.log_joint - 0.5 * float(pull @ effects)
+        local = sites.joint(height, slope, ep.curvature, sites.own_terms(ep.mean, variance))
+        joint = JointSystem(ep.system, local.curvature, sites.effect_precision)
+        found = Approximation(
+            sites, ep.mean, ep.weights, joint, local.log_likelihood, ep.converged, ep
+        )
+        whitened = (local.gradient[len(ep.mean) :] - pull) @ joint.spread.effects
+        if whitened @ whitened < 10 * max(tolerance, 1e-3) ** 2:
+            return found
+        sites = sites.given(effects + np.clip(joint.spread.effects @ whitened, -1, 1))
+        # Each site moves with its offset.
+        moved = sites.shifted(np.zeros(len(sites))) - found.sites.shifted(np.zeros(len(sites)))
+        sent = Messages(sent.precision, sent.shift - sent.precision * moved)
+    return replace(found, converged=False)
 
 
-def evidence_weights(found: Approximation, sites: Sites) -> Floats:
+def evidence_weights(found: Approximation) -> Floats:
     """Give the b for which d log Z = sum(dK * (b a' - R / 2)), with R = inv(K + inv(H)).
 
-    At a fixed point of EP, the evidence does not feel the sites move. Laplace's feels the mode.
+    At a fixed point of EP, the evidence does not feel the sites move. Laplace's has an implicit
+    term: K moves the mode, the mode moves W, and W is in the determinant (Rasmussen and Williams,
+    equations 5.23 and 5.24).
     """
-    if isinstance(found, Propagation):
+    if found.propagation:
         return found.weights / 2
-    return found.weights / 2 + mode_adjoint(found, sites)
+    sites, half = found.sites, -0.5 * found.system.site_variances()
+    skew, own = half * sites.derivatives(found.mean).precision_slope, sites.own_terms(found.mean)
+    by_effect = sites.by_effect(skew, half * own.precision_slope if own else None).sum(axis=0)
+    pull = np.concatenate([sites.design.transposed_times(skew), by_effect])
+    return found.weights / 2 + found.joint.solve(pull, 1e-10).weights[: len(found.mean)]
 
 
-def likelihood_gradient(found: Approximation, sites: Sites) -> Floats:
-    """Differentiate the log evidence by the likelihood's own parameters."""
+def likelihood_gradient(found: Approximation) -> Floats:
+    """Differentiate the log evidence by the likelihood's `theta`."""
+    sites, ep = found.sites, found.propagation
     likelihood, data = sites.likelihood, (sites.outcome, sites.weight)
     if not len(likelihood.theta):
         return np.empty(0)
-    if isinstance(found, Propagation):
-        return likelihood.ep_gradient(found.cavity_mean, found.cavity_variance, *data)
-    seen = sites.design.times(found.mean)
+    if ep:
+        return likelihood.ep_gradient(sites.shifted(ep.cavity_mean), ep.cavity_variance, *data)
+    seen = sites.shifted(sites.design.times(found.mean))
     return likelihood.laplace_gradient(seen, found.system.site_variances(), *data)

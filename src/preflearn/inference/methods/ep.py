@@ -1,7 +1,7 @@
 """Expectation propagation, with all sites updated at once and damped.
 
-Each site is stood in for by exp(shift z - precision z^2 / 2), chosen so that the posterior of its z
-has the mean and variance that the true site would give it.
+Each likelihood term (site) is approximated by exp(shift z - precision z^2 / 2), chosen so that
+the posterior of its z has the mean and variance that the true site would give it.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from typing import Generic
 import numpy as np
 
 from preflearn.inference.contracts import Prior, S
-from preflearn.inference.observations.design import SiteCurvature
+from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.inference.observations.sites import Sites
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress, silent
@@ -33,6 +33,18 @@ class Messages:
         """Give Laplace's sites about a latent vector: a good start, if that is near the mode."""
         local = sites.derivatives(latent)
         return cls(local.precision, local.slope + local.precision * sites.design.times(latent))
+
+    def carried_to(self, old: Design, sites: Sites, latent: Floats) -> "Messages | None":
+        """Give a start for merged pairs that include the `old` ones. New pairs get Laplace's."""
+        if sites.covariates is not None:  # a pair then has several sites
+            return None
+        blank = Messages(*np.zeros((2, len(sites))))
+        start = Messages.at(sites, latent) if sites.likelihood.smooth else blank
+        shape = (sites.design.size,) * 2
+        now, before = (np.ravel_multi_index(each.columns, shape) for each in (sites.design, old))
+        kept = np.searchsorted(now, before)
+        start.precision[kept], start.shift[kept] = self.precision, self.shift
+        return start
 
     def toward(self, other: "Messages", share: float) -> "Messages":
         return Messages(
@@ -142,8 +154,8 @@ def _sweep(
     cavity_mean = mean - cavity_variance * slope
 
     tilted = sites.tilted(cavity_mean, cavity_variance)
-    bend = tilted.bend if negative else np.maximum(tilted.bend, 0)
-    new_precision = bend / np.maximum(1 - bend * cavity_variance, 1e-10)
+    tilt = tilted.curvature if negative else np.maximum(tilted.curvature, 0)
+    new_precision = tilt / np.maximum(1 - tilt * cavity_variance, 1e-10)
     new_mean = cavity_mean + cavity_variance * tilted.slope
     wanted = Messages(new_precision, tilted.slope + new_precision * new_mean)
     mean_pull = (tilted.slope - slope) * np.sqrt(variance) / kept

@@ -6,8 +6,6 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from preflearn.inference.contracts import C, Curvature, Observations, Prior, S
-from preflearn.inference.observations.design import SiteCurvature
-from preflearn.inference.observations.sites import Sites
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress, silent
 
@@ -81,14 +79,3 @@ def laplace(
             break
     system = prior.condition(local.curvature)
     return Mode(latent, weights, local.curvature, system, height, converged)
-
-
-def mode_adjoint(mode: Mode[SiteCurvature, S], sites: Sites) -> Floats:
-    """Give the u for which d log Z / dK = (a a' + u a' + a u' - inv(K + inv(H))) / 2.
-
-    K moves the mode, the mode moves W, and W is in the determinant: this is that implicit term
-    (Rasmussen and Williams, equations 5.23 and 5.24).
-    """
-    skew = sites.derivatives(mode.mean).precision_slope
-    pull = sites.design.transposed_times(-0.5 * mode.system.site_variances() * skew)
-    return mode.system.solve(pull, 1e-10).weights

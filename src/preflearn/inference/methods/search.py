@@ -1,4 +1,4 @@
-"""The climb to the most probable hyperparameters.
+"""The search for the most probable hyperparameters.
 
 Each step costs a factorisation, so steps must be few. This is L-BFGS, but starting each step from
 the problem's own estimate of the curvature, which SciPy's optimisers cannot be given.
@@ -18,7 +18,7 @@ from preflearn.support.progress import Progress
 _LONGEST_STEP = 2.0
 _MOST_TRIES = 5
 _MEMORY = 12
-#: The prior adapts for this many steps, and then holds still so that the climb must end.
+#: The prior adapts for this many steps, and then holds still so that the search must end.
 _ADAPTING_STEPS = 10
 
 
@@ -37,7 +37,7 @@ class Trial(Protocol):
 T = TypeVar("T", bound=Trial)
 
 
-def climb(
+def maximize(
     evaluate: Callable[[Floats], T],
     start: Floats,
     prior: Hyperprior,

@@ -4,6 +4,8 @@ A symmetric matrix in C order is its own transpose in Fortran order, so it is pa
 OpenBLAS multiplies by a triangle three times as fast as it solves with one, so wide solves invert.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
@@ -105,6 +107,27 @@ def mirrored(lower: Floats) -> Floats:
         tile = lower[band, band]
         np.copyto(tile, tile.T, where=above[: len(tile), : len(tile)])
     return lower.T if lower.flags.f_contiguous else lower
+
+
+def row_squares(matrix: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def gap_squares(matrix: Floats, first: Ints, second: Ints) -> Floats:
+    """Give the squared distance between pairs of rows."""
+    squares = np.empty(len(first))
+    for at in blocks(len(first), 2**17 // max(matrix.shape[1], 1) + 1):
+        squares[at] = row_squares(matrix[first[at]] - matrix[second[at]])
+    return squares
+
+
+def gap_variances(covariance: Floats, first: Ints, second: Ints) -> Floats:
+    own = np.diagonal(covariance)
+    return np.maximum(own[first] + own[second] - 2 * covariance[first, second], 0)
+
+
+def blocks(size: int, width: int) -> Iterator[slice]:
+    return (slice(start, start + width) for start in range(0, size, width))
 
 
 def _fortran(symmetric: Floats) -> Floats:

@@ -8,11 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from preflearn.errors import PreferenceDataError
+from preflearn.inference.numerics import linalg
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
 
 #: Above this share of nonzero entries, a dense product with a block beats a sparse one.
 _DENSE_SHARE = 0.05
+#: Building `links` is worth it from this many sites, and `matrix` from this many columns.
+_FEW_SITES, _WIDE = 10_000, 17
 
 
 @stored("design")
@@ -76,6 +79,13 @@ class Design:
         indices = np.column_stack(self.columns).ravel()
         return sparse.csr_array((signs, indices, starts), shape=(len(self), self.size))
 
+    @cached_property
+    def starts(self) -> Ints | None:
+        """Where the rows of each first item start, if they are sorted, as merged rows are."""
+        if (self.first[1:] < self.first[:-1]).any():
+            return None
+        return np.searchsorted(self.first, np.arange(self.size + 1)).astype(self.first.dtype)
+
     def _sum(self, index: Ints, values: Floats) -> Floats:
         return np.bincount(index, values, self.size).astype(np.float64, copy=False)
 
@@ -92,16 +102,35 @@ class SiteCurvature:
         return self.design.degrees(self.precision)
 
     @cached_property
+    def links(self) -> Any:
+        """The pairs' precisions, as a sparse array with a row for each first item."""
+        size, (first, second) = self.design.size, self.design.columns
+        if (starts := self.design.starts) is None:
+            return sparse.csr_array((self.precision, (first, second)), shape=(size, size))
+        return sparse.csr_array((self.precision, second, starts), shape=(size, size))
+
+    @cached_property
     def matrix(self) -> Any:
         """H, as a sparse array."""
-        rows = self.design.matrix
-        return (rows.T.tocsr() @ (sparse.diags_array(self.precision) @ rows)).tocsr()
+        diagonal = sparse.diags_array(self.diagonal, format="csr")
+        return diagonal if self.design.second is None else diagonal - self.links - self.links.T
+
+    def dense(self) -> Floats:
+        if self.design.second is None:
+            return np.diag(self.diagonal)
+        links = self.links.toarray()
+        return linalg.add_to_diagonal(-(links + links.T), self.diagonal)
+
+    def neighbours(self, vectors: Floats) -> Floats:
+        """Give each item the sum of its opponents' values, weighed by the pairs' precisions."""
+        return np.asarray(self.links @ vectors + self.links.T @ vectors)
 
     def times(self, vectors: Floats) -> Floats:
-        if vectors.ndim == 1:
-            return self.design.transposed_times(self.precision * self.design.times(vectors))
         if self.design.second is None:
-            return self.diagonal[:, None] * vectors
-        crowded = self.matrix.nnz > _DENSE_SHARE * self.design.size**2
-        product: Floats = (self.matrix.toarray() if crowded else self.matrix) @ vectors
-        return product
+            return (self.diagonal * vectors.T).T
+        if vectors.ndim == 1 and len(self.design) < _FEW_SITES:
+            return self.design.transposed_times(self.precision * self.design.times(vectors))
+        if vectors.ndim == 1 or vectors.shape[1] < _WIDE:
+            return np.asarray((self.diagonal * vectors.T).T - self.neighbours(vectors))
+        crowded = 2 * len(self.design) > _DENSE_SHARE * self.design.size**2
+        return np.asarray((self.dense() if crowded else self.matrix) @ vectors)

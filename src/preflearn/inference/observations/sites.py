@@ -1,18 +1,24 @@
 """Observations held in memory: what each one sees, what came of it, and by which likelihood."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 import numpy as np
 
-from preflearn.inference.contracts import Expansion
-from preflearn.inference.likelihoods.base import Derivatives, Likelihood, Tilted
+from preflearn.data.rows import Rows, merged
+from preflearn.inference.contracts import Bordered, Expansion
+from preflearn.inference.likelihoods.base import Derivatives, EffectTerms, Likelihood, Tilted
+from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
 
-#: Pairs are tallied in a table, in place of a sort, while it has at most this many cells a row.
-_CELLS_PER_ROW = 4
+#: Sites are evaluated this many at a time, so that the temporary arrays stay in the cache.
+_BLOCK = 2**14
+
+
+def _none() -> Floats:
+    return np.empty(0)
 
 
 @stored("sites")
@@ -20,13 +26,20 @@ _CELLS_PER_ROW = 4
 class Sites:
     """A site for each row of `design`, worth `weight` observations that average `outcome`.
 
-    Under a binary likelihood that is `weight * outcome` wins and `weight * (1 - outcome)` losses.
+    Under a binary likelihood that is `weight * outcome` wins and `weight * (1 - outcome)` losses,
+    of which ties made up `tied`. A site sees z = A f + X b, for the `(m, k)` `covariates` X and
+    their `coefficients` b. Those, and then the likelihood's own, are the `effects`. They have
+    independent priors about zero, of `effect_precision`, and all but `joint` holds them fixed.
     """
 
     design: Design
     outcome: Floats
     weight: Floats
     likelihood: Likelihood
+    tied: Floats | None = None
+    covariates: Floats | None = None
+    coefficients: Floats = field(default_factory=_none)
+    effect_precision: Floats = field(default_factory=_none)
 
     @classmethod
     def of_pairs(
@@ -38,22 +51,9 @@ class Sites:
         weight: Floats,
         likelihood: Likelihood,
     ) -> Self:
-        """Merge comparisons into one site for each distinct pair, sorted, with `first < second`.
-
-        Cost then follows the distinct pairs, and the result does not depend on the rows' order.
-        """
-        low, high = np.minimum(first, second), np.maximum(first, second)
-        keys = low.astype(np.int64) * size + high
-        share = np.where(first < second, outcome, 1 - outcome)
-        if size**2 <= _CELLS_PER_ROW * len(keys):
-            pairs, site = np.arange(size**2), keys
-        else:
-            pairs, site = np.unique(keys, return_inverse=True)
-        total = np.bincount(site, weight, len(pairs)).astype(np.float64)
-        wins = np.bincount(site, weight * share, len(pairs))
-        kept = total > 0
-        design = Design(size, *np.divmod(pairs[kept], size))
-        return cls(design, wins[kept] / total[kept], total[kept], likelihood)
+        """Give one site for each distinct pair of latent values."""
+        rows = merged(Rows(first, second, outcome, weight, np.zeros(len(first), dtype=bool)), size)
+        return cls(Design(size, rows.first, rows.second), rows.outcome, rows.weight, likelihood)
 
     @classmethod
     def of_points(cls, outcome: Floats, weight: Floats | None, likelihood: Likelihood) -> Self:
@@ -65,35 +65,104 @@ class Sites:
     def __len__(self) -> int:
         return len(self.design)
 
-    def with_pairs(
-        self, size: int, first: Ints, second: Ints, outcome: Floats, weight: Floats
-    ) -> Self:
-        """Merge more comparisons into these, over `size` latent values, which may be more."""
-        return self.of_pairs(
-            size,
-            np.concatenate([self.design.first, first]),
-            np.concatenate([self.design.columns[1], second]),
-            np.concatenate([self.outcome, outcome]),
-            np.concatenate([self.weight, weight]),
-            self.likelihood,
+    @property
+    def effects(self) -> Floats:
+        return np.concatenate([self.coefficients, self.likelihood.effects])
+
+    def given(self, effects: Floats | None) -> Self:
+        """Give the same sites at other effects."""
+        if effects is None or not len(effects):
+            return self
+        coefficients, own = np.split(effects, [len(self.coefficients)])
+        return replace(
+            self, coefficients=coefficients, likelihood=self.likelihood.with_effects(own)
         )
+
+    def scaled(self, share: Floats | float) -> Self:
+        """Let every observation count for a `share` of itself."""
+        tied = None if self.tied is None else share * self.tied
+        return replace(self, weight=share * self.weight, tied=tied)
 
     def take(self, rows: Ints) -> Self:
         design = Design(self.design.size, *(index[rows] for index in self.design.columns))
-        return replace(self, design=design, outcome=self.outcome[rows], weight=self.weight[rows])
+        columns = {
+            name: getattr(self, name) for name in ("outcome", "weight", "tied", "covariates")
+        }
+        taken = {name: column[rows] for name, column in columns.items() if column is not None}
+        return replace(self, design=design, **taken)
 
-    def log_likelihood(self, latent: Floats) -> float:
-        seen = self.design.times(latent)
-        return float(self.likelihood.log_prob(seen, self.outcome, self.weight).sum())
+    def shifted(self, seen: Floats) -> Floats:
+        """Give z, from `(..., m)` values of A f."""
+        return seen if self.covariates is None else seen + self.covariates @ self.coefficients
 
-    def derivatives(self, latent: Floats) -> Derivatives:
-        return self.likelihood.derivatives(self.design.times(latent), self.outcome, self.weight)
+    def log_prob(self, seen: Floats) -> Floats:
+        return self.likelihood.log_prob(self.shifted(seen), self.outcome, self.weight)
 
     def tilted(self, mean: Floats, variance: Floats) -> Tilted:
-        return self.likelihood.tilted(mean, variance, self.outcome, self.weight)
+        return self.likelihood.tilted(self.shifted(mean), variance, self.outcome, self.weight)
+
+    def derivatives(self, latent: Floats) -> Derivatives:
+        z = self.shifted(self.design.times(latent))
+        if len(z) <= _BLOCK:
+            return self.likelihood.derivatives(z, self.outcome, self.weight)
+        terms = [np.empty(len(z)) for _ in fields(Derivatives)]
+        for at in linalg.blocks(len(z), _BLOCK):
+            local = self.likelihood.derivatives(z[at], self.outcome[at], self.weight[at])
+            for term, entry in zip(terms, fields(local), strict=True):
+                term[at] = getattr(local, entry.name)
+        return Derivatives(*terms)
 
     def expand(self, latent: Floats) -> Expansion[SiteCurvature]:
         local = self.derivatives(latent)
         gradient = self.design.transposed_times(local.slope)
         curvature = SiteCurvature(self.design, local.precision)
         return Expansion(float(local.log_prob.sum()), gradient, curvature)
+
+    def own_terms(self, latent: Floats, variance: Floats | None = None) -> EffectTerms | None:
+        """Give the derivatives by the likelihood's own effect, if it has one."""
+        if not len(self.likelihood.effects):
+            return None
+        assert self.tied is not None
+        z = self.shifted(self.design.times(latent))
+        return self.likelihood.effect_terms(z, self.weight, self.tied, variance)
+
+    def by_effect(self, by_z: Floats, by_own: Floats | None) -> Floats:
+        """Give the `(m, e)` slopes by the effects, from those by z and by the own effect."""
+        columns = np.empty((len(self), 0)) if self.covariates is None else self.covariates
+        columns = columns * by_z[:, None]
+        return columns if by_own is None else np.column_stack([columns, by_own])
+
+    def joint(
+        self, log_prob: float, slope: Floats, curvature: SiteCurvature, own: EffectTerms | None
+    ) -> Expansion[Bordered]:
+        """Extend the sites' derivatives by z to the latent values followed by the effects."""
+        crossed = self.by_effect(curvature.precision, own.cross if own else None)
+        corner = np.zeros((crossed.shape[1],) * 2)
+        if self.covariates is not None:
+            corner[: len(self.coefficients)] = self.covariates.T @ crossed
+        if own:
+            corner[-1] = corner[:, -1]
+            corner[-1, -1] = own.precision.sum()
+            log_prob += float(own.log_prob.sum())
+        by_effect = self.by_effect(slope, own.slope if own else None).sum(axis=0)
+        gradient = np.concatenate([self.design.transposed_times(slope), by_effect])
+        border = np.empty((self.design.size, len(corner)))
+        for column, values in zip(border.T, crossed.T, strict=True):
+            column[:] = self.design.transposed_times(values)
+        return Expansion(log_prob, gradient, Bordered(curvature, border, corner))
+
+
+@dataclass(frozen=True, eq=False)
+class JointSites:
+    """The sites as observations of the latent values followed by the effects."""
+
+    sites: Sites
+
+    def expand(self, latent: Floats) -> Expansion[Bordered]:
+        values, effects = np.split(latent, [self.sites.design.size])
+        sites = self.sites.given(effects)
+        local = sites.derivatives(values)
+        curvature = SiteCurvature(sites.design, local.precision)
+        return sites.joint(
+            float(local.log_prob.sum()), local.slope, curvature, sites.own_terms(values)
+        )

@@ -1,4 +1,4 @@
-"""The belief under the exact prior: the kernel, less what observations took from it."""
+"""The posterior under the exact prior: the kernel, less what observations took from it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,15 +7,16 @@ from typing import Self
 import numpy as np
 
 from preflearn.inference.covariance.contract import Covariance
+from preflearn.inference.covariance.inputs import Inputs, positions
 from preflearn.inference.numerics import linalg
-from preflearn.inference.posteriors.base import GaussianBelief, Inputs, positions
+from preflearn.inference.posteriors.base import GaussianPosterior
 from preflearn.inference.priors.dense import DensePrior, DenseSystem
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.memory import check_memory
 
 
 @dataclass(frozen=True, eq=False)
-class ExactBelief(GaussianBelief):
+class ExactPosterior(GaussianPosterior):
     """The covariance is `scale * kernel + own - lost' lost + regained' regained`.
 
     `own` is shared by the points that are one and the same. `lost` and `regained` have a column for
@@ -57,13 +58,11 @@ class ExactBelief(GaussianBelief):
 
     def marginal_variance(self) -> Floats:
         shared = self.inputs.for_each_output(self.kernel.shared_variance(self.inputs.features))
-        change = _column_squares(self.regained) - _column_squares(self.lost)
+        change = linalg.row_squares(self.regained.T) - linalg.row_squares(self.lost.T)
         return np.maximum(self.scale * shared + self.own + change, 0)
 
     def gap_variance(self, first: Ints, second: Ints) -> Floats:
-        covariance = self._whole.covariance
-        own = np.diagonal(covariance)
-        return np.maximum(own[first] + own[second] - 2 * covariance[first, second], 0)
+        return linalg.gap_variances(self._whole.covariance, first, second)
 
     def covariance_times(self, vectors: Floats) -> Floats:
         return self._whole.covariance @ vectors
@@ -110,7 +109,3 @@ class ExactBelief(GaussianBelief):
         if len(self.regained):
             covariance += self.regained.T @ other.regained
         return covariance
-
-
-def _column_squares(block: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->j", block, block))

@@ -11,8 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from preflearn.inference.likelihoods.base import Likelihood
-from preflearn.inference.posteriors.base import GaussianBelief, PointBelief
+from preflearn.inference.numerics import linalg
+from preflearn.inference.posteriors.base import Chance, GaussianPosterior, Posterior
 from preflearn.inference.priors.dense import DensePrior
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.memory import check_memory
@@ -24,15 +24,15 @@ _BLOCK_CELLS = 2**20
 class Remainder:
     """What the observed points leave open: the prior's covariance less `explained' explained`."""
 
-    prior: GaussianBelief
+    prior: GaussianPosterior
     explained: Floats
 
     def marginal_variance(self) -> Floats:
-        lost = np.einsum("ij,ij->j", self.explained, self.explained)
+        lost = linalg.row_squares(self.explained.T)
         return np.asarray(np.maximum(self.prior.marginal_variance() - lost, 0))
 
     def gap_variance(self, first: Ints, second: Ints) -> Floats:
-        lost = np.square(self.explained[:, first] - self.explained[:, second]).sum(axis=0)
+        lost = linalg.gap_squares(self.explained.T, first, second)
         return np.asarray(np.maximum(self.prior.gap_variance(first, second) - lost, 0))
 
     def covariance_times(self, vectors: Floats) -> Floats:
@@ -46,7 +46,7 @@ class Remainder:
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class KernelDraws:
     """The draws made under one kernel: `(s, q)` conditional means, and the remainder they share."""
 
     centres: Floats
@@ -63,10 +63,10 @@ class Part:
         return self.centres[:, first] - (0 if second is None else self.centres[:, second])
 
 
-class SampledBelief(PointBelief):
+class SampledPosterior(Posterior):
     """`parts` may work anew at each call, since a factor for every kernel may fill the memory."""
 
-    def __init__(self, parts: Callable[[], Iterable[Part]]) -> None:
+    def __init__(self, parts: Callable[[], Iterable[KernelDraws]]) -> None:
         self._parts = parts
         self._centres = np.vstack([part.centres for part in parts()])
         self.mean = self._centres.mean(axis=0)
@@ -75,11 +75,10 @@ class SampledBelief(PointBelief):
         return self._marginal_variance
 
     def gap_variance(self, first: Ints, second: Ints) -> Floats:
-        own = np.diagonal(self._covariance)
-        return np.maximum(own[first] + own[second] - 2 * self._covariance[first, second], 0)
+        return linalg.gap_variances(self._covariance, first, second)
 
     def covariance_times(self, vectors: Floats) -> Floats:
-        spread = self._centres - self.mean
+        spread = self._centres - self._centres.mean(axis=0)
         total = spread.T @ (spread @ vectors)
         for part in self._parts():
             if part.remainder is not None:
@@ -109,17 +108,35 @@ class SampledBelief(PointBelief):
                 draws[rows] += part.remainder.deviations(int(rows.sum()), rng)
         return draws
 
-    def expected_outcome(
-        self, likelihood: Likelihood, first: Ints, second: Ints | None = None
+    def variance_from(self, origin: int) -> Floats:
+        column = self.covariance_times(np.eye(len(self.mean), 1, -origin))[:, 0]
+        variance: Floats = np.maximum(self.marginal_variance() + column[origin] - 2 * column, 0)
+        variance[origin] = 0
+        return variance
+
+    def interval(
+        self, score: Floats, std: Floats, draws: Floats, origin: int | None, level: float
+    ) -> tuple[Floats, Floats]:
+        zero = draws.mean(axis=1) if origin is None else draws[:, origin]
+        low, high = np.quantile(draws - zero[:, None], [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return np.minimum(low, score), np.maximum(high, score)
+
+    def expected(
+        self,
+        chance: Chance,
+        first: Ints,
+        second: Ints | None = None,
+        shift: Floats | float = 0.0,
+        extra: Floats | float = 0.0,
     ) -> Floats:
-        total = np.zeros(len(first))
+        shift, extra = np.broadcast_to(shift, len(first)), np.broadcast_to(extra, len(first))
+        total = np.zeros_like(chance(shift, extra * 0))
         for part in self._parts():
             step = max(1, _BLOCK_CELLS // max(len(part.centres), len(self.mean)))
-            for start in range(0, len(first), step):
-                block = slice(start, start + step)
-                ends = first[block], None if second is None else second[block]
-                chances = likelihood.predict(part.seen(*ends), part.variances(*ends))
-                total[block] += chances.sum(axis=0)
+            for at in linalg.blocks(len(first), step):
+                ends = first[at], None if second is None else second[at]
+                variance = np.maximum(part.variances(*ends) + extra[at], 0)
+                total[at] += chance(part.seen(*ends) + shift[at], variance).sum(axis=0)
         return total / len(self._centres)
 
     @cached_property
@@ -134,3 +151,14 @@ class SampledBelief(PointBelief):
         what = f"The joint distribution of {size:,} points"
         check_memory(32 * size**2, what, "Ask for fewer at once, or use inference='ep'.")
         return self.covariance_times(np.eye(size))
+
+
+class DrawnScores(SampledPosterior):
+    """Centred scores known through `(s, n)` draws alone, about a `mean` that may be found apart."""
+
+    def __init__(self, mean: Floats, draws: Floats) -> None:
+        super().__init__([KernelDraws(draws)].copy)
+        self.mean = mean
+
+    def rank_draws(self, rng: np.random.Generator) -> Floats:
+        return self._centres

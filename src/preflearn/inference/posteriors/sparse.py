@@ -1,4 +1,4 @@
-"""The sparse pseudo-input prior (FITC; Snelson and Ghahramani 2006), and beliefs under it."""
+"""The sparse pseudo-input prior (FITC; Snelson and Ghahramani 2006), and posteriors under it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from preflearn.inference.covariance.contract import Covariance, Gram
+from preflearn.inference.covariance.inputs import Inputs, positions
 from preflearn.inference.numerics import linalg
-from preflearn.inference.posteriors.base import GaussianBelief, Inputs, positions
+from preflearn.inference.posteriors.base import GaussianPosterior
 from preflearn.inference.priors.dense import DensePrior
 from preflearn.inference.priors.low_rank import LowRankPrior, LowRankSystem
 from preflearn.inference.priors.outputs import OutputsPrior, OutputsSystem
@@ -36,27 +37,28 @@ class InducingBasis:
         jitter = JITTER * (np.diagonal(self.gram.matrix).mean() or 1.0)
         return linalg.cholesky(linalg.add_to_diagonal(self.gram.matrix.copy(), jitter))
 
-    def belief(self, inputs: Inputs, cross: Floats | None = None) -> "SparseBelief | OutputsBelief":
-        """Give the prior belief. `cross` is the kernel between the two sets, if already at hand."""
+    def at(
+        self, inputs: Inputs, cross: Floats | None = None
+    ) -> "SparsePosterior | OutputsPosterior":
+        """Give the prior at some points. `cross` is their kernel with the basis, if at hand."""
         loadings = np.empty((len(inputs), len(self.inducing)))
         own = np.empty(len(inputs))
-        for start in range(0, len(inputs), _ROWS):
-            rows = slice(start, start + _ROWS)
+        for rows in linalg.blocks(len(inputs), _ROWS):
             features = inputs.features[rows]
             part = (
                 self.kernel.gram(features, self.inducing).matrix if cross is None else cross[rows]
             )
             loadings[rows] = part = linalg.solve_lower(self.factor, part.T).T
             shared = self.kernel.shared_variance(features)
-            missed = np.maximum(shared - np.einsum("ij,ij->i", part, part), JITTER * shared)
+            missed = np.maximum(shared - linalg.row_squares(part), JITTER * shared)
             own[rows] = np.maximum(missed + self.kernel.own_variance(features), JITTER**2)
         if inputs.n_outputs > 1:
-            return OutputsBelief(inputs, inputs.prior_mean, loadings, own)
-        return SparseBelief(inputs.identity, inputs.prior_mean, loadings, own)
+            return OutputsPosterior(inputs, inputs.prior_mean, loadings, own)
+        return SparsePosterior(inputs.identity, inputs.prior_mean, loadings, own)
 
 
 @dataclass(frozen=True, eq=False)
-class SparseBelief(GaussianBelief):
+class SparsePosterior(GaussianPosterior):
     """The covariance is `loadings loadings'`, plus that of the own effects.
 
     Own effects have the variances `own` and are independent, except that those with a `slot` (not
@@ -76,9 +78,7 @@ class SparseBelief(GaussianBelief):
     def conditioned(self, anchor: Self, system: LowRankSystem, weights: Floats) -> Self:
         slot = positions(self.identity, anchor.identity)
         seen = slot >= 0
-        mean = self.mean + self.loadings @ (weights @ anchor.loadings)
-        mean[seen] += (anchor.own * weights)[slot[seen]]
-        own = self.own.copy()
+        mean, own = self.mean + self.moved_by(anchor, weights), self.own.copy()
         own[seen] = system.effects.variances[slot[seen]]
         if anchor is self:
             loadings = system.loadings
@@ -86,6 +86,12 @@ class SparseBelief(GaussianBelief):
             loadings = linalg.solve_lower(system.factor, self.loadings.T).T
             loadings[seen] = system.loadings[slot[seen]]
         return type(self)(self.identity, mean, loadings, own, system.effects.covariance, slot)
+
+    def moved_by(self, anchor: Self, weights: Floats) -> Floats:
+        slot = positions(self.identity, anchor.identity)
+        moved = self.loadings @ (anchor.loadings.T @ weights)
+        moved[slot >= 0] += (anchor.own * weights.T).T[slot[slot >= 0]]
+        return moved
 
     def covariance_with(self, other: Self) -> Floats:
         covariance = self.loadings @ other.loadings.T
@@ -98,14 +104,11 @@ class SparseBelief(GaussianBelief):
         return replace(self, loadings=np.sqrt(factor) * self.loadings, own=own, coupled=None)
 
     def marginal_variance(self) -> Floats:
-        return np.asarray(np.einsum("ij,ij->i", self.loadings, self.loadings) + self.own)
+        return linalg.row_squares(self.loadings) + self.own
 
     def gap_variance(self, first: Ints, second: Ints) -> Floats:
         variance = self.own[first] + self.own[second]
-        for start in range(0, len(first), _ROWS // 4):
-            pairs = slice(start, start + _ROWS // 4)
-            gap = self.loadings[first[pairs]] - self.loadings[second[pairs]]
-            variance[pairs] += np.einsum("ij,ij->i", gap, gap)
+        variance += linalg.gap_squares(self.loadings, first, second)
         if self.coupled is not None and self.slot is not None:
             both = (self.slot[first] >= 0) & (self.slot[second] >= 0)
             variance[both] -= 2 * self.coupled[self.slot[first[both]], self.slot[second[both]]]
@@ -146,8 +149,8 @@ class SparseBelief(GaussianBelief):
 
 
 @dataclass(frozen=True, eq=False)
-class OutputsBelief(GaussianBelief):
-    """The prior of several outputs, which is written out as a `SparseBelief` only if need be."""
+class OutputsPosterior(GaussianPosterior):
+    """The prior of several outputs, which is written out as a `SparsePosterior` only if need be."""
 
     inputs: Inputs
     mean: Floats
@@ -155,11 +158,13 @@ class OutputsBelief(GaussianBelief):
     own: Floats
 
     @cached_property
-    def general(self) -> SparseBelief:
+    def general(self) -> SparsePosterior:
         size, spread = self.basis.size * self.inputs.n_outputs**2, self.inputs.for_each_output
         what = f"The joint distribution of {len(self.mean):,} values"
         check_memory(24 * size, what, "Use fewer rows, or a smaller n_inducing.")
-        return SparseBelief(self.inputs.identity, self.mean, spread(self.basis), spread(self.own))
+        return SparsePosterior(
+            self.inputs.identity, self.mean, spread(self.basis), spread(self.own)
+        )
 
     def prior(self) -> OutputsPrior:
         return OutputsPrior(self.mean, self.basis, self.own)

@@ -5,7 +5,6 @@ comparisons, so it stays a latent term. With C = inv(D) + H and G = F - inv(C) H
 of w is P = I + F' H G, and the posterior covariance is S = inv(C) + G inv(P) G'.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from preflearn.inference.contracts import Curvature, Move, solve_iteratively
 from preflearn.inference.numerics import linalg
-from preflearn.inference.observations.design import Design, SiteCurvature
+from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.priors.own_effects import DenseEffects, PropagatedEffects, own_effects
 from preflearn.support.arrays import Floats
 
@@ -49,7 +48,7 @@ class LowRankPrior:
         draws = rng.standard_normal((n_draws, len(self.own)))
         draws *= np.sqrt(self.own)
         shared = rng.standard_normal((n_draws, self.loadings.shape[1]))
-        for rows in _blocks(len(self.own), _ROWS):
+        for rows in linalg.blocks(len(self.own), _ROWS):
             draws[:, rows] += shared @ self.loadings[rows].T
         return draws
 
@@ -64,7 +63,7 @@ class DiagonalSystem:
         self._loadings, self._own, self.degree = prior.loadings, prior.own, np.maximum(degree, 0)
         self._kept = 1 / (1 + prior.own * self.degree)
         scale, precision = np.sqrt(self.degree * self._kept), np.eye(prior.loadings.shape[1])
-        for rows in _blocks(len(scale), _ROWS):
+        for rows in linalg.blocks(len(scale), _ROWS):
             precision += linalg.gram(scale[rows, None] * prior.loadings[rows])
         self.factor = linalg.cholesky(precision)
 
@@ -89,16 +88,15 @@ class LowRankSystem:
         return self.effects.log_determinant + linalg.log_determinant(self.factor)
 
     def site_variances(self) -> Floats:
-        variances, design = self.effects.site_variances(), self._sites.design
-        for rows in _blocks(len(design), _ROWS // 4):
-            seen = Design(design.size, *(end[rows] for end in design.columns)).times(self.loadings)
-            variances[rows] += np.einsum("ij,ij->i", seen, seen)
-        return variances
+        design = self._sites.design
+        if design.second is None:
+            return self.effects.site_variances() + linalg.row_squares(self.loadings)[design.first]
+        return self.effects.site_variances() + linalg.gap_squares(self.loadings, *design.columns)
 
     def reduction(self) -> tuple[Floats, Floats]:
         """Give R F and the diagonal of R, for R = inv(K + inv(H))."""
         pushed = self.curvature.times(self.loadings)
-        diagonal = self.effects.reduction_diagonal() - np.einsum("ij,ij->i", pushed, pushed)
+        diagonal = self.effects.reduction_diagonal() - linalg.row_squares(pushed)
         return linalg.solve_lower(self.factor, pushed.T, transposed=True).T, diagonal
 
     @cached_property
@@ -137,15 +135,11 @@ class LowRankSystem:
         else:
             # P = I + G' H G + E' inv(D) E, with E = F - G, errs only by the square of G's error.
             precision = np.eye(loadings.shape[1])
-            for columns in _blocks(loadings.shape[1], _COLUMNS):
+            for columns in linalg.blocks(loadings.shape[1], _COLUMNS):
                 precision[columns] += sites.times(remains[:, columns]).T @ remains
-            for rows in _blocks(len(own), _ROWS):
+            for rows in linalg.blocks(len(own), _ROWS):
                 precision += linalg.gram((loadings[rows] - remains[rows]) / own[rows, None] ** 0.5)
             factor = linalg.cholesky(precision)
-        for rows in _blocks(len(own), _ROWS):
+        for rows in linalg.blocks(len(own), _ROWS):
             remains[rows] = linalg.solve_lower(factor, remains[rows].T).T
         return factor, remains
-
-
-def _blocks(size: int, width: int) -> Iterator[slice]:
-    return (slice(start, start + width) for start in range(0, size, width))

@@ -132,8 +132,7 @@ class OutputsSystem:
         return covariance.reshape(-1, size, size), reduced
 
     def _blocks(self, row_cells: int) -> Iterator[slice]:
-        step = max(_BLOCK_CELLS // row_cells, 64)
-        return (slice(start, start + step) for start in range(0, len(self.prior.own), step))
+        return linalg.blocks(len(self.prior.own), max(_BLOCK_CELLS // row_cells, 64))
 
 
 def _each_times(matrices: Floats, vectors: Floats) -> Floats:

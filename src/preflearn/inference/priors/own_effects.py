@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from preflearn.inference.numerics import linalg
+from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
 from preflearn.inference.observations.design import SiteCurvature
 from preflearn.support.arrays import Floats
 
@@ -28,7 +29,7 @@ class DenseEffects:
 
     def __init__(self, own: Floats, curvature: SiteCurvature) -> None:
         self._curvature, root = curvature, np.sqrt(own)
-        inner = root[:, None] * curvature.matrix.toarray() * root + np.eye(len(own))
+        inner = root[:, None] * curvature.dense() * root + np.eye(len(own))
         factor = linalg.cholesky(inner)
         self.log_determinant = linalg.log_determinant(factor)
         self.covariance = root[:, None] * linalg.mirrored(linalg.cholesky_inverse(factor)) * root
@@ -58,22 +59,24 @@ class PropagatedEffects:
 
     covariance = None
 
-    def __init__(self, own: Floats, curvature: SiteCurvature) -> None:
+    def __init__(self, own: Floats, curvature: SiteCurvature, rounds: int = _MOST_STEPS) -> None:
         self._own, self._curvature = own, curvature
         design, weight = curvature.design, curvature.precision
         self._gathered = curvature.diagonal
         #: For each end of each site, the variance of that end without the site.
         self._cavities: list[Floats] = []
         if design.second is not None:
-            messages = [weight, weight]
-            for _ in range(_MOST_STEPS):
-                precision = 1 / own + self._gathered
-                ends = zip(design.columns, messages, strict=True)
-                self._cavities = [1 / _positive(precision[end] - sent) for end, sent in ends]
+            messages, priors = [weight, weight], [(1 / own)[end] for end in design.columns]
+            for _ in range(rounds):
+                self._cavities = [
+                    1 / _positive(self._gathered[end] - sent + prior)
+                    for end, sent, prior in zip(design.columns, messages, priors, strict=True)
+                ]
                 messages = [weight / _positive(1 + weight * far) for far in self._cavities[::-1]]
                 ends = zip(design.columns, messages, strict=True)
                 gathered = np.add(*(np.bincount(end, sent, len(own)) for end, sent in ends))
-                change, self._gathered = np.abs(gathered - self._gathered) / precision, gathered
+                change = np.abs(gathered - self._gathered) / (1 / own + self._gathered)
+                self._gathered = gathered
                 if change.max(initial=0) < 1e-7:
                     break
         self._shrinkage = _positive(1 + own * self._gathered)
@@ -112,36 +115,24 @@ class PropagatedEffects:
             # H does not feel a column's level, which would take up the few digits there are.
             moves = ((block - block[:1]) / scale[:, None]).astype(np.float32)
             force = coupling @ moves
-            absorbed = _relax(scaled, force, np.abs(_dots(moves, force)).astype(np.float64))
+            energy = np.abs(np.einsum("ij,ij->j", moves, force))
+            absorbed = _relax(scaled, force, energy)
             remains[:, start : start + _COLUMNS] = block - scale[:, None] * absorbed
         return remains
 
 
 def _relax(matrix: Any, residual: Floats, energy: Floats) -> Floats:
-    """Solve for each column by conjugate gradients, until it can shed little more `energy`."""
-    solution, direction = np.zeros_like(residual), residual.copy()
-    remaining = _dots(residual, residual)
-    for _ in range(_MOST_STEPS):
-        if (remaining <= _ENERGY_TOLERANCE * (1 + np.maximum(energy, 0))).all():
-            break
-        image = matrix @ direction
-        length = remaining / np.maximum(_dots(direction, image), 1e-30)
-        energy = energy - length * remaining
-        residual -= np.multiply(image, length, out=image)
-        solution += np.multiply(direction, length, out=image)
-        previous, remaining = remaining, _dots(residual, residual)
-        direction *= remaining / np.maximum(previous, 1e-30)
-        direction += residual
-    return solution
+    """Solve for each column, until it can shed little more `energy`."""
+
+    def goal(_: Floats, gained: Floats) -> Floats:
+        return np.asarray(_ENERGY_TOLERANCE * (1 + np.maximum(energy - gained, 0)))
+
+    return conjugate_gradients(matrix.dot, np.asarray, residual, goal, _MOST_STEPS)[0]
 
 
 def own_effects(own: Floats, curvature: SiteCurvature) -> DenseEffects | PropagatedEffects:
     small = curvature.design.second is not None and 0 < len(own) <= _MOST_DENSE
     return DenseEffects(own, curvature) if small else PropagatedEffects(own, curvature)
-
-
-def _dots(left: Floats, right: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->j", left, right))
 
 
 def _positive(values: Floats) -> Floats:

@@ -1,40 +1,55 @@
 """Preference learning with a Gaussian process over the items' features."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.data.asked import Asked
-from preflearn.data.comparisons import Comparisons, table_of
+from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
+from preflearn.data.items import ItemTable
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
-from preflearn.data.ranking import Ranking
+from preflearn.data.rows import merged
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.covariance.built_in import Terms
+from preflearn.inference.covariance.inputs import Inputs
+from preflearn.inference.gp.encoded import encode_points
 from preflearn.inference.gp.fit import check_possible, finished, fit_gp
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
-from preflearn.inference.gp.sampled import SampledGP, diagnostics_of, sampler_notes
-from preflearn.inference.likelihoods.base import Likelihood, Probit, Robust, binary_likelihood
+from preflearn.inference.gp.sampled import diagnostics_of, sampler_notes
+from preflearn.inference.likelihoods.named import binary_likelihood
+from preflearn.inference.likelihoods.sigmoid import Probit
+from preflearn.inference.likelihoods.threshold import Robust
 from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.numerics import linalg
+from preflearn.inference.observations.in_parts import Sample
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.base import Inputs, PointBelief
-from preflearn.item_model import ItemQuery, PairQuery, count_comparisons, with_outcomes
+from preflearn.inference.observations.votes import Votes
+from preflearn.inference.posteriors.base import Chance
+from preflearn.item_model import ItemQuery, PairQuery
+from preflearn.items.effects import no_order_doubts
 from preflearn.items.gaussian_model import GaussianItemModel
-from preflearn.items.gp.parts import fit_on_parts
-from preflearn.items.gp.tables import dependence_notes, encode_items, grown_table
+from preflearn.items.gp.conditioning import (
+    condition_on_parts,
+    effective_sites,
+    needs_every_pair,
+    with_robust_errors,
+)
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.options import RandomState, as_generator
-from preflearn.support.progress import reporting
+from preflearn.support.progress import Progress, reporting
 
-#: Pairs with new items are predicted from one joint belief over at most this many items.
+#: Pairs with new items are predicted from one joint posterior over at most this many items.
 _JOINT_ITEMS = 1024
+_DAVIDSON_NOTE = "Davidson's ties extend the logistic likelihood, which takes the probit's place."
 
 
-class PreferenceGP(GaussianItemModel):
+class PreferenceGP(GaussianItemModel[LatentGP]):
     """Learn a utility function of the items' features from comparisons.
 
     Each item's score is the function at its features plus an effect of its own, so items that were
@@ -50,6 +65,11 @@ class PreferenceGP(GaussianItemModel):
     likelihood : "probit", "logistic", "step" or "robust"
         A gap `g` wins with chance `Phi(g / sqrt(2))` or `expit(g)`; or whenever it is positive; or
         whenever it is positive but for a share of errors, which is learned.
+    ties : "half" or "davidson"
+        Count a tie as half a win for each side, or model its chance. Davidson's model is the
+        logistic likelihood with ties, and takes the place of the probit.
+    order_effect : bool
+        Whether to fit an advantage for the item shown first, in comparisons that are `ordered`.
     inference : "auto", "laplace", "ep" or "mcmc"
         `"auto"` is Laplace, and expectation propagation for the step and robust likelihoods.
     prior_mean : function, optional
@@ -82,6 +102,8 @@ class PreferenceGP(GaussianItemModel):
         Each input column's share in the learned function. The shares sum to 1.
     error_rate_ : float
         Under the robust likelihood, the share of votes that go to the worse item.
+    effects_, order_effect_, order_effect_std_, tie_parameter_
+        As in `BradleyTerry`.
     log_evidence_ : float
     converged_ : bool
     diagnostics_ : Diagnostics
@@ -97,7 +119,6 @@ class PreferenceGP(GaussianItemModel):
 
     _uses_features = True
     _encoder: FeatureEncoder | None
-    _gp: LatentGP
 
     def __init__(
         self,
@@ -105,6 +126,8 @@ class PreferenceGP(GaussianItemModel):
         kernel: Any = "auto",
         ard: bool = True,
         likelihood: str = "probit",
+        ties: str = "half",
+        order_effect: bool = False,
         inference: str = "auto",
         prior_mean: Callable[[Any], Any] | None = None,
         n_inducing: int | str | None = "auto",
@@ -121,6 +144,8 @@ class PreferenceGP(GaussianItemModel):
         self.kernel = kernel
         self.ard = ard
         self.likelihood = likelihood
+        self.ties = ties
+        self.order_effect = order_effect
         self.inference = inference
         self.prior_mean = prior_mean
         self.n_inducing = n_inducing
@@ -136,38 +161,41 @@ class PreferenceGP(GaussianItemModel):
 
     def fit(self, comparisons: Comparisons | ComparisonParts, y: Any = None) -> Self:
         """Learn from comparisons with item features. `y`, if given, replaces their outcomes."""
-        if isinstance(comparisons, ComparisonParts):
-            refuse_outcomes(y)
-            fit_on_parts(self, comparisons)
-            return self
-        return self._fit(self._checked(comparisons, y))
+        options = GPOptions.of(self)
+        link = binary_likelihood(options.likelihood)
+        model = self._vote_model(link)
+        if model.link.smooth != link.smooth:
+            raise PreferenceDataError(
+                f"Davidson's ties extend the logistic likelihood, not the {self.likelihood} one. "
+                'Use likelihood="logistic", or ties="half".'
+            )
+        notes = (_DAVIDSON_NOTE,) if model.link.unit != link.unit else ()
+        with reporting(self.verbose) as progress:
+            if isinstance(comparisons, ComparisonParts):
+                refuse_outcomes(y)
+                with comparisons.opened(progress) as opened:
+                    table, size = opened.table, len(opened.table)
+                    tallied = opened.in_memory(needed_for=needs_every_pair(options, size))
+                    if tallied is None:
+                        sample = Sample.of(opened)
+                        votes = sample.votes(model)
+                        sites = votes.model.sites(merged(sample.plain, size, *votes.key), size)
+                        gp = self._learn(
+                            table, sites, partial(condition_on_parts, opened, votes), progress
+                        )
+                        return self._finish(
+                            table, votes.standing_in(gp.sites), gp, *notes, sample.note
+                        )
+                comparisons = tallied
+            checked = self._checked(comparisons, y)
+            table = table_of(checked)
+            votes = Votes.of(model, rows_of(checked), len(table))
 
-    def partial_fit(self, comparisons: Comparisons, y: Any = None) -> Self:
-        """Add comparisons, and any new items with them, keeping the hyperparameters.
+            def condition(*given: Any, progress: Progress) -> LatentGP:
+                return with_robust_errors(votes, LatentGP.fit(*given, progress=progress))
 
-        On a model that is not yet fitted, this is `fit`.
-        """
-        if not self.__sklearn_is_fitted__():
-            return self.fit(comparisons, y)
-        votes = with_outcomes(comparisons, y)
-        table, position = grown_table(self._table, table_of(votes))
-        first, second = position[votes.first_index], position[votes.second_index]
-        size = len(table)
-        sites = self._gp.sites.with_pairs(size, first, second, votes.outcome, votes.weight)
-        check_possible(sites)
-        inputs = self._gp.inputs
-        if size > len(inputs):
-            inputs = encode_items(table.features, size, self._encoder, self.prior_mean)
-        options, rng = GPOptions.of(self), as_generator(self.random_state, default=0)
-        groups = None if self._encoder is None else self._encoder.source
-        first_kernel = options.first_kernel(inputs.features, groups, Terms())
-        gp = finished(self._gp.updated(inputs, sites), options, first_kernel, rng)
-        self._asked = self._asked.extended(first, second, votes, size)
-        counts = np.pad(self._n_comparisons, (0, size - len(self._n_comparisons)))
-        np.add.at(counts, position, count_comparisons(votes))
-        self._keep(gp)
-        self._remember(table, counts, tuple(dict.fromkeys(self._notes + dependence_notes(votes))))
-        return self
+            gp = self._learn(table, effective_sites(votes), condition, progress)
+        return self._finish(table, votes, gp, *notes)
 
     def sample_proba(self, pairs: Any) -> Floats:
         """Give `(n_draws, m)` joint draws of the probability that the first item wins.
@@ -177,25 +205,25 @@ class PreferenceGP(GaussianItemModel):
         """
         query, rng = self._query_pairs(pairs), as_generator(self.random_state, default=0)
         scores = self._utility_draws(query.items, GPOptions.of(self).n_draws, rng)
-        gaps = scores[:, query.first] - scores[:, query.second]
+        gaps = scores[:, query.first] - scores[:, query.second] + self._shift(query)
         return self._likelihood().predict(gaps, np.zeros(len(query.first)))
 
     @property
     def diagnostics_(self) -> Diagnostics:
         check_is_fitted(self)
-        return diagnostics_of(self._gp)
+        return diagnostics_of(self._fit)
 
     @property
     def kernel_(self) -> Any:
         check_is_fitted(self)
-        return self._gp.kernel
+        return self._fit.kernel
 
     @property
     def relevance_(self) -> Floats:
         check_is_fitted(self)
         if self._encoder is None:
             return np.empty(0)
-        return self._gp.relevance(self._encoder.source, len(self._encoder.columns))
+        return self._fit.relevance(self._encoder.source, len(self._encoder.columns))
 
     @property
     def error_rate_(self) -> float:
@@ -204,44 +232,44 @@ class PreferenceGP(GaussianItemModel):
             raise AttributeError("Only likelihood='robust' has an error_rate_.")
         return likelihood.error_rate
 
-    def _fit(self, votes: Comparisons, condition: Callable[..., LatentGP] = LatentGP.fit) -> Self:
-        options, table = GPOptions.of(self), table_of(votes)
+    def _learn(
+        self, table: ItemTable, sites: Sites, condition: Callable[..., LatentGP], progress: Progress
+    ) -> LatentGP:
         encoder = self._new_encoder(table.features)
-        inputs = encode_items(table.features, len(table), encoder, self.prior_mean)
-        pairs = (votes.first_index, votes.second_index, votes.outcome, votes.weight)
-        sites = Sites.of_pairs(len(table), *pairs, binary_likelihood(options.likelihood))
-        groups = None if encoder is None else encoder.source
-        rng = as_generator(self.random_state, default=0)
-        with reporting(self.verbose) as progress:
-            gp = fit_gp(
-                inputs,
-                sites,
-                options,
-                terms=Terms(),
-                groups=groups,
-                rng=rng,
-                progress=progress,
-                condition=condition,
-            )
-        self._encoder, self._asked = encoder, Asked.of(votes)
-        self._keep(gp)
-        self._remember(table, count_comparisons(votes), gp.notes + dependence_notes(votes))
-        return self
+        gp = fit_gp(
+            self._encode(table.features, len(table), encoder),
+            sites,
+            GPOptions.of(self),
+            terms=Terms(),
+            groups=None if encoder is None else encoder.source,
+            rng=as_generator(self.random_state, default=0),
+            progress=progress,
+            condition=condition,
+        )
+        self._encoder = encoder
+        return gp
 
-    def _keep(self, gp: LatentGP) -> None:
-        self._gp, self.log_evidence_, self.converged_ = gp, gp.log_evidence, gp.converged
+    def _refit(self, table: ItemTable, votes: Votes) -> Self:
+        sites, inputs = effective_sites(votes), self._fit.inputs
+        check_possible(sites)
+        if len(table) > len(inputs):
+            inputs = self._encode(table.features, len(table), self._encoder)
+        options, rng = GPOptions.of(self), as_generator(self.random_state, default=0)
+        groups = None if self._encoder is None else self._encoder.source
+        first_kernel = options.first_kernel(inputs.features, groups, Terms())
+        gp = with_robust_errors(votes, self._fit.updated(inputs, sites))
+        return self._finish(table, votes, finished(gp, options, first_kernel, rng))
 
-    def _ranking(self, score: Floats, **fields: Any) -> Ranking:
-        return super()._ranking(score, notes=self._notes + sampler_notes(self._gp), **fields)
+    def _finish(self, table: ItemTable, votes: Votes, gp: LatentGP, *notes: str) -> Self:
+        gp = replace(gp, notes=gp.notes + notes)
+        return self._keep(table, votes, gp, gp.notes + sampler_notes(gp), no_order_doubts(votes))
 
-    def _interval(
-        self, draws: Floats, origin: int | None, level: float
-    ) -> tuple[Floats, Floats] | None:
-        if not isinstance(self._gp, SampledGP):
-            return None
-        zero = draws.mean(axis=1) if origin is None else draws[:, origin]
-        low, high = np.quantile(draws - zero[:, None], [(1 - level) / 2, (1 + level) / 2], axis=0)
-        return low, high
+    def _encode(
+        self, features: FeatureTable | None, size: int, encoder: FeatureEncoder | None
+    ) -> Inputs:
+        if features is None or encoder is None:
+            return Inputs(np.empty((size, 0)))
+        return encode_points(features, encoder, self.prior_mean)
 
     def _new_encoder(self, features: FeatureTable | None) -> FeatureEncoder | None:
         if features is not None:
@@ -253,15 +281,9 @@ class PreferenceGP(GaussianItemModel):
             )
         return None
 
-    def _belief(self) -> PointBelief:
-        return self._gp.fitted
-
-    def _likelihood(self) -> Likelihood:
-        return self._gp.likelihood
-
     def _inputs(self, query: ItemQuery) -> tuple[Inputs, Ints]:
         """Give the distinct items of a query, and where each of its items stands among them."""
-        fitted = self._gp.inputs
+        fitted = self._fit.inputs
         keys = np.where(query.known >= 0, query.known, len(fitted) + query.identity)
         _, rows, position = np.unique(keys, return_index=True, return_inverse=True)
         known = query.known[rows]
@@ -269,49 +291,47 @@ class PreferenceGP(GaussianItemModel):
         features, mean = fitted.features[known], fitted.prior_mean[known]
         if new.any() and query.features is not None and self._table.features is not None:
             given = query.features.take(rows[new]).aligned_with(self._table.features)
-            encoded = encode_items(given, len(given), self._encoder, self.prior_mean)
+            encoded = self._encode(given, len(given), self._encoder)
             features[new], mean[new] = encoded.features, encoded.prior_mean
         return Inputs(features, mean, known=known), position
 
-    def _is_blind(self, query: ItemQuery) -> bool:
-        """Say whether the query has new items with no features to score them from."""
-        lacking = query.features is None or self._encoder is None
-        return lacking and bool((query.known < 0).any())
+    def _needs_features(self, query: ItemQuery) -> bool:
+        """Say whether the query has new items, with features to score them from."""
+        has_features = query.features is not None and self._encoder is not None
+        return has_features and bool((query.known < 0).any())
 
-    def _own_variance(self) -> float:
-        """A new item without features may be like any fitted one."""
-        belief = self._belief()
-        return float(belief.mean.var() + belief.variance().mean())
-
-    def _utility(self, query: ItemQuery, with_variance: bool) -> tuple[Floats, Floats | None]:
-        if self._is_blind(query):
-            return super()._utility(query, with_variance)
+    def _utility(self, query: ItemQuery, return_std: bool) -> Floats | tuple[Floats, Floats]:
+        if not self._needs_features(query) and (return_std or (query.known < 0).any()):
+            return super()._utility(query, return_std)
         inputs, position = self._inputs(query)
-        mean, variance = self._gp.predict(inputs, with_variance=with_variance, centred=True)
-        return mean[position], None if variance is None else variance[position]
+        mean, variance = self._fit.predict(inputs, with_variance=return_std, centred=True)
+        if variance is None:
+            return mean[position]
+        return mean[position], np.sqrt(variance[position]) * self._widening(query)
 
-    def _chances(self, pairs: PairQuery) -> Floats:
-        likelihood, known = self._likelihood(), pairs.items.known
-        if (known >= 0).all():
-            first, second = known[pairs.first], known[pairs.second]
-            return self._belief().expected_outcome(likelihood, first, second)
-        if self._is_blind(pairs.items):
-            return super()._chances(pairs)
+    def _widening(self, query: ItemQuery) -> Floats | float:
+        robust = self._fit.robust
+        return 1.0 if robust is None else np.where(query.known < 0, 1, robust.factor[query.known])
+
+    def _expected(self, chance: Chance, pairs: PairQuery, shift: Floats) -> Floats:
+        if not self._needs_features(pairs.items):
+            return super()._expected(chance, pairs, shift)
         inputs, position = self._inputs(pairs.items)
         ends = position[np.stack([pairs.first, pairs.second])]
         width = len(pairs.first) if len(inputs) <= 3 * _JOINT_ITEMS else _JOINT_ITEMS // 2
-        chances = np.empty(len(pairs.first))
-        for start in range(0, len(chances), width):
-            block = slice(start, start + width)
+        chances = []
+        for block in linalg.blocks(len(pairs.first), width):
             rows, local = np.unique(ends[:, block], return_inverse=True)
-            belief = self._gp.at(inputs.take(rows))
-            chances[block] = belief.expected_outcome(likelihood, *local.reshape(2, -1))
-        return chances
+            first, second = local.reshape(2, -1)
+            chances.append(
+                self._fit.at(inputs.take(rows)).expected(chance, first, second, shift[block])
+            )
+        return np.concatenate(chances)
 
     def _utility_draws(self, query: ItemQuery, n_draws: int, rng: np.random.Generator) -> Floats:
-        if self._is_blind(query) or (query.known >= 0).all():
+        if not self._needs_features(query):
             return super()._utility_draws(query, n_draws, rng)
-        (inputs, position), fitted = self._inputs(query), self._gp.inputs
+        (inputs, position), fitted = self._inputs(query), self._fit.inputs
         assert inputs.known is not None
         new, size = inputs.known < 0, len(fitted)
         joint = Inputs(
@@ -319,9 +339,13 @@ class PreferenceGP(GaussianItemModel):
             np.concatenate([fitted.prior_mean, inputs.prior_mean[new]]),
             known=np.concatenate([np.arange(size), inputs.known[new]]),
         )
-        draws = self._gp.at(joint).draw(n_draws, rng)
-        column = np.where(new, size + np.cumsum(new) - 1, inputs.known)
-        return np.asarray(draws[:, column[position]] - draws[:, :size].mean(axis=1, keepdims=True))
+        posterior = self._fit.at(joint)
+        column = np.where(new, size + np.cumsum(new) - 1, inputs.known)[position]
+        moves = posterior.draw(n_draws, rng) - posterior.mean
+        moves = (moves[:, column] - moves[:, :size].mean(axis=1, keepdims=True)) * self._widening(
+            query
+        )
+        return np.asarray(moves + posterior.mean[column] - posterior.mean[:size].mean())
 
     def _prior_draws(
         self, features: Any, items: Any, n_draws: int, rng: np.random.Generator
@@ -330,7 +354,7 @@ class PreferenceGP(GaussianItemModel):
             raise PreferenceDataError("Before fit, the prior can be drawn only at given features.")
         options, table = GPOptions.of(self), FeatureTable.of(features)
         encoder = FeatureEncoder.fit(table, standardize=self.standardize)
-        inputs = encode_items(table, len(table), encoder, self.prior_mean)
+        inputs = self._encode(table, len(table), encoder)
         nothing = Sites.of_points(np.ones(len(table)), np.zeros(len(table)), Probit())
         gp = fit_gp(inputs, nothing, options, terms=Terms(), groups=encoder.source, rng=rng)
         return gp.fitted.draw(n_draws, rng)

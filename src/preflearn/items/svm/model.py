@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from preflearn.data.comparisons import Comparisons, table_of
 from preflearn.data.encoding import FeatureEncoder
-from preflearn.data.ranking import Ranking
+from preflearn.data.ranking import Ranking, build_ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.item_model import ItemModel, ItemQuery, count_comparisons, two_columns
 from preflearn.items.svm.solver import Contests, solve
@@ -144,7 +144,14 @@ class RankSVM(ItemModel):
         """Rank the items. Scores are margins, relative to the average item or to `reference`."""
         index = self._reference_index(reference)
         scores = self._scores if index is None else self._scores - self._scores[index]
-        return self._ranking(scores, scale="margin", level=level)
+        return build_ranking(
+            self._table,
+            scores,
+            scale="margin",
+            n_comparisons=self._n_comparisons,
+            notes=self._notes,
+            level=level,
+        )
 
     def _score(self, query: ItemQuery) -> Floats:
         new = query.known < 0

@@ -4,20 +4,22 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.comparisons import Comparisons, table_of
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
-from preflearn.item_model import ItemModel, count_comparisons, two_columns
+from preflearn.inference.posteriors.sampled import DrawnScores
+from preflearn.item_model import ItemModel, Scores, count_comparisons, prior_items, two_columns
 from preflearn.structure.aspects import buffet
 from preflearn.structure.aspects import given as aspect_fit
 from preflearn.structure.aspects.buffet import AspectDraws, BuffetSampler
 from preflearn.structure.aspects.given import AspectWeights, BradleyTerryTest
 from preflearn.structure.aspects.matrix import read_aspects
 from preflearn.structure.aspects.rule import count_wins, leads, sharing
-from preflearn.structure.scores import Scores, notes_on, prior_items
+from preflearn.structure.shared import notes_on
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.options import RandomState, as_generator, check_between, check_count
 from preflearn.support.progress import reporting
@@ -182,9 +184,8 @@ class EliminationByAspects(ItemModel):
         Scores are relative to the average item or to `reference`. An interval holds the truth with
         probability `level`.
         """
-        origin = self._reference_index(reference)
-        fields = {"scale": "logit", "n_comparisons": self._n_comparisons, "notes": self._notes}
-        return self._scores().ranking(self._table, level, origin, **fields)
+        check_is_fitted(self)
+        return self._ranking(self._scores().posterior, level, reference, "logit")
 
     def predict_proba(self, pairs: Any) -> Floats:
         """Give `(m, 2)` probabilities; column 1 is that of the first item being chosen.
@@ -247,7 +248,7 @@ class EliminationByAspects(ItemModel):
 
     def _scores(self) -> Scores:
         draws = self._source.drawn_scores
-        return Scores(self._source.scores, draws, draws.var(axis=1))
+        return Scores(DrawnScores(self._source.scores, draws), draws.var(axis=1))
 
     def _positions(self, pairs: Any) -> tuple[Ints, Ints]:
         query = self._query_pairs(pairs)

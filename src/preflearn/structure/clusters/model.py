@@ -14,14 +14,22 @@ from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
-from preflearn.item_model import ItemModel, count_comparisons, two_columns, with_outcomes
+from preflearn.inference.posteriors.sampled import DrawnScores
+from preflearn.item_model import (
+    ItemModel,
+    Scores,
+    count_comparisons,
+    prior_items,
+    two_columns,
+    with_outcomes,
+)
 from preflearn.structure.clusters.answers import gather_answers
 from preflearn.structure.clusters.draws import ClusterDraws
 from preflearn.structure.clusters.judges import by_judge
 from preflearn.structure.clusters.partition import Partitions, point_partition
 from preflearn.structure.clusters.placement import place_judges
 from preflearn.structure.clusters.sampler import MOST_CLUSTERS, ClusterPrior, ClusterSampler
-from preflearn.structure.scores import Scores, in_blocks, notes_on, prior_items
+from preflearn.structure.shared import in_blocks, notes_on
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.memory import check_memory
 from preflearn.support.options import RandomState, as_generator, check_count
@@ -198,12 +206,10 @@ class JudgeClusters(ItemModel):
         Scores are on the probit scale, relative to the average item or to `reference`. An interval
         holds the truth with probability `level`.
         """
-        origin = self._reference_index(reference)
+        check_is_fitted(self)
         scores, members = self._scores(judge, cluster)
         counts = self._n_comparisons_by_judge[members].sum(axis=0)
-        return scores.ranking(
-            self._table, level, origin, scale="probit", n_comparisons=counts, notes=self._notes
-        )
+        return self._ranking(scores.posterior, level, reference, "probit", counts)
 
     def predict_proba(self, pairs: Any) -> Floats:
         """Give `(m, 2)` probabilities; column 1 is that of the first item winning.
@@ -329,7 +335,9 @@ class JudgeClusters(ItemModel):
             shares = np.random.default_rng(0).standard_gamma(draws.sizes)
             taste, expected = draws.mean_centre(shares), draws.mean_centre(draws.sizes)
         mean = draws.utilities(expected).mean(axis=0)
-        return Scores(mean, draws.utilities(taste), np.square(taste).mean(axis=1)), members
+        return Scores(
+            DrawnScores(mean, draws.utilities(taste)), np.square(taste).mean(axis=1)
+        ), members
 
 
 def draws_of(model: JudgeClusters) -> ClusterDraws:

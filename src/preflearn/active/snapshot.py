@@ -1,28 +1,22 @@
 """What choosing and stopping need to know of a fitted model."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 from scipy.special import xlogy
 from sklearn.utils.validation import check_is_fitted
 
+from preflearn.data.asked import Asked
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.contracts import Belief
-from preflearn.inference.likelihoods.base import Threshold
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.posteriors.base import Posterior
 from preflearn.item_model import fitted_table
-from preflearn.items.gaussian_model import GaussianItemModel
+from preflearn.items.gaussian_model import GaussianItemModel, fitted_state
 from preflearn.support.arrays import Names
-
-PROBIT_NOISE = 2.0
-# The probit with the logistic curve's slope at zero.
-_LOGISTIC_NOISE = 8 / math.pi
-# A step has no noise. It gets a little, so that two equal items are worth no question.
-_STEP_NOISE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Opinion:
+class Snapshot:
     """A model's state at one moment, which later fits leave as it is.
 
     Attributes
@@ -35,8 +29,9 @@ class Opinion:
         How much better the model explains the votes than coin flips do.
     """
 
-    belief: Belief
+    posterior: Posterior
     names: Names
+    asked: Asked
     noise: float
     n_votes: float
     log_bayes_factor: float
@@ -53,24 +48,19 @@ class Opinion:
             msg="This %(name)s is not fitted. To start with no answers, fit it on "
             "Comparisons([], [], items=...).",
         )
-        n_votes = float(model._n_comparisons.sum() / 2)
+        posterior, sites, votes = fitted_state(model)
         return cls(
-            belief=model._belief(),
+            posterior=posterior,
             names=fitted_table(model).shown_names,
-            noise=_noise(model),
-            n_votes=n_votes,
-            log_bayes_factor=model.log_evidence_ - _log_likelihood_of_coins(model, n_votes),
+            asked=votes.asked,
+            noise=sites.likelihood.probit_variance,
+            n_votes=float(votes.counts.sum() / 2),
+            log_bayes_factor=model.log_evidence_ - _log_likelihood_of_coins(sites),
         )
 
 
-def _noise(model: GaussianItemModel) -> float:
-    if isinstance(model._likelihood(), Threshold):
-        return _STEP_NOISE
-    return _LOGISTIC_NOISE if model.get_params()["likelihood"] == "logistic" else PROBIT_NOISE
-
-
-def _log_likelihood_of_coins(model: GaussianItemModel, n_votes: float) -> float:
+def _log_likelihood_of_coins(sites: Sites) -> float:
     """Where a tie is an outcome of its own, the coins tie as often as the judges did."""
-    n_ties = model._asked.tie_weight if model.get_params().get("ties") == "davidson" else 0.0
+    n_votes, n_ties = sites.weight.sum(), 0.0 if sites.tied is None else sites.tied.sum()
     n_decided, total = max(n_votes - n_ties, 0.0), n_votes or 1.0
     return float(xlogy(n_ties, n_ties / total) + xlogy(n_decided, n_decided / total / 2))

@@ -7,20 +7,19 @@ comes from a sample of the pairs.
 
 from collections import deque
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from preflearn.data.asked import Asked
 from preflearn.data.parts import OpenParts, Part
-from preflearn.data.rows import Rows
-from preflearn.inference.contracts import Curvature, Expansion
-from preflearn.inference.likelihoods.davidson import Davidson
-from preflearn.inference.observations.design import Design
-from preflearn.inference.priors.laplacian import Laplacian, ScorePrecision
-from preflearn.items.leaderboard.tallies import Tallies
-from preflearn.items.leaderboard.vote_model import VoteModel
+from preflearn.data.rows import Key, Rows
+from preflearn.inference.contracts import Bordered, Curvature, Expansion
+from preflearn.inference.observations.design import Design, SiteCurvature
+from preflearn.inference.observations.sites import JointSites, Sites
+from preflearn.inference.observations.votes import VoteModel, Votes
+from preflearn.inference.priors.scores import ScoreSystem
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.shards import Shards
 
@@ -37,14 +36,14 @@ _ROUGH_ROUNDS, _FINE_ROUNDS = 4, 20
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Rows drawn from all parts: as they were (`plain`), and weighted to stand for the rest.
+    """Rows drawn from all parts: as they were (`plain`), and `weighted` to stand for the rest.
 
     One item beats another by a chain of sampled votes if it does so by any votes.
     """
 
     plain: Rows
-    tallies: Tallies
-    n_comparisons: Floats
+    weighted: Rows
+    counts: Floats
 
     @classmethod
     def of(cls, opened: OpenParts) -> "Sample":
@@ -62,8 +61,12 @@ class Sample:
             missed = [piece for found in parts.gather(_bridges, label, known) for piece in found]
             rows = Rows.joined([rows, *missed])
             chance = np.pad(chance, (0, len(rows.first) - len(chance)), constant_values=1)
-        weighted = Tallies.of(replace(rows, weight=rows.weight / chance), size)
-        return cls(rows, weighted.merged(), counts)
+        return cls(rows, replace(rows, weight=rows.weight / chance), counts)
+
+    def votes(self, model: VoteModel, *also_by: Key) -> Votes:
+        size = len(self.counts)
+        votes = Votes.of(model, self.weighted, size, *also_by)
+        return replace(votes, counts=self.counts, asked=Asked.nothing(size))
 
     @property
     def note(self) -> str:
@@ -74,63 +77,78 @@ class Sample:
 
 
 class PartsLikelihood:
-    """The observations of all parts, for Newton's method."""
+    """The observations of all parts, for Newton's method, and the sites of their `sample`.
 
-    def __init__(self, model: VoteModel, parts: Shards, sample: Tallies) -> None:
-        self._model, self._parts, self._sample = model, parts, sample
+    The latent values are those of the items `seen` among `size`, and the effects follow them.
+    """
+
+    def __init__(
+        self, model: VoteModel, parts: Shards, sample: Sites, seen: Ints, size: int
+    ) -> None:
+        self._model, self._parts, self.sample = model, parts, sample
+        self._seen, self._size = seen, size
         self._last: _Pass | None = None
-        self._sampled: tuple[Floats, Curvature] | None = None
+        self._sampled: tuple[Floats, Bordered] | None = None
         self._secants: deque[tuple[Floats, Floats]] = deque(maxlen=_SECANTS)
 
-    def expand(self, latent: Floats) -> Expansion[Curvature]:
+    def expand(self, latent: Floats) -> Expansion[Bordered]:
         whole = self._pass_at(latent)
-        curvature = _Corrected(self._sampled_curvature(whole), tuple(self._secants))
+        curvature = self._sampled_curvature(whole)
+        for step, change in self._secants:  # BFGS mends it along the steps taken so far
+            guess = curvature.times(step)
+            if min(true := float(step @ change), guessed := float(step @ guess)) > 1e-9:
+                curvature = _plus(_plus(curvature, change, 1 / true), guess, -1 / guessed)
         return Expansion(whole.height, whole.gradient, curvature)
 
-    def stand_in(self, latent: Floats) -> Tallies:
+    def stand_in(self, scores: Floats, effects: Floats) -> Sites:
         """Give votes on the sampled pairs that say of each score what all the parts say.
 
-        At `latent`, they have the same gradient and the same diagonal of the curvature. So they
+        At this point, they have the same gradient and the same diagonal of the curvature. So they
         give the covariance, and later answers can be added to them.
         """
-        model, design, whole = self._model, self._sample.design, self._pass_at(latent)
-        likelihood, gaps = model.likelihood(latent), model.gaps(self._sample, latent)
-        one, zero = np.ones(len(gaps)), np.zeros(len(gaps))
-        win, loss = (likelihood.derivatives(gaps, result, one) for result in (one, zero))
+        sites, whole = self.sample.given(effects), self._pass_at(np.concatenate([scores, effects]))
+        design, one = sites.design, np.ones(len(sites))
+        win, loss = (
+            replace(sites, outcome=y * one, weight=one).derivatives(scores) for y in (1, 0)
+        )
         reach = np.maximum(win.slope - loss.slope, 1e-300)
         expected = -loss.slope / reach
         unit = expected * win.precision + (1 - expected) * loss.precision
-        weight = self._sample.weight
-        weight = weight * _balancing(design, weight * unit, whole.information, _FINE_ROUNDS)
+        weight = sites.weight * _balancing(
+            design, sites.weight * unit, whole.information, _FINE_ROUNDS
+        )
         # Spread the exact gradient over the pairs as a current through their precisions.
         leak = 1e-9 * float(whole.information.mean())
-        network = ScorePrecision(Laplacian(design, weight * unit), leak)
-        potential = network.solve(whole.gradient[: design.size, None], 1e-10)[:, 0]
+        network = ScoreSystem(leak, SiteCurvature(design, weight * unit))
+        potential = network.covariance_times(whole.gradient[: design.size], 1e-10)
         outcome = np.clip(expected + unit * design.times(potential) / reach, 0, 1)
-        ties = self._sample.tie_weight
-        if isinstance(likelihood, Davidson):
-            ties = float(weight @ likelihood.chances(gaps)[1])
-        return replace(self._sample, outcome=outcome, weight=weight, tie_weight=ties)
+        sites = replace(sites, outcome=outcome, weight=weight)
+        if own := sites.own_terms(scores):  # as many ties as expected
+            return replace(sites, tied=sites.tied - own.slope)  # type: ignore[operator]
+        return sites
 
-    def _sampled_curvature(self, whole: "_Pass") -> Curvature:
+    def _sampled_curvature(self, whole: "_Pass") -> Bordered:
         """Give the sample's curvature, reweighted to this information or to one that is near."""
         if self._sampled is not None:
             information, curvature = self._sampled
             if np.abs(whole.information - information).sum() <= _DRIFT * information.sum():
                 return curvature
-        precision = self._model.derivatives(self._sample, whole.latent).precision
-        factor = _balancing(self._sample.design, precision, whole.information, _ROUGH_ROUNDS)
-        votes = replace(self._sample, weight=factor * self._sample.weight)
-        curvature = self._model.expand(votes, whole.latent).curvature
+        scores, effects = np.split(whole.latent, [len(self._seen)])
+        precision = self.sample.given(effects).derivatives(scores).precision
+        factor = _balancing(self.sample.design, precision, whole.information, _ROUGH_ROUNDS)
+        curvature = JointSites(self.sample.scaled(factor)).expand(whole.latent).curvature
         self._sampled = whole.information, curvature
         return curvature
 
     def _pass_at(self, latent: Floats) -> "_Pass":
-        last, size = self._last, self._sample.design.size
+        last, seen, size = self._last, self._seen, self._size
         if last is not None and np.array_equal(latent, last.latent):
             return last
-        total = sum(self._parts.gather(_slopes, self._model, latent, size), np.zeros(1))
-        self._last = found = _Pass(latent, float(total[0]), total[1:-size], total[-size:])
+        places = np.concatenate([seen, size + np.arange(len(latent) - len(seen))])
+        padded = np.zeros(size + len(latent) - len(seen))
+        padded[places] = latent
+        total = sum(self._parts.gather(_slopes, self._model, padded, size), np.zeros(1))
+        self._last = found = _Pass(latent, float(total[0]), total[1:][places], total[-size:][seen])
         if last is not None:
             self._secants.append((latent - last.latent, last.gradient - found.gradient))
         return found
@@ -156,50 +174,43 @@ def _balancing(design: Design, precision: Floats, wanted: Floats, rounds: int) -
 
 
 @dataclass(frozen=True, eq=False)
-class _Corrected:
-    """A sampled curvature, mended by BFGS along the steps taken so far."""
+class _RankOneMore:
+    """A curvature plus `factor * direction direction'`, which its diagonal ignores."""
 
-    sampled: Curvature
-    secants: tuple[tuple[Floats, Floats], ...]
+    base: Curvature
+    direction: Floats
+    factor: float
 
     @property
     def diagonal(self) -> Floats:
-        return self.sampled.diagonal
+        return self.base.diagonal
 
     def times(self, vectors: Floats) -> Floats:
-        return self._times(vectors, self._terms)
+        added = np.multiply.outer(self.direction, self.factor * (self.direction @ vectors))
+        return np.asarray(self.base.times(vectors) + added)
 
-    @cached_property
-    def _terms(self) -> list[tuple[Floats, float]]:
-        terms: list[tuple[Floats, float]] = []
-        for step, change in self.secants:
-            guess = self._times(step, terms)
-            if min(true := float(step @ change), guessed := float(step @ guess)) > 1e-9:
-                terms += [(change, 1 / true), (guess, -1 / guessed)]
-        return terms
 
-    def _times(self, vectors: Floats, terms: list[tuple[Floats, float]]) -> Floats:
-        product = self.sampled.times(vectors)
-        for direction, factor in terms:
-            product += np.multiply.outer(direction, factor * (direction @ vectors))
-        return product
+def _plus(curvature: Bordered, direction: Floats, factor: float) -> Bordered:
+    scores, effects = np.split(direction, [len(curvature.border)])
+    return Bordered(
+        _RankOneMore(curvature.inner, scores, factor),
+        curvature.border + factor * np.outer(scores, effects),
+        curvature.corner + factor * np.outer(effects, effects),
+    )
 
 
 def _count(part: Part, size: int) -> Floats:
-    return sum(
-        (Tallies.of(rows, size).n_comparisons() for rows in part.chunks(size)), np.zeros(size)
-    )
+    return sum((rows.degrees(size) for rows in part.chunks(size)), np.zeros(size))
 
 
 def _slopes(part: Part, model: VoteModel, latent: Floats, size: int) -> Floats:
     """Give the log likelihood, its gradient and the scores' information, end to end."""
     total = np.zeros(1 + len(latent) + size)
     for rows in part.chunks(size):
-        votes = Tallies.of(rows, size)
-        local = model.expand(votes, latent)
+        local = JointSites(model.sites(rows, size)).expand(latent)
         total[0] += local.log_likelihood
         total[1:-size] += local.gradient
-        total[-size:] += votes.design.degrees(local.curvature.laplacian.precision)
+        total[-size:] += local.curvature.inner.diagonal
     return total
 
 

@@ -1,0 +1,45 @@
+"""The effects that a model fitted beside the scores."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from preflearn.data.result_table import ResultTable
+from preflearn.support.arrays import Floats, Names
+from preflearn.support.text_table import TextTable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Effects(ResultTable):
+    """What one unit of each covariate, or being shown first (`"order"`), adds to an item's score.
+
+    Attributes
+    ----------
+    names, effect, std
+        Each effect, on the scale of the scores, and its standard error.
+    low, high
+        Its 95% interval.
+    """
+
+    names: Names
+    effect: Floats
+    std: Floats
+    low: Floats
+    high: Floats
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def _columns(self) -> dict[str, Any]:
+        fields = ("effect", "std", "low", "high")
+        return {"name": self.names, **{field: getattr(self, field) for field in fields}}
+
+    def _text(self, most: int | None) -> TextTable:
+        columns = {
+            "name": list(self.names),
+            "effect": [f"{effect:.4g}" for effect in self.effect],
+            "std": [f"{std:.4g}" for std in self.std],
+            "95% interval": [
+                f"{a:.4g} to {b:.4g}" for a, b in zip(self.low, self.high, strict=True)
+            ],
+        }
+        return TextTable({key: cells[:most] for key, cells in columns.items()}, left=("name",))

@@ -1,0 +1,138 @@
+"""What effects and dependent votes add to any posterior."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from preflearn.inference.numerics import linalg
+from preflearn.inference.posteriors.base import Chance, Posterior
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.stored import stored
+
+
+@stored("robustness")
+@dataclass(frozen=True, eq=False)
+class Robustness:
+    """For each item: a factor on its standard error, and what Student's interval needs.
+
+    `share` of its variance was estimated from clusters, with `freedom` degrees of freedom.
+    """
+
+    factor: Floats
+    share: Floats
+    freedom: Floats
+
+    def quantile(self, level: float, origin: int | None) -> Floats:
+        share, freedom, tail = self.share, self.freedom, 0.5 + level / 2
+        if origin is not None:
+            share, freedom = (share + share[origin]) / 2, np.minimum(freedom, freedom[origin])
+        return np.asarray(np.maximum(stdtrit(freedom, tail) * np.sqrt(share), ndtri(tail)))
+
+
+class Wrapped(Posterior):
+    """Another posterior, with the same mean and a larger covariance."""
+
+    def __init__(self, base: Posterior) -> None:
+        self.base, self.mean = base, base.mean
+
+    @property
+    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.base.notes
+
+    def expected(
+        self,
+        chance: Chance,
+        first: Ints,
+        second: Ints | None = None,
+        shift: Floats | float = 0.0,
+        extra: Floats | float = 0.0,
+    ) -> Floats:
+        assert second is not None
+        added = self.gap_variance(first, second) - self.base.gap_variance(first, second)
+        return self.base.expected(chance, first, second, shift, extra + added)
+
+
+class Coupled(Wrapped):
+    """The covariance of `base`, plus `loadings loadings'`."""
+
+    def __init__(self, base: Posterior, loadings: Floats) -> None:
+        super().__init__(base)
+        self.loadings = loadings
+
+    def marginal_variance(self) -> Floats:
+        return self.base.marginal_variance() + linalg.row_squares(self.loadings)
+
+    def with_own_average(self) -> Floats:
+        return np.asarray(self.base.with_own_average() + self.loadings @ self.loadings.mean(axis=0))
+
+    def covariance_with_average(self, fitted: Self) -> Floats:
+        shared = self.loadings @ fitted.loadings.mean(axis=0)
+        return np.asarray(self.base.covariance_with_average(fitted.base) + shared)
+
+    def gap_variance(self, first: Ints, second: Ints) -> Floats:
+        added = linalg.gap_squares(self.loadings, first, second)
+        return self.base.gap_variance(first, second) + added
+
+    def variance_from(self, origin: int) -> Floats:
+        added = linalg.row_squares(self.loadings - self.loadings[origin])
+        return self.base.variance_from(origin) + added
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        return self.base.covariance_times(vectors) + self.loadings @ (self.loadings.T @ vectors)
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        draws = self.base.draw(n_draws, rng)
+        draws += rng.standard_normal((n_draws, self.loadings.shape[1])) @ self.loadings.T
+        return draws
+
+    def interval(
+        self, score: Floats, std: Floats, draws: Floats, origin: int | None, level: float
+    ) -> tuple[Floats, Floats]:
+        return self.base.interval(score, std, draws, origin, level)
+
+
+class Widened(Wrapped):
+    """D S D, for the covariance S of the centred scores and the factors D of `robust`."""
+
+    def __init__(self, base: Posterior, robust: Robustness) -> None:
+        super().__init__(base)
+        self.robust, self._variance = robust, base.variance()
+
+    def marginal_variance(self) -> Floats:
+        return self.robust.factor**2 * self._variance
+
+    def with_own_average(self) -> Floats:
+        return np.zeros(len(self.mean))
+
+    def gap_variance(self, first: Ints, second: Ints) -> Floats:
+        return self._gaps(self.base.gap_variance(first, second), first, second)
+
+    def variance_from(self, origin: int) -> Floats:
+        return self._gaps(self.base.variance_from(origin), slice(None), origin)
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        scaled = self.robust.factor[:, None] * vectors
+        product = self.base.covariance_times(scaled - scaled.mean(axis=0))
+        return np.asarray(self.robust.factor[:, None] * (product - product.mean(axis=0)))
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        draws = self.base.draw(n_draws, rng) - self.mean
+        draws -= draws.mean(axis=1, keepdims=True)
+        return self.mean + self.robust.factor * draws
+
+    def interval(
+        self, score: Floats, std: Floats, draws: Floats, origin: int | None, level: float
+    ) -> tuple[Floats, Floats]:
+        margin = self.robust.quantile(level, origin) * std
+        return score - margin, score + margin
+
+    def _gaps(self, plain: Floats, first: Any, second: Any) -> Floats:
+        a, b = self.robust.factor[first], self.robust.factor[second]
+        uneven = (a - b) * (a * self._variance[first] - b * self._variance[second])
+        return np.asarray(np.maximum(a * b * plain + uneven, 0))
+
+
+def coupled(base: Posterior, loadings: Floats) -> Posterior:
+    return Coupled(base, loadings) if loadings.shape[1] else base

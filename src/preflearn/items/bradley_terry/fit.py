@@ -1,0 +1,172 @@
+"""Votes under the prior of scores without features: which method to use, and what to note."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from preflearn.data.parts import OpenParts
+from preflearn.data.rows import merged
+from preflearn.errors import PreferenceDataError
+from preflearn.inference.likelihoods.sigmoid import Logistic
+from preflearn.inference.methods.approximation import Approximation, Start, find_mode, propagate
+from preflearn.inference.methods.ep import Messages
+from preflearn.inference.methods.sandwich import Sandwich
+from preflearn.inference.numerics import linalg
+from preflearn.inference.observations.design import SiteCurvature
+from preflearn.inference.observations.in_parts import TOLERANCE, PartsLikelihood, Sample
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.observations.votes import Votes
+from preflearn.inference.posteriors.base import Posterior
+from preflearn.inference.posteriors.scores import ScorePosterior
+from preflearn.inference.posteriors.widened import Robustness, coupled
+from preflearn.inference.priors.effects import Spread
+from preflearn.inference.priors.scores import ScorePrior, ScoreSystem
+from preflearn.items.bradley_terry import notes as say
+from preflearn.items.bradley_terry.scale import learn_scale
+from preflearn.support.arrays import Bools, Floats, Names
+from preflearn.support.progress import Progress, silent
+from preflearn.support.stored import NOT_STORED, stored
+
+#: Where the median item has fewer comparisons, the posterior is too skewed for Laplace.
+_THIN = 15
+#: As a share of each gap's standard error.
+_EP_TOLERANCE = 1e-3
+
+
+@stored("score-fit")
+@dataclass(frozen=True, eq=False)
+class ScoreFit:
+    """The `mean` scores, and the Gaussian sites: `precision` and, under EP alone, `shift`."""
+
+    sites: Sites
+    ridge: float
+    mean: Floats
+    precision: Floats
+    shift: Floats | None
+    spread: Spread
+    robust: Robustness | None
+    log_evidence: float
+    converged: bool
+    solved: ScoreSystem | None = field(default=None, metadata=NOT_STORED)
+
+    @cached_property
+    def fitted(self) -> Posterior:
+        curvature = SiteCurvature(self.sites.design, self.precision)
+        system = self.solved or ScoreSystem(self.ridge, curvature)
+        return coupled(ScorePosterior(self.mean, system), self.spread.latent)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Votes and a prior `scale`, which is `None` for a flat prior and `"auto"` to learn it."""
+
+    votes: Votes
+    names: Names
+    scale: float | str | None
+    progress: Progress = silent
+
+    def fit(self, previous: ScoreFit | None = None) -> tuple[ScoreFit, list[str]]:
+        """Give the fit and its notes. EP starts from a `previous` fit of most of the votes."""
+        votes, sites, counts = self.votes, self.sites, self.votes.counts
+        typical = np.median(counts[counts > 0]) if votes.rows else math.inf
+        if self.scale is None or typical >= _THIN:
+            return self._finish(self._solve(sites, Start()), [])
+        if not votes.model.order_effect:
+            rows = merged(votes.rows, len(counts), *votes.model.key)
+            sites = replace(
+                votes.model.sites(rows, len(counts)), effect_precision=sites.effect_precision
+            )
+        start = Start()
+        if previous is not None and 5 * len(previous.sites) >= 4 * len(sites):
+            latent = np.pad(previous.mean, (0, len(counts) - len(previous.mean)))
+            sites, sent = sites.given(previous.sites.effects), None
+            if previous.shift is not None:
+                sent = Messages(previous.precision, previous.shift)
+                sent = sent.carried_to(previous.sites.design, sites, latent)
+            start = Start(latent, sent or Messages.at(sites, latent))
+        note = "Items have few votes, so the fit is by expectation propagation (EP)."
+        return self._finish(self._solve(sites, start, ep=True), [note])
+
+    def fit_in_parts(self, opened: OpenParts, sample: Sample) -> tuple[ScoreFit, list[str]]:
+        """Fit comparisons that are too many to merge, starting from the fit to a sample of them."""
+        size, model = len(self.names), replace(self.votes.model, link=self.sites.likelihood)
+        pilot = replace(self, votes=Votes.of(model, sample.plain, size, "ordered"), scale="auto")
+        rough = pilot._solve(pilot.votes.sites(), Start())
+        everything = PartsLikelihood(model, opened.parts, self.sites, np.arange(size), size)
+        found = self._solve(
+            self.sites, rough.start, rough.system.ridge**-0.5, everything=everything
+        )
+        stand_in = everything.stand_in(found.mean, found.sites.effects)
+        found = found.with_sites(ScorePrior(size, found.system.ridge), stand_in)
+        return self._finish(found, [sample.note], say.order_bias_note(pilot.votes, rough))
+
+    @cached_property
+    def sites(self) -> Sites:
+        """The votes' sites. Under a flat prior, those that have no finite fit are refused."""
+        votes, sites = self.votes, self.votes.sites()
+        if self.scale is not None:
+            return sites
+        say.check_finite_maximum(votes.rows, votes.counts, self.names)
+        if not votes.rows.tie_weight.any() and sites.tied is not None:
+            # Without a tie, the likelihood is highest where ties are impossible.
+            sites = replace(votes.model, link=Logistic()).sites(votes.rows, len(self.names))
+        kept = np.pad(self.confounded, (0, len(sites.likelihood.effects)))
+        return replace(sites, effect_precision=kept * sites.effect_precision)
+
+    @cached_property
+    def confounded(self) -> Bools:
+        return say.confounded_columns(self.votes.sites())
+
+    def _solve(
+        self,
+        sites: Sites,
+        start: Start,
+        guess: float = 1.0,
+        *,
+        ep: bool = False,
+        everything: PartsLikelihood | None = None,
+    ) -> Approximation:
+        size, progress = sites.design.size, self.progress
+
+        def fit(scale: float, start: Start, rough: bool = False) -> Approximation:
+            prior = ScorePrior(size, scale**-2)
+            if ep and start.messages is not None:
+                return propagate(prior, sites, start, _EP_TOLERANCE, progress)
+            tolerance = 0.01 * size if rough or ep else TOLERANCE if everything else 1e-12
+            mode = find_mode(prior, sites, start, tolerance, progress, everything)
+            return fit(scale, replace(mode.start, messages=mode.messages)) if ep else mode
+
+        if isinstance(self.scale, str):
+            return learn_scale(fit, fit(guess, start, rough=True))
+        return fit(self.scale or math.inf, start)
+
+    def _finish(
+        self, found: Approximation, notes: list[str], order_bias: list[str] | None = None
+    ) -> tuple[ScoreFit, list[str]]:
+        votes, sites, system, spread = self.votes, found.sites, found.system, found.joint.spread
+        total, size = float(sites.weight.sum()), len(self.names)
+        if (
+            (linalg.row_squares(spread.effects) * total > 1e9) & (sites.effect_precision == 0)
+        ).any():
+            raise PreferenceDataError(
+                "Maximum likelihood has no finite order effect or tie parameter for these votes, "
+                f"as when the first item always wins or every vote is a tie. {say.USE_A_PRIOR}"
+            )
+        schwarz = found.log_joint - (size + len(sites.effects) - 1) * math.log(max(total, 1)) / 2
+        mean, robust = found.mean - found.mean.mean(), None
+        if votes.dependent is not None:
+            plain, sandwich = ScorePosterior(mean, system), Sandwich.of(votes, sites, mean)
+            spread, robust = sandwich.widen(
+                plain, found.joint.curvature, spread, sites.effect_precision
+            )
+        fit = ScoreFit(
+            *(sites, system.ridge, mean, found.curvature.precision),
+            found.messages.shift if found.propagation else None,
+            *(spread, robust, found.log_evidence if system.ridge else schwarz),
+            bool(found.converged),
+            system,
+        )
+        order_bias = say.order_bias_note(votes, found) if order_bias is None else order_bias
+        return fit, [*say.coverage_notes(votes.rows, votes.counts, self.names), *notes, *order_bias]

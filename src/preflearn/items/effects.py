@@ -1,0 +1,73 @@
+"""The fitted effects in their own units, and the notes that any model gives about its votes."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from preflearn.data.effects import Effects
+from preflearn.inference.numerics import linalg
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.observations.votes import DependentVotes, Votes
+from preflearn.inference.priors.effects import Spread
+from preflearn.support.text import counted
+
+_FEW_GROUPS = 20
+
+
+def fitted_effects(votes: Votes, sites: Sites, spread: Spread | None) -> Effects:
+    model = votes.model
+    names = np.array([*model.covariates, *["order"] * model.order_effect], dtype=object)
+    units = np.array([*model.units, *[1.0] * model.order_effect])
+    variance = np.zeros(0) if spread is None else linalg.row_squares(spread.effects[: len(names)])
+    effect, std = sites.coefficients / units, np.sqrt(variance) / units
+    n_groups = votes.dependent.n_groups if votes.dependent else 0
+    margin = stdtrit(n_groups - 1 if n_groups > 1 else np.inf, 0.975) * std
+    return Effects(names, effect, std, effect - margin, effect + margin)
+
+
+def no_order_doubts(votes: Votes) -> list[str]:
+    if not votes.model.order_effect or votes.rows.ordered.any() or not votes.rows:
+        return []
+    return [
+        "No comparison says which item was shown first, so there is no order effect to fit. Give "
+        "the items as shown, with an outcome, or set ordered."
+    ]
+
+
+def vote_notes(votes: Votes, sites: Sites, effects: Effects) -> list[str]:
+    """Note how dependent votes, the order and ties were taken."""
+    notes = [] if votes.dependent is None else _dependence_notes(votes.dependent)
+    if votes.model.order_effect:
+        scale = {"logit": "log odds", "probit": "probit"}.get(sites.likelihood.unit, "scores'")
+        notes.append(
+            f"The order effect adds {effects.effect[-1]:.3f} to the score of the item shown first "
+            f"(standard error {effects.std[-1]:.3f}), on the {scale} scale."
+        )
+    share = votes.rows.tie_weight.sum() / (votes.rows.weight.sum() or 1)
+    for nu in np.exp(sites.likelihood.effects):
+        notes.append(
+            f"Davidson's tie parameter is {nu:.3f}: equal items tie {nu / (2 + nu):.0%} of the "
+            "time. A lead in score gives the odds among the votes that are not ties."
+        )
+    if share > 0.2 and sites.tied is None:
+        notes.append(
+            f"Ties, {share:.0%} of the votes, count as half a win each, which makes intervals err "
+            'wide. ties="davidson" (--ties davidson) models them.'
+        )
+    return notes
+
+
+def _dependence_notes(dependent: DependentVotes) -> list[str]:
+    notes, n_groups = [], dependent.n_groups
+    if dependent.n_rankings:
+        notes.append(
+            f"The votes come from {counted(dependent.n_rankings, 'ranking')}. The intervals allow "
+            "for the pairs of one ranking not being independent."
+        )
+    if n_groups == 1:
+        notes.append(
+            "All votes are in one group, so the intervals cannot allow for how groups differ."
+        )
+    elif n_groups:
+        few = " So few groups make them wide and rough." if n_groups < _FEW_GROUPS else ""
+        notes.append(f"The intervals allow for dependence within {n_groups:,} groups.{few}")
+    return notes

@@ -1,1 +1,0 @@
-"""What `BradleyTerry` is made of: its tallies, its fit, its intervals and its notes."""
