@@ -41,6 +41,10 @@ def answers(model):
         found["confidence"] = pf.assess(model).confidence
         if getattr(model, "inference", None) != "mcmc":  # that would run the chains anew
             later = LATER[:1] if model.likelihood == "step" else LATER
+            if "x0" in model.effects_.names:
+                later = pf.Comparisons(
+                    later.first, later.second, later.outcome, covariates=range(5)
+                )
             found["after partial_fit"] = table(model.partial_fit(later).ranking())
     return found
 
