@@ -22,13 +22,13 @@ from preflearn import (
     PreferenceGP,
     RankSVM,
     scan_comparisons,
-    shards,
 )
 from preflearn.cli import cluster as cluster_flag
 from preflearn.data import parts
 from preflearn.datasets import make_comparisons, make_expected_utility
 from preflearn.inference.observations import in_parts
 from preflearn.items.bradley_terry import model as bradley_terry
+from preflearn.support import shards
 from preflearn.support.tasks import map_tasks
 
 pytestmark = pytest.mark.slow

@@ -20,7 +20,6 @@ from preflearn.cli.models import (
 )
 from preflearn.cli.output import emit, note, notes_so_far, records, whole_if_possible
 from preflearn.cli.reporting import write_report
-from preflearn.data.result_table import text_of
 
 
 @click.command()
@@ -74,7 +73,7 @@ def command(
 
     VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
     """
-    from preflearn.data.result_table import columns_of
+    from preflearn.data.result_table import columns_of, text_of
 
     with on_cluster(scheduler):
         votes = read_votes_or_parts(source, options)

@@ -146,7 +146,8 @@ def build_ranking(
     level = check_between("level", level, 0, 1)
     unknown = np.full(len(score), np.nan)
     std = unknown if std is None else std
-    interval = interval or (unknown, unknown)
+    margin = NormalDist().inv_cdf(0.5 + level / 2) * std
+    interval = interval or (score - margin, score + margin)
     # Rounding lets scores that differ only by solver noise share a rank, in the table's order.
     rounded = -np.round(score, 8)
     order = np.argsort(rounded, kind="stable")
