@@ -50,7 +50,8 @@ def problem(kernel="auto", likelihood=None, n_pairs=60, n_inducing=None, n_outpu
         sites = Sites.of_pairs(size, first, second, won, np.ones(n_pairs), likelihood)
     else:
         sites = Sites.of_points((truth > 0) * 1.0, None, likelihood)
-    first_kernel = GPOptions(kernel).first_kernel(features, np.array([0, 1, 1]), Terms(bias=True))
+    options = GPOptions(kernel, terms=Terms(bias=True), groups=np.array([0, 1, 1]))
+    first_kernel = options.first_kernel(features)
     inducing = n_inducing and rng.normal(size=(n_inducing, 3))
     inputs = Inputs(features, 0.2 * rng.normal(size=size), n_outputs)
     return Hyperparameters(first_kernel, likelihood, inducing), inputs, sites

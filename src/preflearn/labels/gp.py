@@ -1,6 +1,7 @@
 """Label ranking with a Gaussian process for each label."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,12 @@ from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.inference.covariance.built_in import Terms
 from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.encoded import distinct_points, encode_points
+from preflearn.inference.gp.estimator import GPMixin
 from preflearn.inference.gp.fit import fit_gp
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
-from preflearn.inference.gp.sampled import diagnostics_of, sampler_notes
+from preflearn.inference.gp.sampled import sampler_notes
 from preflearn.inference.likelihoods.named import binary_likelihood
-from preflearn.inference.likelihoods.threshold import Robust
-from preflearn.inference.methods.diagnostics import Diagnostics
 from preflearn.inference.observations.sites import Sites
 from preflearn.labels import inputs as checks
 from preflearn.labels.base import LabelRanker
@@ -33,7 +33,7 @@ _JOINT = 512
 _MOST_REPEATED = 0.25
 
 
-class GPLabelRanker(LabelRanker):
+class GPLabelRanker(GPMixin, LabelRanker):
     """Learn a utility function of the features for each label, and rank the labels by it.
 
     The functions share one kernel. A label's utility in a row is its function there plus an effect
@@ -158,28 +158,8 @@ class GPLabelRanker(LabelRanker):
         draws = draws.reshape(n_draws, len(points), n_labels, 1)
         return self._gp.likelihood.predict(draws - draws.swapaxes(2, 3), np.zeros(1))
 
-    @property
-    def kernel_(self) -> Any:
-        check_is_fitted(self)
-        return self._gp.kernel
-
-    @property
-    def relevance_(self) -> Floats:
-        check_is_fitted(self)
-        assert self.encoder_ is not None
-        return self._gp.relevance(self.encoder_.source, self.n_features_in_)
-
-    @property
-    def error_rate_(self) -> float:
-        check_is_fitted(self)
-        if not isinstance(self._gp.likelihood, Robust):
-            raise AttributeError("Only likelihood='robust' has an error_rate_.")
-        return self._gp.likelihood.error_rate
-
-    @property
-    def diagnostics_(self) -> Diagnostics:
-        check_is_fitted(self)
-        return diagnostics_of(self._gp)
+    def _processes(self) -> tuple[list[LatentGP], FeatureEncoder | None]:
+        return [self._gp], self.encoder_
 
     def _check_options(self) -> None:
         GPOptions.of(self)
@@ -189,7 +169,8 @@ class GPLabelRanker(LabelRanker):
 
     def _fit(self, X: Any, Y: LabelPreferences, weight: Floats) -> None:
         assert self.encoder_ is not None
-        options, points, size = GPOptions.of(self), self._points(X), Y.n_labels
+        options = GPOptions.of(self, groups=self.encoder_.source)
+        points, size = self._points(X), Y.n_labels
         what = f"A Gaussian process on {form_of(Y).n_preferences:,} preferences"
         check_memory(200 * form_of(Y).n_preferences, what, "Use PairwiseRanker.")
         position: Ints = np.arange(len(points))
@@ -203,12 +184,10 @@ class GPLabelRanker(LabelRanker):
         )
         # Equal rows are one point. Its own effect would soak up what they all agree on.
         once = sites.weight[sites.weight > 1].sum() <= _MOST_REPEATED * sites.weight.sum()
-        terms, groups = Terms(own=bool(once), bias=True), self.encoder_.source
+        options = replace(options, terms=Terms(own=bool(once), bias=True))
         rng = as_generator(self.random_state, default=0)
         with reporting(self.verbose) as progress:
-            gp = fit_gp(
-                points, sites, options, terms=terms, groups=groups, rng=rng, progress=progress
-            )
+            gp = fit_gp(points, sites, options, rng, progress)
         self._gp, self.log_evidence_, self.converged_ = gp, gp.log_evidence, gp.converged
         self.notes_ = gp.notes + sampler_notes(gp)
         if not once and size > 2:

@@ -1,28 +1,27 @@
 """Classification with a Gaussian process."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.comparisons import check_weights
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.encoded import distinct_points, encode_points
+from preflearn.inference.gp.estimator import GPMixin
 from preflearn.inference.gp.fit import fit_gp
 from preflearn.inference.gp.ivm import fit_ivm
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
-from preflearn.inference.gp.sampled import diagnostics_of, sampler_notes
+from preflearn.inference.gp.sampled import sampler_notes
 from preflearn.inference.likelihoods.named import binary_likelihood
-from preflearn.inference.likelihoods.threshold import Robust
-from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.sites import Sites
 from preflearn.pointwise.base import TERMS, PointwiseGP, as_data_error, as_table, as_target
 from preflearn.pointwise.coupling import couple
@@ -36,7 +35,7 @@ _BLOCK = 1024
 _MOST_REPEATS = 100_000
 
 
-class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
+class GPClassifier(ClassifierMixin, GPMixin, PointwiseGP):  # type: ignore[misc]
     """Classify rows, with probabilities that average over the uncertainty in the function.
 
     More than two classes are learned one against one, and the pairs' probabilities are coupled.
@@ -141,7 +140,7 @@ class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from n rows and their classes. `sample_weight` is how often each row counts."""
-        options = GPOptions.of(self)
+        options = GPOptions.of(self, terms=TERMS)
         if options.inference == "auto":
             options = replace(options, inference="ep")
         check_choice("sparse", self.sparse, ("fitc", "ivm"))
@@ -154,17 +153,17 @@ class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
         classes, codes = self._find_classes(target, weight)
         counts = weight if options.graph is None else None
         encoder = FeatureEncoder.fit(table, standardize=self.standardize, weight=counts)
-        inputs = encode_points(table, encoder, self.prior_mean)
-        rows = _Rows(inputs, codes, weight, encoder.source)
+        rows = (encode_points(table, encoder, self.prior_mean), codes, weight)
+        options = replace(options, groups=encoder.source)
 
         pairs = list(combinations(range(len(classes)), 2))
         seeds = as_generator(self.random_state, default=0).integers(2**63, size=len(pairs))
         tasks = [(*pair, int(seed)) for pair, seed in zip(pairs, seeds, strict=True)]
         with reporting(self.verbose) as progress:
             if len(tasks) == 1:
-                gps = [_fit_pair(tasks[0], rows, options, self.sparse, progress)]
+                gps = [_fit_pair(tasks[0], *rows, options, self.sparse, progress)]
             else:
-                shared = (rows, replace(options, n_jobs=1), self.sparse)
+                shared = (*rows, replace(options, n_jobs=1), self.sparse)
                 gps = map_tasks(_fit_pair, tasks, *shared, n_jobs=self.n_jobs, progress=progress)
         self.classes_, self.encoder_, self._gps = classes, encoder, gps
         self.log_evidence_ = sum(gp.log_evidence for gp in gps)
@@ -176,11 +175,11 @@ class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
         """Give the `(n, c)` probabilities of the classes in `classes_`."""
         inputs = self._points(X)
         chances = np.empty((len(inputs), len(self._gps)))
-        for start in range(0, len(inputs), _BLOCK):
-            block = inputs.take(np.arange(start, min(start + _BLOCK, len(inputs))))
+        for rows in linalg.blocks(len(inputs), _BLOCK):
+            block = inputs.take(np.arange(*rows.indices(len(inputs))))
             for pair, gp in enumerate(self._gps):
                 found = gp.at(block).expected(gp.likelihood.predict, np.arange(len(block)))
-                chances[start : start + _BLOCK, pair] = found
+                chances[rows, pair] = found
         return couple(chances, len(self.classes_))
 
     def predict(self, X: Any) -> Any:
@@ -205,29 +204,8 @@ class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
             n_draws, len(inputs), -1
         )
 
-    @property
-    def kernel_(self) -> Any:
-        return _one_or_all([gp.kernel for gp in self._fitted()])
-
-    @property
-    def error_rate_(self) -> Any:
-        likelihoods = [gp.likelihood for gp in self._fitted()]
-        if rates := [each.error_rate for each in likelihoods if isinstance(each, Robust)]:
-            return _one_or_all(rates)
-        raise AttributeError("Only likelihood='robust' has an error_rate_.")
-
-    @property
-    def relevance_(self) -> Floats:
-        shares = [gp.relevance(self.encoder_.source, self.n_features_in_) for gp in self._fitted()]
-        return np.asarray(np.mean(shares, axis=0))
-
-    @property
-    def diagnostics_(self) -> Diagnostics:
-        return min(map(diagnostics_of, self._fitted()), key=lambda d: (d.converged, d.ess))
-
-    def _fitted(self) -> list[LatentGP]:
-        check_is_fitted(self)
-        return self._gps
+    def _processes(self) -> tuple[list[LatentGP], FeatureEncoder]:
+        return self._gps, self.encoder_
 
     def _find_classes(self, target: Any, weight: Floats) -> tuple[Any, Ints]:
         """Give the classes of the rows that count, and each row's class, or -1 if it does not."""
@@ -242,25 +220,18 @@ class GPClassifier(ClassifierMixin, PointwiseGP):  # type: ignore[misc]
         return classes, codes
 
 
-@dataclass(frozen=True, eq=False)
-class _Rows:
-    inputs: Inputs
-    codes: Ints
-    weight: Floats
-    groups: Ints
-
-
 def _fit_pair(
     task: tuple[int, int, int],
-    rows: _Rows,
+    inputs: Inputs,
+    codes: Ints,
+    weight: Floats,
     options: GPOptions,
     sparse: str,
     progress: Progress = silent,
 ) -> LatentGP:
     """Fit one class against an earlier one. Along a graph, the other rows stay, unlabelled."""
     earlier, later, seed = task
-    weight = rows.weight * np.isin(rows.codes, [earlier, later])
-    inputs, share = rows.inputs, (rows.codes == later).astype(np.float64)
+    weight, share = weight * np.isin(codes, [earlier, later]), (codes == later).astype(np.float64)
     if options.graph is None:
         kept = np.flatnonzero(weight)
         inputs, share, weight = inputs.take(kept), share[kept], weight[kept]
@@ -274,7 +245,7 @@ def _fit_pair(
                 inputs, share, weight = _one_by_one(inputs, wins, weight, len(kept))
     sites = Sites.of_points(share, weight, binary_likelihood(options.likelihood, pairs=False))
     fit, rng = fit_ivm if sparse == "ivm" else fit_gp, np.random.default_rng(seed)
-    return fit(inputs, sites, options, terms=TERMS, groups=rows.groups, rng=rng, progress=progress)
+    return fit(inputs, sites, options, rng, progress)
 
 
 def _one_by_one(
@@ -289,7 +260,3 @@ def _one_by_one(
         return inputs, wins / weight, weight
     point, won = np.divmod(np.repeat(np.arange(len(counts)), counts.astype(np.intp)), 2)
     return inputs.take(point), won.astype(np.float64), np.ones(len(point))
-
-
-def _one_or_all(values: list[Any]) -> Any:
-    return values[0] if len(values) == 1 else values

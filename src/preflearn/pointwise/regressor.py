@@ -94,7 +94,7 @@ class GPRegressor(RegressorMixin, PointwiseGP):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from n rows and their n targets."""
-        options, likelihood = _split_noise(GPOptions.of(self))
+        options, likelihood = _split_noise(GPOptions.of(self, terms=TERMS))
         table = as_table(X)
         target = as_target(y, len(table), np.float64)
         encoder = FeatureEncoder.fit(table, standardize=self.standardize)
@@ -102,12 +102,10 @@ class GPRegressor(RegressorMixin, PointwiseGP):  # type: ignore[misc]
         rest = target - inputs.prior_mean
         centre, scale = _standardization(rest) if self.standardize else (0.0, 1.0)
         sites = Sites.of_points((rest - centre) / scale, None, likelihood)
+        options = replace(options, groups=encoder.source)
         rng = as_generator(self.random_state, default=0)
         with reporting(self.verbose) as progress:
-            points, groups = Inputs(inputs.features), encoder.source
-            gp = fit_gp(
-                points, sites, options, terms=TERMS, groups=groups, rng=rng, progress=progress
-            )
+            gp = fit_gp(Inputs(inputs.features), sites, options, rng, progress)
         self.encoder_, self._gp, self._centre, self._scale = encoder, gp, centre, scale
         self.log_evidence_ = gp.log_evidence - len(target) * float(np.log(scale))
         self.converged_, self.notes_ = gp.converged, gp.notes
@@ -142,11 +140,11 @@ class GPRegressor(RegressorMixin, PointwiseGP):  # type: ignore[misc]
             inputs = self._points(X)
             latent = self._gp.at(Inputs(inputs.features)).draw(n_samples, rng)
             return np.asarray(inputs.prior_mean + self._centre + self._scale * latent).T
-        (options, likelihood), table = _split_noise(GPOptions.of(self)), as_table(X)
+        (options, likelihood), table = _split_noise(GPOptions.of(self, terms=TERMS)), as_table(X)
         encoder = FeatureEncoder.fit(table, standardize=self.standardize)
         inputs = encode_points(table, encoder, self.prior_mean)
         nothing = Sites.of_points(np.zeros(len(table)), np.zeros(len(table)), likelihood)
-        prior = fit_gp(inputs, nothing, options, terms=TERMS, groups=encoder.source, rng=rng)
+        prior = fit_gp(inputs, nothing, replace(options, groups=encoder.source), rng)
         return prior.fitted.draw(n_samples, rng).T
 
     @property
@@ -162,7 +160,7 @@ class GPRegressor(RegressorMixin, PointwiseGP):  # type: ignore[misc]
     @property
     def relevance_(self) -> Floats:
         check_is_fitted(self)
-        return self._gp.relevance(self.encoder_.source, self.n_features_in_)
+        return self._gp.relevance(self.encoder_)
 
     @property
     def _noise(self) -> float:

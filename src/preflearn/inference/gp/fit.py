@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.inference.covariance.built_in import Terms
 from preflearn.inference.covariance.contract import Covariance
 from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.evidence import Hyperparameters, learn
@@ -19,7 +18,6 @@ from preflearn.inference.gp.sampled import check_samplable, sample
 from preflearn.inference.methods.approximation import Start
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.posteriors.sparse import first_inducing_inputs
-from preflearn.support.arrays import Ints
 from preflearn.support.progress import Progress, silent
 from preflearn.support.text import counted
 
@@ -28,17 +26,14 @@ def fit_gp(
     inputs: Inputs,
     sites: Sites,
     options: GPOptions,
-    *,
-    terms: Terms,
-    groups: Ints | None = None,
     rng: np.random.Generator,
     progress: Progress = silent,
     condition: Callable[..., LatentGP] = LatentGP.fit,
 ) -> LatentGP:
     """Choose the prior, learn its hyperparameters and approximate the posterior.
 
-    `groups` names the input column of each encoded feature. A fit that does not converge warns.
-    `condition` is the last step, for which data in parts have their own.
+    A fit that does not converge warns. `condition` is the last step, for which data in parts have
+    their own.
     """
     check_possible(sites)
     rows, local = observed_part(sites, inputs)
@@ -46,7 +41,7 @@ def fit_gp(
         check_samplable(local.design.size)
     count = options.inducing_count(inputs, min(local.design.size, len(sites)))
     graph = make_graph(options.graph, inputs)
-    first_kernel = options.first_kernel(inputs.features, groups, terms)
+    first_kernel = options.first_kernel(inputs.features)
     setting = Hyperparameters(
         first_kernel,
         sites.likelihood,
@@ -96,13 +91,8 @@ def finished(
     """Give the Gaussian fit itself, or draws around it, and warn if that has not converged."""
     if options.inference == "mcmc":
         return sample(fitted, options, first_kernel, rng, progress)
-    warn_if_unconverged(fitted)
-    return fitted
-
-
-def warn_if_unconverged(fitted: LatentGP) -> None:
     if fitted.converged:
-        return
+        return fitted
     if fitted.method == "laplace":
         warn("Newton's method did not reach the posterior's mode, so the results are rough.")
     else:
@@ -111,6 +101,7 @@ def warn_if_unconverged(fitted: LatentGP) -> None:
             "Expectation propagation did not converge, so the results are rough. "
             f"Try likelihood={mend}, or inference='mcmc'."
         )
+    return fitted
 
 
 def check_possible(sites: Sites) -> None:

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.covariance.built_in import Terms
 from preflearn.inference.covariance.contract import Covariance
 from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.fit import check_possible, finished, fit_gp
@@ -27,14 +26,7 @@ _KERNEL_ROWS = 500
 
 
 def fit_ivm(
-    inputs: Inputs,
-    sites: Sites,
-    options: GPOptions,
-    *,
-    terms: Terms,
-    groups: Ints | None = None,
-    rng: np.random.Generator,
-    progress: Progress = silent,
+    inputs: Inputs, sites: Sites, options: GPOptions, rng: np.random.Generator, progress: Progress
 ) -> LatentGP:
     """As `fit_gp`, for one site at each point. `options.n_inducing` counts the active rows."""
     if options.graph is not None:
@@ -43,23 +35,19 @@ def fit_ivm(
         )
     count = options.inducing_count(inputs, len(sites))
     if count is None:
-        return fit_gp(
-            inputs, sites, options, terms=terms, groups=groups, rng=rng, progress=progress
-        )
+        return fit_gp(inputs, sites, options, rng, progress)
     check_possible(sites)
     sample = np.sort(rng.permutation(len(inputs))[: max(count, _KERNEL_ROWS)])
     exact = replace(
         options, n_inducing=None, inference=options.method, sample_hyperparameters=False
     )
-    part = _only(inputs, sites, sample)
-    pilot = fit_gp(*part, exact, terms=terms, groups=groups, rng=rng, progress=progress)
+    pilot = fit_gp(*_only(inputs, sites, sample), exact, rng, progress)
     kernel, sites = pilot.process.kernel, replace(sites, likelihood=pilot.likelihood)
 
     active = np.sort(choose_active(inputs, sites, kernel, count, progress))
     points, seen = _only(inputs, sites, active)
     fitted = LatentGP.fit(Process(points, kernel), seen, options.method, Start(), progress=progress)
-    first_kernel = options.first_kernel(inputs.features, groups, terms)
-    fitted = finished(fitted, options, first_kernel, rng, progress)
+    fitted = finished(fitted, options, options.first_kernel(inputs.features), rng, progress)
     note = (
         f"This is a sparse approximation, which keeps the {count:,} most informative of "
         f"{len(inputs):,} distinct rows. n_inducing sets their number, and None is exact."

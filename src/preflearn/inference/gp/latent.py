@@ -6,11 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from preflearn.data.encoding import FeatureEncoder
 from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.process import Process
 from preflearn.inference.likelihoods.base import Likelihood
 from preflearn.inference.methods.approximation import Approximation, Start, approximate
 from preflearn.inference.methods.ep import Messages
+from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.posteriors.base import GaussianPosterior, Posterior
@@ -182,9 +184,8 @@ class LatentGP:
                 fitted = self.fitted.variance() if centred else self.fitted.marginal_variance()
                 variance[known] = fitted[identity[known]]
         new = np.flatnonzero(~known[:: inputs.n_outputs])
-        for start in range(0, len(new), _BLOCK):
-            rows = new[start : start + _BLOCK]
-            block, latents = inputs.take(rows), inputs.latents(rows)
+        for at in linalg.blocks(len(new), _BLOCK):
+            block, latents = inputs.take(new[at]), inputs.latents(new[at])
             mean[latents] = block.prior_mean + self._learned(block.features).ravel()
             if with_variance:
                 posterior = self.at(block)
@@ -196,19 +197,19 @@ class LatentGP:
             mean -= self._average
         return mean, np.maximum(variance, 0) if with_variance else None
 
-    def relevance(self, groups: Ints, n_groups: int) -> Floats:
-        """Give each group of features' share of the learned function's dependence on them all.
+    def relevance(self, encoder: FeatureEncoder) -> Floats:
+        """Give each input column's share of the learned function's dependence on them all.
 
-        That is the mean squared change in the function when a group is shuffled among the points:
+        That is the mean squared change in the function when a column is shuffled among the points:
         Sobol's total effect, which unlike a length scale means the same under every kernel.
         """
         rng, features = np.random.default_rng(0), self.inputs.features
         rows = rng.permuted(np.resize(rng.permutation(len(features)), _RELEVANCE_ROWS))
         sample, others = features[rows], features[np.roll(rows, 1)]
-        learned, effects = self._learned(sample), np.zeros(n_groups)
-        for group in np.unique(groups):
-            shuffled = np.where(groups == group, others, sample)
-            effects[group] = np.mean(np.square(self._learned(shuffled) - learned))
+        learned, effects = self._learned(sample), np.zeros(len(encoder.columns))
+        for column in np.unique(encoder.source):
+            shuffled = np.where(encoder.source == column, others, sample)
+            effects[column] = np.mean(np.square(self._learned(shuffled) - learned))
         return effects / (effects.sum() or 1.0)
 
     @cached_property

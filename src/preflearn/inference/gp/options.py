@@ -1,6 +1,6 @@
 """The options that all the Gaussian-process models share, checked, and their automatic choices."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +29,10 @@ _MOST_EXACT_OUTPUTS = 800
 
 @dataclass(frozen=True, eq=False)
 class GPOptions:
-    """See `PreferenceGP` for what each means."""
+    """See `PreferenceGP` for what each means, but for the last two, which a model sets itself.
+
+    `groups` names the input column of each encoded feature.
+    """
 
     kernel: Any = "auto"
     ard: bool = True
@@ -43,12 +46,14 @@ class GPOptions:
     n_draws: int = 4000
     n_chains: int = 4
     n_jobs: int | None = None
+    terms: Terms = field(default_factory=Terms)
+    groups: Ints | None = None
 
     @classmethod
-    def of(cls, estimator: object) -> Self:
-        """Read the options that the estimator has."""
-        names = [field.name for field in fields(cls) if hasattr(estimator, field.name)]
-        return cls(**{name: getattr(estimator, name) for name in names})
+    def of(cls, estimator: object, **given: Any) -> Self:
+        """Read the options that the estimator has, and add those `given`."""
+        names = [entry.name for entry in fields(cls) if hasattr(estimator, entry.name)]
+        return cls(**{name: getattr(estimator, name) for name in names}, **given)
 
     def __post_init__(self) -> None:
         if not all(hasattr(self.kernel, member) for member in ("clone_with_theta", "diag")):
@@ -75,11 +80,11 @@ class GPOptions:
         """The Gaussian approximation to use. A sampler starts from it."""
         return "ep" if self.inference in ("ep", "mcmc") or not self._smooth else "laplace"
 
-    def first_kernel(self, features: Floats, groups: Ints | None, terms: Terms) -> Covariance:
+    def first_kernel(self, features: Floats) -> Covariance:
         """Give the kernel before any data. Encoded features of one group share a length scale."""
         if isinstance(self.kernel, str):
-            groups = np.arange(features.shape[1]) if groups is None else groups
-            return BuiltInCovariance.named(self.kernel, features, groups * self.ard, terms)
+            groups = np.arange(features.shape[1]) if self.groups is None else self.groups
+            return BuiltInCovariance.named(self.kernel, features, groups * self.ard, self.terms)
         if not features.shape[1]:
             raise PreferenceDataError("No feature varies, so use a kernel by name, such as 'auto'.")
         try:

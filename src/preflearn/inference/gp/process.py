@@ -63,11 +63,11 @@ class Process:
             pushed = self.graph.curvature.times(moved.covariance_times(spread[:, None])[:inside, 0])
             spread[:inside] -= system.solve(pushed, 1e-16).weights
             anchor, weights = moved, self.graph.rescaling * spread
-        if isinstance(anchor, SparsePosterior | OutputsPosterior):
-            if isinstance(anchor, SparsePosterior):
-                whitened = (weights @ anchor.loadings).reshape(-1, outputs)
-            else:
+        if isinstance(anchor, SparsePosterior):
+            if isinstance(anchor, OutputsPosterior):
                 whitened = anchor.basis.T @ weights.reshape(-1, outputs)
+            else:
+                whitened = (weights @ anchor.loadings).reshape(-1, outputs)
             coefficients = linalg.solve_lower(self._basis.factor, whitened, transposed=True)
             return self._basis.inducing, coefficients
         return self.inputs.features[rows], weights.reshape(-1, outputs)
@@ -77,11 +77,9 @@ class Process:
             return ExactPosterior.before_data(self.kernel, inputs)
         posterior = self._basis.at(inputs)
         # A graph joins different points, which the several outputs' own system cannot follow.
-        return (
-            posterior.general
-            if self.graph and isinstance(posterior, OutputsPosterior)
-            else posterior
-        )
+        if self.graph and isinstance(posterior, OutputsPosterior):
+            return posterior.general
+        return posterior
 
     @cached_property
     def _basis(self) -> InducingBasis:

@@ -161,13 +161,6 @@ def _with_hyperparameters(gp: LatentGP, first_kernel: Covariance) -> Target:
     return Target(process, observed, sites, messages, prior, guide)
 
 
-def diagnostics_of(gp: LatentGP) -> Diagnostics:
-    """Give an estimator's `diagnostics_`."""
-    if not isinstance(gp, SampledGP):
-        raise AttributeError("Only a fit with inference='mcmc' has diagnostics_.")
-    return gp.diagnostics
-
-
 def sampler_notes(gp: LatentGP) -> tuple[str, ...]:
     """Give any doubt about the chains, and say if they left something out."""
     if not isinstance(gp, SampledGP):

@@ -12,7 +12,7 @@ from preflearn.inference.numerics import linalg
 from preflearn.inference.posteriors.base import GaussianPosterior
 from preflearn.inference.priors.dense import DensePrior
 from preflearn.inference.priors.low_rank import LowRankPrior, LowRankSystem
-from preflearn.inference.priors.outputs import OutputsPrior, OutputsSystem
+from preflearn.inference.priors.outputs import OutputsPrior
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.memory import check_memory
 
@@ -37,9 +37,7 @@ class InducingBasis:
         jitter = JITTER * (np.diagonal(self.gram.matrix).mean() or 1.0)
         return linalg.cholesky(linalg.add_to_diagonal(self.gram.matrix.copy(), jitter))
 
-    def at(
-        self, inputs: Inputs, cross: Floats | None = None
-    ) -> "SparsePosterior | OutputsPosterior":
+    def at(self, inputs: Inputs, cross: Floats | None = None) -> "SparsePosterior":
         """Give the prior at some points. `cross` is their kernel with the basis, if at hand."""
         loadings = np.empty((len(inputs), len(self.inducing)))
         own = np.empty(len(inputs))
@@ -53,11 +51,11 @@ class InducingBasis:
             missed = np.maximum(shared - linalg.row_squares(part), JITTER * shared)
             own[rows] = np.maximum(missed + self.kernel.own_variance(features), JITTER**2)
         if inputs.n_outputs > 1:
-            return OutputsPosterior(inputs, inputs.prior_mean, loadings, own)
+            return OutputsPosterior(inputs, loadings, own)
         return SparsePosterior(inputs.identity, inputs.prior_mean, loadings, own)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SparsePosterior(GaussianPosterior):
     """The covariance is `loadings loadings'`, plus that of the own effects.
 
@@ -148,55 +146,38 @@ class SparsePosterior(GaussianPosterior):
         return members, DensePrior(np.zeros(len(slots)), self.coupled[np.ix_(slots, slots)])
 
 
-@dataclass(frozen=True, eq=False)
-class OutputsPosterior(GaussianPosterior):
-    """The prior of several outputs, which is written out as a `SparsePosterior` only if need be."""
+class OutputsPosterior(SparsePosterior):
+    """The prior of several outputs on one `basis`. It writes out its `loadings` only if need be."""
 
-    inputs: Inputs
-    mean: Floats
-    basis: Floats
-    own: Floats
+    def __init__(self, inputs: Inputs, basis: Floats, own: Floats) -> None:
+        self.inputs, self.basis, self.own_by_point = inputs, basis, own
+        self.identity, self.mean = inputs.identity, inputs.prior_mean
+        self.own = inputs.for_each_output(own)
+
+    @cached_property
+    def loadings(self) -> Floats:  # type: ignore[override]
+        size = self.basis.size * self.inputs.n_outputs**2
+        what = f"The joint distribution of {len(self.mean):,} values"
+        check_memory(24 * size, what, "Use fewer rows, or a smaller n_inducing.")
+        return self.inputs.for_each_output(self.basis)
 
     @cached_property
     def general(self) -> SparsePosterior:
-        size, spread = self.basis.size * self.inputs.n_outputs**2, self.inputs.for_each_output
-        what = f"The joint distribution of {len(self.mean):,} values"
-        check_memory(24 * size, what, "Use fewer rows, or a smaller n_inducing.")
-        return SparsePosterior(
-            self.inputs.identity, self.mean, spread(self.basis), spread(self.own)
-        )
+        return SparsePosterior(self.identity, self.mean, self.loadings, self.own)
 
-    def prior(self) -> OutputsPrior:
-        return OutputsPrior(self.mean, self.basis, self.own)
+    def prior(self) -> Any:
+        return OutputsPrior(self.mean, self.basis, self.own_by_point)
 
-    def conditioned(self, anchor: Self, system: OutputsSystem, weights: Floats) -> Any:
-        if (self.inputs.identity >= 0).any():
+    def conditioned(self, anchor: Self, system: Any, weights: Floats) -> Any:
+        if (self.identity >= 0).any():
             whole = anchor.general.prior().condition(system.curvature)
             return self.general.conditioned(anchor.general, whole, weights)
         learned = self.basis @ (anchor.basis.T @ weights.reshape(len(anchor.basis), -1))
-        loadings = linalg.solve_lower(system.factor, self.general.loadings.T).T
+        loadings = linalg.solve_lower(system.factor, self.loadings.T).T
         return replace(self.general, mean=self.mean + learned.ravel(), loadings=loadings)
 
     def rescaled(self, factor: float, n_latents: int) -> Any:
         return self.general.rescaled(factor, n_latents)
-
-    def covariance_with(self, other: Self) -> Floats:
-        return self.general.covariance_with(other.general)
-
-    def marginal_variance(self) -> Floats:
-        return self.general.marginal_variance()
-
-    def gap_variance(self, first: Ints, second: Ints) -> Floats:
-        return self.general.gap_variance(first, second)
-
-    def covariance_times(self, vectors: Floats) -> Floats:
-        return self.general.covariance_times(vectors)
-
-    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        return self.general.draw(n_draws, rng)
-
-    def covariance_with_average(self, fitted: Self) -> Floats:
-        return self.general.covariance_with_average(fitted.general)
 
 
 def first_inducing_inputs(features: Floats, count: int, rng: np.random.Generator) -> Floats:

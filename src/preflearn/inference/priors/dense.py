@@ -33,11 +33,9 @@ class DensePrior:
         few = len(curvature.design) <= _SITES_PER_LATENT * len(self.mean)
         if few and (curvature.precision >= 0).all():
             return SiteSystem(self, curvature)
-        return (
-            WhitenedSystem(self, curvature)
-            if self.inverse is None
-            else PrecisionSystem(self, curvature)
-        )
+        if self.inverse is None:
+            return WhitenedSystem(self, curvature)
+        return PrecisionSystem(self, curvature)
 
     @cached_property
     def pivoted(self) -> tuple[Floats, Ints]:
@@ -73,18 +71,21 @@ class DenseSystem(ABC):
 
     def __init__(self, prior: DensePrior, curvature: SiteCurvature) -> None:
         self.prior, self.curvature, self.design = prior, curvature, curvature.design
+        self._factor: Floats | None = None
 
-    @cached_property
+    @property
     def factor(self) -> Floats:
         """The Cholesky factor of the matrix B that a subclass works with."""
-        return linalg.cholesky(self._matrix())
+        if self._factor is None:
+            self._factor = linalg.cholesky(self._matrix())
+        return self._factor
 
     def solve(self, residual: Floats, tolerance: float) -> Move:
         # A factorisation costs as much as a number of products that grows with the size, and falls
         # with the sites, each of which takes a product as long as some 40 entries of K.
         n, m = len(residual), len(self.design)
         affordable = min(n, m) * n**2 // (6 * (n**2 + 40 * m) + 1)
-        if "factor" not in vars(self) and affordable >= 40:
+        if self._factor is None and affordable >= 40:
             move, solved = solve_iteratively(
                 self.curvature, self.prior.times, residual, tolerance, affordable
             )

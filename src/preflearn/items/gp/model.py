@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.encoding import FeatureEncoder
@@ -15,17 +14,15 @@ from preflearn.data.items import ItemTable
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
 from preflearn.data.rows import merged
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.covariance.built_in import Terms
 from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.encoded import encode_points
+from preflearn.inference.gp.estimator import GPMixin
 from preflearn.inference.gp.fit import check_possible, finished, fit_gp
 from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
-from preflearn.inference.gp.sampled import diagnostics_of, sampler_notes
+from preflearn.inference.gp.sampled import sampler_notes
 from preflearn.inference.likelihoods.named import binary_likelihood
 from preflearn.inference.likelihoods.sigmoid import Probit
-from preflearn.inference.likelihoods.threshold import Robust
-from preflearn.inference.methods.diagnostics import Diagnostics
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.in_parts import Sample
 from preflearn.inference.observations.sites import Sites
@@ -49,7 +46,7 @@ _JOINT_ITEMS = 1024
 _DAVIDSON_NOTE = "Davidson's ties extend the logistic likelihood, which takes the probit's place."
 
 
-class PreferenceGP(GaussianItemModel[LatentGP]):
+class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
     """Learn a utility function of the items' features from comparisons.
 
     Each item's score is the function at its features plus an effect of its own, so items that were
@@ -208,44 +205,19 @@ class PreferenceGP(GaussianItemModel[LatentGP]):
         gaps = scores[:, query.first] - scores[:, query.second] + self._shift(query)
         return self._likelihood().predict(gaps, np.zeros(len(query.first)))
 
-    @property
-    def diagnostics_(self) -> Diagnostics:
-        check_is_fitted(self)
-        return diagnostics_of(self._fit)
+    def _processes(self) -> tuple[list[LatentGP], FeatureEncoder | None]:
+        return [self._fit], self._encoder
 
-    @property
-    def kernel_(self) -> Any:
-        check_is_fitted(self)
-        return self._fit.kernel
-
-    @property
-    def relevance_(self) -> Floats:
-        check_is_fitted(self)
-        if self._encoder is None:
-            return np.empty(0)
-        return self._fit.relevance(self._encoder.source, len(self._encoder.columns))
-
-    @property
-    def error_rate_(self) -> float:
-        check_is_fitted(self)
-        if not isinstance(likelihood := self._likelihood(), Robust):
-            raise AttributeError("Only likelihood='robust' has an error_rate_.")
-        return likelihood.error_rate
+    def _options_for(self, encoder: FeatureEncoder | None) -> GPOptions:
+        return GPOptions.of(self, groups=None if encoder is None else encoder.source)
 
     def _learn(
         self, table: ItemTable, sites: Sites, condition: Callable[..., LatentGP], progress: Progress
     ) -> LatentGP:
         encoder = self._new_encoder(table.features)
-        gp = fit_gp(
-            self._encode(table.features, len(table), encoder),
-            sites,
-            GPOptions.of(self),
-            terms=Terms(),
-            groups=None if encoder is None else encoder.source,
-            rng=as_generator(self.random_state, default=0),
-            progress=progress,
-            condition=condition,
-        )
+        inputs = self._encode(table.features, len(table), encoder)
+        options, rng = self._options_for(encoder), as_generator(self.random_state, default=0)
+        gp = fit_gp(inputs, sites, options, rng, progress, condition)
         self._encoder = encoder
         return gp
 
@@ -254,9 +226,8 @@ class PreferenceGP(GaussianItemModel[LatentGP]):
         check_possible(sites)
         if len(table) > len(inputs):
             inputs = self._encode(table.features, len(table), self._encoder)
-        options, rng = GPOptions.of(self), as_generator(self.random_state, default=0)
-        groups = None if self._encoder is None else self._encoder.source
-        first_kernel = options.first_kernel(inputs.features, groups, Terms())
+        options, rng = self._options_for(self._encoder), as_generator(self.random_state, default=0)
+        first_kernel = options.first_kernel(inputs.features)
         gp = with_robust_errors(votes, self._fit.updated(inputs, sites))
         return self._finish(table, votes, finished(gp, options, first_kernel, rng))
 
@@ -352,9 +323,8 @@ class PreferenceGP(GaussianItemModel[LatentGP]):
     ) -> Floats:
         if features is None:
             raise PreferenceDataError("Before fit, the prior can be drawn only at given features.")
-        options, table = GPOptions.of(self), FeatureTable.of(features)
+        table = FeatureTable.of(features)
         encoder = FeatureEncoder.fit(table, standardize=self.standardize)
         inputs = self._encode(table, len(table), encoder)
         nothing = Sites.of_points(np.ones(len(table)), np.zeros(len(table)), Probit())
-        gp = fit_gp(inputs, nothing, options, terms=Terms(), groups=encoder.source, rng=rng)
-        return gp.fitted.draw(n_draws, rng)
+        return fit_gp(inputs, nothing, self._options_for(encoder), rng).fitted.draw(n_draws, rng)
