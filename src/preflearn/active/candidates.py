@@ -8,6 +8,7 @@ import numpy as np
 
 from preflearn.active.gain import expected_best, expected_shrinkage, information_gain
 from preflearn.errors import PreferenceDataError
+from preflearn.inference.numerics import linalg
 from preflearn.inference.posteriors.base import Posterior
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.memory import check_memory
@@ -55,8 +56,7 @@ class Candidates:
             first, second = _shortlist(posterior, goal, rng.permutation(among), at_least)
         variance = np.maximum(posterior.gap_variance(first, second), 0)
         value, mean = _JITTER * rng.random(len(first)), posterior.mean
-        for start in range(0, len(value), _BLOCK):
-            part = slice(start, start + _BLOCK)
+        for part in linalg.blocks(len(value), _BLOCK):
             value[part] += _worth(
                 goal, noise, mean[first[part]], mean[second[part]], variance[part]
             )

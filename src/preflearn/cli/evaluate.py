@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from preflearn.cli.cluster import on_cluster, scheduler_flag
+from preflearn.cli.evaluation import evaluate_labels, evaluate_votes
 from preflearn.cli.flags import (
     flag_of,
     folds_flag,
@@ -18,7 +19,6 @@ from preflearn.cli.flags import (
 )
 from preflearn.cli.input_flags import either_flags
 from preflearn.cli.inputs import read_either
-from preflearn.cli.label_evaluation import evaluate_labels
 from preflearn.cli.models import (
     LABEL_MODELS,
     VOTE_MODELS,
@@ -28,7 +28,6 @@ from preflearn.cli.models import (
     svm_flags,
 )
 from preflearn.cli.reporting import write_report
-from preflearn.cli.vote_evaluation import evaluate_votes
 from preflearn.errors import PreferenceDataError
 
 

@@ -1,15 +1,20 @@
-"""What the evaluations of votes and of label tables share: the loop over models, and the table."""
+"""Models side by side on the same folds, for votes and for label tables."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from preflearn.cli.output import emit, note, notes_so_far, records, show_progress
+from preflearn.cli.models import ITEM_MODELS, VOTE_MODELS, make_models
+from preflearn.cli.output import emit, note, notes_so_far, records, show_progress, whole_if_possible
 from preflearn.errors import PreferenceDataError
 from preflearn.support.progress import reporting
+from preflearn.support.text import counted
 from preflearn.support.text_table import TextTable, number
+
+if TYPE_CHECKING:
+    from preflearn.data.comparisons import Comparisons
 
 Result = TypeVar("Result")
 
@@ -50,7 +55,89 @@ class Evaluation:
         emit(format, output, text=self.text_table(), columns=columns, document=document)
 
 
-def validate_each(
+def evaluate_votes(
+    votes: "Comparisons",
+    options: dict[str, Any],
+    *,
+    models: Sequence[str],
+    hold_out: str,
+    folds: int,
+    seed: int,
+    jobs: int,
+) -> Evaluation:
+    """Cross-validate the named models, or else those that suit the votes, and a coin."""
+    from preflearn.items.evaluation import cross_validate, deal_votes
+
+    if hold_out == "items" and votes.features is None:
+        raise PreferenceDataError(
+            "New items can be predicted only from their features. Give them with --items FILE."
+        )
+    suited = ["bt"] if votes.features is None else list(ITEM_MODELS)
+    built = make_models(models or suited, VOTE_MODELS, options, seed=seed)
+    dealt, notes = deal_votes(votes, hold_out, folds, seed)
+    note(*notes)
+    results = _validate_each(
+        cross_validate, built, votes, dealt, baseline="coin", jobs=jobs, lenient=not models
+    )
+    total = whole_if_possible(float(results[0].weight.sum()))
+    if not models and hold_out == "comparisons" and votes.judge is not None:
+        note(
+            "To see whether the judges' own tastes predict better, add --model bt --model clusters."
+        )
+    note(
+        f"{counted(total, 'vote')} scored in {len(dealt)} folds of held-out {hold_out}, with the "
+        'standard deviation over the folds. "coin" always says 0.5.'
+    )
+    measures = {}
+    for measure in ("accuracy", "log_loss"):
+        measures[measure] = [getattr(result, measure) for result in results]
+        measures[f"{measure}_std"] = [result.std(measure) for result in results]
+    calibrations = [result.calibration() for result in results]
+    measures["calibration_error"] = [calibration.error for calibration in calibrations]
+    about = {"hold_out": hold_out, "n_comparisons": total, "n_folds": len(dealt)}
+    bands = [records(vars(calibration)) for calibration in calibrations]
+    return Evaluation(results, measures, about, {"calibration": bands})
+
+
+def evaluate_labels(
+    rankers: dict[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    folds: int,
+    seed: int,
+    jobs: int,
+    lenient: bool = False,
+    timed: bool = False,
+) -> Evaluation:
+    """Cross-validate the rankers on the same folds. `timed` adds the time of the median fit."""
+    from statistics import median
+
+    from preflearn.labels import inputs
+    from preflearn.labels.evaluation import MEASURES, cross_validate, deal_rows
+
+    features, Y, _ = inputs.training_rows(inputs.as_features(X), y, None)
+    dealt = deal_rows(Y, folds, seed)
+    if silent := len(Y) - sum(map(len, dealt)):
+        note(f"Not scored: {counted(silent, 'row')} in which all labels are tied or unknown.")
+    results = _validate_each(
+        cross_validate, rankers, features, Y, dealt, baseline="constant", jobs=jobs, lenient=lenient
+    )
+    note(
+        f"{counted(len(Y), 'row')}, {Y.n_labels:,} labels: means and standard deviations over "
+        f'{len(dealt)} held-out folds. "constant" gives every row the same ranking.'
+    )
+    measures = {}
+    for measure in MEASURES:
+        measures[measure] = [result.mean(measure) for result in results]
+        measures[f"{measure}_std"] = [result.std(measure) for result in results]
+    if timed:
+        measures["seconds"] = [float(median(result.seconds)) for result in results]
+    about = {"n_rows": len(Y), "labels": Y.labels.tolist(), "n_folds": len(dealt)}
+    return Evaluation(results, measures, about, {})
+
+
+def _validate_each(
     cross_validate: Callable[..., Result],
     models: Mapping[str, Any],
     *data: Any,

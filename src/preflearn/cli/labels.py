@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from preflearn.cli.cluster import on_cluster, scheduler_flag
+from preflearn.cli.evaluation import evaluate_labels
 from preflearn.cli.flags import (
     NumberOrWord,
     folds_flag,
@@ -17,7 +18,6 @@ from preflearn.cli.flags import (
 )
 from preflearn.cli.input_flags import label_flags
 from preflearn.cli.inputs import read_labels
-from preflearn.cli.label_evaluation import evaluate_labels
 from preflearn.cli.models import LABEL_MODELS, gp_flags, make_model, save_model
 from preflearn.cli.output import note
 from preflearn.cli.reporting import write_report

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
+from preflearn.inference.observations.design import Design
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.memory import check_memory
 from preflearn.support.options import check_choice
@@ -85,9 +85,7 @@ def _sides(probabilities: Floats) -> Floats:
 
 def _net(values: Floats, pairs: tuple[Ints, Ints], n_labels: int) -> Floats:
     """Add each pair's value to its first label, and take it from its second."""
-    k = len(pairs[0])
-    parts = (np.tile([1.0, -1.0], k), np.column_stack(pairs).ravel(), np.arange(0, 2 * k + 1, 2))
-    net: Floats = values @ sparse.csr_array(parts, shape=(k, n_labels))
+    net: Floats = values @ Design(n_labels, *pairs).matrix
     return net
 
 

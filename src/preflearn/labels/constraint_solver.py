@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from preflearn.data.label_preferences import LabelPreferences, form_of
+from preflearn.inference.observations.design import Design
 from preflearn.support.arrays import Floats, Ints
 
 _MOST_STEPS = 200
@@ -40,8 +41,7 @@ class Constraints:
         if len(index) * X.size < n_cells * len(Y):
             cells, index = np.unique(index, return_inverse=True)
             n_cells = len(cells)
-        parts = (np.tile([1.0, -1.0], len(row)), index, np.arange(0, len(index) + 1, 2))
-        differences = sparse.csr_array(parts, shape=(len(row), n_cells))
+        differences = Design(n_cells, index[::2], index[1::2]).matrix
         return cls(X, differences, weight * row_weight[row], Y.n_labels, cells)
 
     @property

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from preflearn.inference.numerics import linalg
 from preflearn.support.arrays import Floats
 
 #: Keeps the equations solvable when several pairs are certain.
@@ -20,14 +21,13 @@ def couple(later_wins: Floats, n_classes: int) -> Floats:
     first, second = np.triu_indices(n_classes, 1)
     every, last = np.arange(n_classes), np.eye(n_classes + 1)[:, -1:]
     chances = np.empty((len(later_wins), n_classes))
-    step = max(1, 2**20 // n_classes**2)
-    for start in range(0, len(chances), step):
-        block = np.clip(later_wins[start : start + step], _MARGIN, 1 - _MARGIN)
+    for rows in linalg.blocks(len(chances), max(1, 2**20 // n_classes**2)):
+        block = np.clip(later_wins[rows], _MARGIN, 1 - _MARGIN)
         beats = np.zeros((len(block), n_classes, n_classes))
         beats[:, first, second], beats[:, second, first] = 1 - block, block
         system = np.ones((len(block), n_classes + 1, n_classes + 1))
         system[:, :-1, :-1] = -beats * beats.transpose(0, 2, 1)
         system[:, every, every] = np.square(beats).sum(axis=1)
         system[:, -1, -1] = 0
-        chances[start : start + step] = np.maximum(np.linalg.solve(system, last)[:, :-1, 0], 0)
+        chances[rows] = np.maximum(np.linalg.solve(system, last)[:, :-1, 0], 0)
     return np.asarray(chances / chances.sum(axis=1, keepdims=True))

@@ -15,6 +15,8 @@ from sklearn.svm import SVC, LinearSVC
 
 from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.rows import merged
+from preflearn.inference.numerics.linalg import blocks
+from preflearn.inference.observations.design import Design
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.stored import stored
 
@@ -55,8 +57,7 @@ class Contests:
     def differences(self) -> tuple[Ints, Any]:
         """Give the items that take part, and the sparse +1/-1 matrix of contests by those items."""
         used, index = np.unique(np.column_stack([self.winner, self.loser]), return_inverse=True)
-        signs, starts = np.tile([1.0, -1.0], len(self)), np.arange(0, 2 * len(self) + 1, 2)
-        return used, sparse.csr_array((signs, index.ravel(), starts), (len(self), len(used)))
+        return used, Design(len(used), *index.reshape(-1, 2).T).matrix
 
 
 @stored("svm-function")
@@ -72,9 +73,7 @@ class MarginFunction:
         if self.centres is None:
             return np.asarray(X @ self.coef)
         scores = np.empty(len(X))
-        step = max(1, _BLOCK_CELLS // len(self.centres))
-        for start in range(0, len(X), step):
-            block = slice(start, start + step)
+        for block in blocks(len(X), max(1, _BLOCK_CELLS // len(self.centres))):
             scores[block] = rbf_kernel(X[block], self.centres, self.gamma) @ self.coef
         return scores
 

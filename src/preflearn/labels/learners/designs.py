@@ -7,7 +7,7 @@ of a pass over them.
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -23,14 +23,8 @@ _CELLS_IN_CACHE = 2**14
 # Conjugate gradients stop when this share of the squared residual is left.
 _LEFT, _MOST_ROUNDS = 0.01, 200
 
-
-class Slope(NamedTuple):
-    """What a pass over the rows finds for b problems."""
-
-    gradient: Floats
-    step: Floats
-    #: The rows' curvatures, summed.
-    mass: Floats
+#: What a pass over the rows finds for b problems: gradients, steps and summed curvatures.
+Slope = tuple[Floats, Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +39,7 @@ class NarrowDesign:
         return type(self)(self.rows[rows], self.products[rows]), slice(None)
 
     def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
-        return Slope(*_narrow_slopes(self.rows, self.products, w, active, net, total, ridge))
+        return _narrow_slopes(self.rows, self.products, w, active, net, total, ridge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +58,7 @@ class WideDesign:
         curvature = _differentiate(residual, active, 0, net, total)
         gradient = ridge * w + residual @ self.rows
         step = self._solve(curvature.T.copy(), ridge.astype(np.float32)[:, None], -gradient.T)
-        return Slope(gradient, step.T.astype(float, order="C"), curvature.sum(axis=1, dtype=float))
+        return gradient, step.T.astype(float, order="C"), curvature.sum(axis=1, dtype=float)
 
     def _solve(self, curvature: Floats, ridge: Floats, target: Floats) -> Floats:
         """Solve each column's Newton system until a tenth of its residual is left."""
@@ -97,7 +91,7 @@ class SparseDesign:
         # Unsigned positions spare compiled code the test for negative ones.
         start, column = self.rows.indptr.astype(np.uint64), self.rows.indices.astype(np.uint32)
         matrix = (start, column, self.rows.data)
-        return Slope(*_sparse_slopes(matrix, w, net[active], total[active], ridge))
+        return _sparse_slopes(matrix, w, net[active], total[active], ridge)
 
 
 Design = NarrowDesign | WideDesign | SparseDesign
@@ -139,7 +133,7 @@ def _narrow_slopes(
     net: Floats,
     total: Floats,
     ridge: Floats,
-) -> tuple[Floats, Floats, Floats]:
+) -> Slope:
     """One compiled pass, since threads that take turns at many short NumPy calls gain nothing."""
     b, p = w.shape
     half, gradient = np.empty((b, p), np.float32), np.empty((b, p))
@@ -231,7 +225,7 @@ def _newton_steps(packed: Floats, ridge: Floats, gradient: Floats) -> Floats:
 @compiled
 def _sparse_slopes(
     matrix: tuple[Ints, Ints, Floats], w: Floats, net: Floats, total: Floats, ridge: Floats
-) -> tuple[Floats, Floats, Floats]:
+) -> Slope:
     gradient, step, mass = np.empty(w.shape), np.zeros(w.shape), np.zeros(len(w))
     rows, curvature = np.empty(net.shape[1], np.int64), np.empty(net.shape[1])
     for j in range(len(w)):
