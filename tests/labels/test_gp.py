@@ -48,13 +48,14 @@ def test_the_block_system_equals_dense_algebra():
     gp = GPLabelRanker(**FIXED, n_inducing=5).fit(X, ranks)._gp
     general = InducingBasis(gp.process.kernel, gp.process.inducing).at(gp.inputs).general
     K = general.loadings @ general.loadings.T + np.diag(general.own)
-    H, A = gp.system.curvature.matrix.toarray(), gp.sites.design.matrix.toarray()
+    _, system = gp.solved
+    H, A = system.curvature.matrix.toarray(), gp.sites.design.matrix.toarray()
     S, vector = np.linalg.inv(np.linalg.inv(K) + H), np.cos(np.arange(60))
-    move = gp.system.solve(vector, 0)
+    move = system.solve(vector, 0)
     assert move.latent == pytest.approx(S @ vector)
     assert K @ move.weights == pytest.approx(move.latent)
-    assert gp.system.site_variances() == pytest.approx(np.diag(A @ S @ A.T))
-    assert gp.system.log_determinant() == pytest.approx(np.linalg.slogdet(np.eye(60) + K @ H)[1])
+    assert system.site_variances() == pytest.approx(np.diag(A @ S @ A.T))
+    assert system.log_determinant() == pytest.approx(np.linalg.slogdet(np.eye(60) + K @ H)[1])
     assert gp.fitted.marginal_variance() == pytest.approx(np.diag(S))
 
 
