@@ -1,6 +1,7 @@
 """Preconditioned conjugate gradients, for one right-hand side or a block of them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,30 +25,25 @@ def conjugate_gradients(
     `times` under each direction, and come back under the solution.
     """
     size, residual = len(right), right.copy()
+    dots, some = (np.dot, bool) if right.ndim == 1 else (partial(np.einsum, "ij,ij->j"), np.any)
     direction = precondition(residual).copy()
     solution, scratch = np.zeros_like(direction), np.empty_like(direction)
-    first = remaining = _dots(residual, direction[:size])
-    gained = np.zeros_like(first)
+    first = remaining = abs(dots(residual, direction[:size]))
+    gained = 0 * first
     for _ in range(most_steps):
-        if not (active := remaining > np.maximum(goal(first, gained), 0)).any():
-            break
+        if not some(active := remaining > goal(first, gained)):
+            return solution, True
         image = times(direction)
-        length = _ratio(remaining, _dots(direction[:size], image), active)
-        if not length.any():  # rounding has left no curvature along any direction
+        curvature = dots(direction[:size], image)
+        if not some(active := active & (curvature > 0)):  # rounding has left no way down
             break
+        # A column that has stopped gets a length of 0, and never divides by 0.
+        length = active * remaining / (curvature * active + ~active)
         solution += np.multiply(direction, length, out=scratch)
         residual -= np.multiply(image, length, out=image)
         gained = gained + length * remaining
         guess = precondition(residual)
-        previous, remaining = remaining, _dots(residual, guess[:size])
-        direction *= _ratio(remaining, previous, active)
+        previous, remaining = remaining, dots(residual, guess[:size])
+        direction *= active * remaining / (previous * active + ~active)
         direction += guess
-    return solution, bool(np.all(remaining <= np.maximum(goal(first, gained), 0)))
-
-
-def _dots(left: Floats, right: Floats) -> Any:
-    return left @ right if left.ndim == 1 else np.einsum("ij,ij->j", left, right)
-
-
-def _ratio(top: Any, bottom: Any, active: Any) -> Any:
-    return np.divide(top, bottom, out=np.zeros_like(top), where=active & (bottom > 0))
+    return solution, not some(remaining > goal(first, gained))
