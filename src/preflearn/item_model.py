@@ -8,7 +8,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.data.comparisons import Comparisons, check_outcomes, rows_of, table_of, with_columns
+from preflearn.data.comparisons import (
+    Comparisons,
+    check_outcomes,
+    check_weights,
+    rows_of,
+    table_of,
+    with_columns,
+)
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, factorize
@@ -117,13 +124,14 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
         """
         return (self.predict_proba(pairs)[:, 1] > 0.5).astype(np.int64)
 
-    def score(self, comparisons: Comparisons, y: Any = None) -> float:
+    def score(self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None) -> float:
         """Give the weighted accuracy on the comparisons that are not ties.
 
         A prediction of exactly 0.5 is half right, so the score does not depend on which item of a
-        pair stands first. With nothing but ties, it is NaN.
+        pair stands first. With nothing but ties, it is NaN. `sample_weight` multiplies the
+        comparisons' weights, here and in `fit`.
         """
-        votes = with_outcomes(comparisons, y)
+        votes = with_outcomes(comparisons, y, sample_weight)
         side = np.sign(votes.outcome - 0.5)
         weight = votes.weight * np.abs(side)
         if not weight.any():
@@ -135,8 +143,8 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "items_")
 
-    def _checked(self, comparisons: Comparisons, y: Any) -> Comparisons:
-        votes = with_outcomes(comparisons, y)
+    def _checked(self, comparisons: Comparisons, y: Any, sample_weight: Any) -> Comparisons:
+        votes = with_outcomes(comparisons, y, sample_weight)
         if len(votes.items) < 2:
             raise PreferenceDataError(
                 f"A ranking needs at least two items, but there are {len(votes.items)}."
@@ -254,13 +262,16 @@ def prior_items(features: Any, items: Any) -> tuple[int, Ints]:
     return len(distinct), identity
 
 
-def with_outcomes(comparisons: Comparisons, y: Any) -> Comparisons:
-    """Check that the input is a `Comparisons`, and put `y`, if given, in place of its outcomes."""
+def with_outcomes(comparisons: Comparisons, y: Any, sample_weight: Any = None) -> Comparisons:
+    """Check the input. `y` replaces the outcomes, and `sample_weight` scales its weights."""
     if not isinstance(comparisons, Comparisons):
         raise PreferenceDataError(
             f"Expected a Comparisons, not {type(comparisons).__name__}. Make one with "
             "Comparisons(first, second), or read a file or data frame with read_comparisons."
         )
+    if sample_weight is not None:
+        weight = comparisons.weight * check_weights(sample_weight, len(comparisons))
+        comparisons = with_columns(comparisons, weight=weight)
     if y is None:
         return comparisons
     return with_columns(comparisons, outcome=check_outcomes(y, len(comparisons)))

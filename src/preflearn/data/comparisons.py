@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from preflearn.data.items import ItemTable, text_index
+from preflearn.data.named_outcomes import enums_as_shares
 from preflearn.data.names import factorize, locate, nearest_match, union
 from preflearn.data.rank_lists import RankLists
 from preflearn.data.rows import Coded, Covariates, Rows
@@ -26,7 +27,7 @@ class Comparisons:
         The two items of each comparison: strings or integers. `7` and `"7"` are one name.
     outcome : m numbers, optional
         The first item's share: 1 it won, 0 it lost, 0.5 a tie, anything between a soft vote. Left
-        out, the first item won.
+        out, the first item won. An enum such as evalica's `Winner` is read by its members' names.
     weight : m numbers, optional
         How many times each comparison was made.
     judge : m names, optional
@@ -299,7 +300,7 @@ def check_outcomes(outcome: Any, size: int) -> Floats:
     """Give `size` outcomes from 0 to 1. `None` means that the first item always won."""
     if outcome is None:
         return np.ones(size)
-    values = _as_column(outcome, "outcome", size)
+    values = _as_column(enums_as_shares(outcome), "outcome", size)
     if (bad := np.flatnonzero(~((values >= 0) & (values <= 1)))).size:
         cause = f"the outcome is {values[bad[0]]:g}, but the first item's share is from 0 to 1."
         raise RowError(int(bad[0]), cause)

@@ -119,9 +119,13 @@ class ComparisonParts(ABC):
         """Read every part once, where it will be used, and keep it there until exit."""
 
 
-def refuse_outcomes(y: Any) -> None:
+def refuse_outcomes(y: Any, sample_weight: Any) -> None:
     if y is not None:
         raise PreferenceDataError("y cannot replace the outcomes of comparisons in parts.")
+    if sample_weight is not None:
+        raise PreferenceDataError(
+            "Comparisons in parts take no sample_weight. Give their files a column of weights."
+        )
 
 
 def _tally(part: Part, size: int) -> Rows | None:

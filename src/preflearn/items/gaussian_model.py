@@ -64,15 +64,17 @@ class GaussianItemModel(ItemModel, Generic[F]):
     _votes: Votes
     _fit: F
 
-    def partial_fit(self, comparisons: Comparisons, y: Any = None) -> Self:
+    def partial_fit(
+        self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Add comparisons, which may bring new items, and keep the prior that was learned.
 
         The result is that of `fit` on all the comparisons so far, under that prior. On a model that
         is not yet fitted, this is `fit`.
         """
         if not self.__sklearn_is_fitted__():
-            return cast(Self, self.fit(comparisons, y))
-        added = with_outcomes(comparisons, y)
+            return cast(Self, self.fit(comparisons, y, sample_weight))
+        added = with_outcomes(comparisons, y, sample_weight)
         self._warn_of_unused(added)
         table, position = self._table.grown(table_of(added))
         votes = self._votes.followed_by(rows_of(added).renumbered(position), len(table))

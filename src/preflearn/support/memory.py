@@ -1,14 +1,14 @@
 """Refuse work that cannot fit in memory before starting it."""
 
-import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import psutil
+
 from preflearn.errors import PreferenceDataError
 
-#: Stands in where the system does not tell.
-_USUAL_MEMORY = 16 * 2**30
+#: psutil gives the host's memory even inside a container.
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -24,10 +24,8 @@ def check_memory(n_bytes: float, what: str, mend: str) -> None:
 @cache
 def total_memory() -> int:
     """Give the machine's memory in bytes, or its container's limit if that is lower."""
-    sizes = []
-    with suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    sizes: list[int] = [psutil.virtual_memory().total]
     for limit in _CONTAINER_LIMITS:
         with suppress(ValueError, OSError):
             sizes.append(int(Path(limit).read_text()))
-    return min(sizes, default=_USUAL_MEMORY)
+    return min(sizes)

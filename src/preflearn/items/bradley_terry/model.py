@@ -83,7 +83,9 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, comparisons: Comparisons | ComparisonParts, y: Any = None) -> Self:
+    def fit(
+        self, comparisons: Comparisons | ComparisonParts, y: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Fit on `Comparisons`, or on what `scan_comparisons` gives. `y` replaces the outcomes."""
         link = binary_likelihood(self.likelihood, among=("logistic", "probit"))
         model, scale = self._vote_model(link), self._scale()
@@ -94,7 +96,7 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
             )
         with reporting(self.verbose) as progress:
             if isinstance(comparisons, ComparisonParts):
-                refuse_outcomes(y)
+                refuse_outcomes(y, sample_weight)
                 with comparisons.opened(progress) as opened:
                     if (tallied := opened.in_memory()) is None:
                         sample, table = Sample.of(opened), opened.table
@@ -105,7 +107,7 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
                             table, problem, fit, notes, votes.standing_in(fit.sites)
                         )
                 comparisons = tallied
-            checked = self._checked(comparisons, y)
+            checked = self._checked(comparisons, y, sample_weight)
             # The sides are kept apart in any case, so that an order bias can be noted.
             votes = Votes.of(model, rows_of(checked), len(checked.items), "ordered")
             problem = Problem(votes, checked.names, scale, progress)

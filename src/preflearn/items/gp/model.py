@@ -156,7 +156,9 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, comparisons: Comparisons | ComparisonParts, y: Any = None) -> Self:
+    def fit(
+        self, comparisons: Comparisons | ComparisonParts, y: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Learn from comparisons with item features. `y`, if given, replaces their outcomes."""
         options = GPOptions.of(self)
         link = binary_likelihood(options.likelihood)
@@ -169,7 +171,7 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
         notes = (_DAVIDSON_NOTE,) if model.link.unit != link.unit else ()
         with reporting(self.verbose) as progress:
             if isinstance(comparisons, ComparisonParts):
-                refuse_outcomes(y)
+                refuse_outcomes(y, sample_weight)
                 with comparisons.opened(progress) as opened:
                     table, size = opened.table, len(opened.table)
                     tallied = opened.in_memory(needed_for=needs_every_pair(options, size))
@@ -184,7 +186,7 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
                             table, votes.standing_in(gp.sites), gp, *notes, sample.note
                         )
                 comparisons = tallied
-            checked = self._checked(comparisons, y)
+            checked = self._checked(comparisons, y, sample_weight)
             table = table_of(checked)
             votes = Votes.of(model, rows_of(checked), len(table))
 

@@ -76,11 +76,11 @@ class RankSVM(ItemModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, comparisons: Comparisons, y: Any = None) -> Self:
+    def fit(self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the scores. `y`, if given, replaces the outcomes."""
         check_choice("kernel", self.kernel, ("rbf", "linear"))
         C, gamma = number_or_auto("C", self.C), number_or_auto("gamma", self.gamma)
-        votes = self._checked(comparisons, y)
+        votes = self._checked(comparisons, y, sample_weight)
         rng = as_generator(self.random_state, default=0)
         encoder, X, notes = _encode_items(votes)
         contests = Contests.of(votes)

@@ -119,9 +119,9 @@ class EliminationByAspects(ItemModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, comparisons: Comparisons, y: Any = None) -> Self:
+    def fit(self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the weights, or discover the aspects. `y`, if given, replaces the outcomes."""
-        votes = self._checked(comparisons, y)
+        votes = self._checked(comparisons, y, sample_weight)
         lapse, n_draws = self._lapse(), check_count("n_draws", self.n_draws)
         n_chains = check_count("n_chains", self.n_chains)
         self._check_size(len(votes.items))

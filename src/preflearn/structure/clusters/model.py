@@ -122,9 +122,9 @@ class JudgeClusters(ItemModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, comparisons: Comparisons, y: Any = None) -> Self:
+    def fit(self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None) -> Self:
         """Sample the clusters and the tastes. `y`, if given, replaces the outcomes."""
-        votes = self._checked(comparisons, y)
+        votes = self._checked(comparisons, y, sample_weight)
         n_items, n_factors = len(votes.items), self._n_factors(len(votes.items))
         n_draws = check_count("n_draws", self.n_draws)
         n_chains = check_count("n_chains", self.n_chains)
