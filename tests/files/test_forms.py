@@ -334,3 +334,68 @@ def test_standard_error_is_passed_on_unless_a_decoder_panics(capfd):
         panic()
     os.write(2, b"after")
     assert capfd.readouterr().err == "before after"
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["Чай", "Кофе"], "cp1251"),
+        (["緑茶", "コーヒー"], "shift-jis"),
+        (["绿茶", "牛奶咖啡"], "gbk"),
+        (["Τσάι", "Καφές"], "cp1253"),
+        *(([name, "tea"], "cp1252") for name in ("É", "25°C", "Nîmes", "L’Oréal", "£5", "Peña")),
+    ],
+)
+def test_legacy_encodings(names, encoding):
+    votes = read("winner,loser\n{},{}\n".format(*names).encode(encoding))
+    assert tally(votes) == {tuple(names): 1}
+    assert "--encoding" in noted(votes)
+
+
+@pytest.mark.parametrize("stray", [b"Caf\xe9", b"it\x92s", "茶".encode()[:2]])
+def test_a_stray_byte_in_utf8_is_placed(stray):
+    assert "line 3" in refusal("winner,loser\nCafé,tea\ntea,".encode() + stray + b"\n")
+
+
+@pytest.mark.parametrize(
+    ("separator", "names"),
+    [
+        ("\t", ['"Slow" trains', "buses"]),
+        ("\t", ['"Slow trains', 'a disk of 5"']),
+        ("\t", ['"Slow" and "fast"', "buses"]),
+        (",", ['"Slow" trains', "buses"]),
+    ],
+)
+def test_quotes_that_are_text(separator, names):
+    rows = [["winner", "loser"], [names[0], "x"], ["x", "y"], [names[1], "y"]]
+    votes = read("\n".join(map(separator.join, rows)))
+    assert votes.first.tolist() == [names[0], "x", names[1]]
+
+
+def test_a_quoted_cell_of_a_tsv_file_may_span_lines():
+    assert read('winner\tloser\n"two\nlines"\ty\n').first.tolist() == ["two\nlines"]
+
+
+@pytest.mark.parametrize(("top", "left"), [(0, 0), (3, 2)])
+def test_merged_cells(top, left):
+    rows = [["judge", "item", "rank"], *(["", item, k % 3 + 1] for k, item in enumerate("xyzyxz"))]
+    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+        book.add_worksheet("cover").merge_range(1, 0, 9, 9, "Taste test")
+        sheet = book.add_worksheet("votes")
+        for index, row in enumerate(rows):
+            sheet.write_row(top + index, left, row)
+        if top:
+            sheet.merge_range(0, left, 1, left + 2, "Taste test")
+        sheet.merge_range(top + 1, left, top + 3, left, "ann")
+        sheet.merge_range(top + 4, left, top + 6, left, "bob")
+        sheet.merge_range(top + 5, left + 2, top + 6, left + 2, 2)
+    votes = read(stream.getvalue(), sheet="votes")
+    assert tally(votes) == tally(read("ranking / x>y>z / y>x=z"))
+    assert "line 3" in refusal("judge,item,rank / ann,x,1 / ,y,2 / bob,y,1 / ,x,2")
+
+
+def test_binary_ids_stay_distinct():
+    ids = [b"\xff\x01", b"\xfe\x01", b"\x00", b"\x00\x00", b"tea"]
+    columns = {"winner": ids[:-1], "loser": ids[1:]}
+    for source in (parquet(pl.DataFrame(columns)), pd.DataFrame(columns)):
+        assert set(read(source).items) == {"0xff01", "0xfe01", "0x00", "0x0000", "tea"}

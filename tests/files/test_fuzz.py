@@ -5,8 +5,10 @@ import io
 import random
 from contextlib import suppress
 
+import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
 from preflearn import PreferenceDataError, read_comparisons, read_label_table
 from preflearn.files.formats.detect import read_table
@@ -34,6 +36,15 @@ TEXTS = [
     "2\n1,x\n2,y\n3,3,2\n2,1,2\n1,{1,2}\n",
     "@relation r\n@attribute p real\n@attribute 'q' {u,v}\n@attribute L RANKING {x,y}\n@data\n"
     "1,'u',x>y\n{0 2,2 y>x}\n",
+    "@relation r\n@attribute p real % c\n@attribute L RANKING {x,y,z}\n@data\n1,'x>y|x>z',{2}\n"
+    "2,z>y % c\n",
+    'a1\ta2\tlabel\n"x" y\tz\ta1\nz\t"x" y\ttie (both)\n',
+    "g_1,g_2,preference,chars_1,chars_2\nx,y,1.2,30,4\ny,z,2,5,60\n",
+    "judge,q.x:y,q.y:z,Q1_DO_1,Q1_DO_2\n1,1,-1,1,2\n2,-99,1,2,1\n",
+    "day,u,v,best\n1,1,2,1\n1,2,3,3\n2,3,1,3\n",
+    "judge,item,order,score\n1,x,1,5\n1,y,2,-99\n2,y,1,2\n2,x,2,3\n",
+    'name,e,kind\nx,"[0.1, 2]",p\ny,"[3, 4e-1]",p.\nz,,q\n',
+    '[{"data": {"a": "x", "b": "y"}, "annotations": [{"result": [{"value": {"selected": "a"}}]}]}]',
 ]
 PIECES = [
     *(bytes([byte]) for byte in b"\n\r\t\0\xff ,;:\"'[]{}>=#-.01"),
@@ -86,8 +97,12 @@ def read_somehow(data, rng):
 def binary_forms():
     frame, parquet, xlsx = pl.DataFrame(VOTES), io.BytesIO(), io.BytesIO()
     frame.write_parquet(parquet)
-    frame.write_excel(xlsx)
-    return [parquet.getvalue(), xlsx.getvalue(), gzip.compress(frame.write_csv().encode(), mtime=0)]
+    with xlsxwriter.Workbook(xlsx) as book:
+        frame.write_excel(book, "votes", position="B2")
+        book.get_worksheet_by_name("votes").merge_range("D3:D4", "ann")
+    np.save(npy := io.BytesIO(), np.eye(3))
+    packed = gzip.compress(frame.write_csv().encode(), mtime=0)
+    return [parquet.getvalue(), xlsx.getvalue(), npy.getvalue(), packed]
 
 
 @pytest.mark.filterwarnings("ignore::preflearn.PreferenceWarning")

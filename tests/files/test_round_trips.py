@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import json
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import pandas as pd
 import polars as pl
@@ -62,6 +62,10 @@ PAIR_LAYOUTS = {
         "a b win_a win_b tie", lambda a, b, y: [a, b, *(int(y == k) for k in (1, 0, 0.5))]
     ),
     "scores": by_row("home away home_score away_score", lambda a, b, y: [a, b, 4 * y, 2]),
+    "soft": by_row("llm_1 llm_2 preference chars_1 chars_2", lambda a, b, y: [a, b, 2 - y, 9, 7]),
+    "tie with a reason": by_row(
+        "a b winner", lambda a, b, y: [a, b, {1: "A", 0: "B"}.get(y, "tie (inconsistent)")]
+    ),
     "matrix": matrix,
     "pair-columns": pair_columns,
 }
@@ -100,6 +104,7 @@ FORMS = [
     as_csv,
     lambda rows: as_csv(rows, ";", "utf-8-sig", title=[["Our study"], []]),
     lambda rows: as_csv(rows, "\t", "utf-16", lineterminator="\n"),
+    lambda rows: as_csv(rows, encoding="utf-16-le"),
     lambda rows: gzip.compress(as_csv(rows, quoting=csv.QUOTE_ALL, lineterminator="\r")),
     lambda rows: json.dumps(records(rows), indent=1).encode(),
     lambda rows: "\n".join(map(json.dumps, records(rows))).encode(),
@@ -113,8 +118,8 @@ FORMS = [
 @settings(max_examples=15, phases=[Phase.generate])
 @given(data=st.data(), form=st.sampled_from(FORMS))
 def test_votes(layout, data, form):
-    in_header = layout == "pair-columns"
-    votes = data.draw(pair_votes(plain_names if in_header else plain_names | odd_names))
+    is_plain = layout in ("pair-columns", "soft")  # An item "1.5" would be the winner's name.
+    votes = data.draw(pair_votes(plain_names if is_plain else plain_names | odd_names))
     if layout == "matrix":
         votes = [(a, b, round(y)) for a, b, y in votes]
     found = read(form(PAIR_LAYOUTS[layout](votes)))
@@ -134,7 +139,12 @@ def ranks(orders):
 RANKING_LAYOUTS = {
     "cell": lambda orders: [["id", "answer"], *([k, ">".join(o)] for k, o in enumerate(orders))],
     "forms": lambda orders: [["Your ranking"], *([";".join(o) + ";"] for o in orders)],
+    "chains": lambda orders: [
+        ["id", "ranking"],
+        *([k, "|".join(map(">".join, pairwise(o)))] for k, o in enumerate(orders)),
+    ],
     "ranks": ranks,
+    "ranks with no answer": lambda orders: [*ranks(orders), [-99] * len(orders[0])],
     "orders": lambda orders: [[f"place {k + 1}" for k in range(len(orders[0]))], *orders],
     "long": long_form,
 }

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.data.features import FeatureTable, Levels
+from preflearn.data.features import FeatureTable, Levels, vector_starts
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
@@ -31,17 +31,20 @@ class FeatureEncoder:
     A number is centred and scaled, and a missing one takes the mean and sets an indicator. A
     category becomes indicators, centred, at which two different categories lie as far apart as the
     two values of a standardised, evenly split yes-or-no column. Constant columns carry nothing and
-    are left out, so the result may have no columns at all.
+    are left out, so the result may have no columns at all. A vector's components share one scale,
+    at which together they vary as much as one number.
 
     Attributes
     ----------
     columns, levels, origin
         Those of the training `FeatureTable`.
     source : (p,) integers
-        The input column that each encoded column comes from.
+        The input column that each encoded column comes from, or for a vector its first.
     role, fill, centre, scale : (p,)
         The category that each encoded column indicates (or a negative code for a number or a
         missing value), what stands in for a missing value, and the standardisation.
+    component : (p,) integers, or 0 for all
+        The position within its vector.
     """
 
     columns: tuple[str, ...]
@@ -52,6 +55,7 @@ class FeatureEncoder:
     fill: Floats
     centre: Floats
     scale: Floats
+    component: Ints | int = 0
 
     @classmethod
     def fit(cls, features: Any, *, standardize: bool = True, weight: Floats | None = None) -> Self:
@@ -61,7 +65,7 @@ class FeatureEncoder:
         """
         table = FeatureTable.of(features)
         weight = np.ones(len(table)) if weight is None else weight
-        outputs = []
+        outputs, starts = [], vector_starts(table.columns)
         for index, (name, levels) in enumerate(zip(table.columns, table.levels, strict=True)):
             column = table.values[:, index]
             present = ~np.isnan(column)
@@ -69,14 +73,18 @@ class FeatureEncoder:
                 planned = _plan_number(column[present], weight[present], standardize)
             else:
                 planned = _plan_categories(column[present].astype(np.intp), weight[present], name)
-            if present.any() and not present.all():
+            if present.any() and not present.all() and starts[index] == index:
                 missing = float(np.average(~present, weights=weight))
                 planned.append((_IS_MISSING, missing, missing, 0.5))
             outputs += [(index, *output) for output in planned]
-        source, role, fill, centre, scale = np.array(outputs, dtype=np.float64).reshape(-1, 5).T
+        column, role, fill, centre, scale = np.array(outputs, dtype=np.float64).reshape(-1, 5).T
+        source = starts[column.astype(np.intp)]
+        for start in np.flatnonzero(np.bincount(starts) > 1):
+            shared = (source == start) & (role == _NUMBER)
+            scale[shared] = np.hypot.reduce(scale[shared])
         if not standardize:
             centre, scale = np.zeros_like(centre), np.ones_like(scale)
-        kept = (source.astype(np.intp), role.astype(np.intp), fill, centre, scale)
+        kept = (source, role.astype(np.intp), fill, centre, scale, column.astype(np.intp) - source)
         return cls(table.columns, table.levels, table.origin, *kept)
 
     @property
@@ -106,7 +114,7 @@ class FeatureEncoder:
 
     def encode(self, aligned: Floats) -> Floats:
         """As `transform`, for values that have been through `align`."""
-        encoded = np.take(aligned, self.source, axis=1)
+        encoded = np.take(aligned, self.source + self.component, axis=1)
         missing = np.isnan(encoded)
         indicator = self.role >= 0
         encoded[:, indicator] = encoded[:, indicator] == self.role[indicator]

@@ -1,5 +1,7 @@
 """A table of features as the user gave it: numeric, categorical or missing."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
@@ -12,6 +14,7 @@ from preflearn.support.stored import stored
 from preflearn.support.text import counted, listed, quoted
 
 Levels = tuple[str, ...] | None
+_FIRST_COMPONENT = re.compile(r"(?s)(.*)\[1/([0-9]{1,6})\]")
 
 
 @stored("feature-table")
@@ -24,7 +27,8 @@ class FeatureTable:
     values : (n, d) floats
         Numbers, or for a categorical column the position in its `levels`. NaN is missing.
     columns : d strings
-        The frame's column names, or `x0`, `x1`, ... for an array.
+        The frame's column names, or `x0`, `x1`, ... for an array. A column of lists of numbers
+        is one feature, spread over the columns `name[1/3]`, `name[2/3]`, `name[3/3]`.
     levels : d tuples or None
         The categories of each categorical column, and `None` for each numeric one.
     origin : "array", "pandas" or "polars"
@@ -132,6 +136,22 @@ class FeatureTable:
         return numbers, None
 
 
+def component_names(name: str, size: int) -> tuple[str, ...]:
+    """The columns of a vector. Their names alone bind them, so it survives any frame or file."""
+    return tuple(f"{name}[{k}/{size}]" for k in range(1, size + 1))
+
+
+def vector_starts(columns: Sequence[str]) -> Ints:
+    """Give each column the first column of its vector, or else itself."""
+    starts = np.arange(len(columns))
+    for at, column in enumerate(columns):
+        if match := _FIRST_COMPONENT.fullmatch(column):
+            size = int(match[2])
+            if tuple(columns[at : at + size]) == component_names(match[1], size):
+                starts[at : at + size] = at
+    return starts
+
+
 def _from_array(features: Any) -> FeatureTable:
     try:
         array = np.asarray(features)
@@ -158,8 +178,16 @@ def _from_frame(features: Any) -> FeatureTable:
         frame = nw.from_native(features, eager_only=True)
     except (TypeError, ValueError) as error:
         raise PreferenceDataError(f"The features are not a usable data frame: {error}") from None
+    names: list[str] = []
     columns: list[tuple[Floats, Levels]] = []
     for series in frame.iter_columns():
+        if series.dtype in (nw.List, nw.Array, nw.Object) and (
+            (vectors := _as_vectors(series.name, series.to_list())) is not None
+        ):
+            names += component_names(str(series.name), vectors.shape[1])
+            columns += [(component, None) for component in vectors.T]
+            continue
+        names.append(str(series.name))
         if series.dtype.is_numeric() or series.dtype == nw.Boolean:
             columns.append((np.asarray(series.cast(nw.Float64).to_numpy(), np.float64), None))
         elif series.dtype.is_temporal():
@@ -172,7 +200,24 @@ def _from_frame(features: Any) -> FeatureTable:
             declared = series.dtype in (nw.Categorical, nw.Enum)
             columns.append(_categorical(cells) if declared else _from_objects(cells))
     origin = "pandas" if frame.implementation.is_pandas_like() else "polars"
-    return _from_columns(tuple(map(str, frame.columns)), columns, origin)
+    return _from_columns(tuple(names), columns, origin)
+
+
+def _as_vectors(name: str, cells: list[Any]) -> Floats | None:
+    """Give a column of lists of numbers as a matrix, and `None` for any other column."""
+    lists = {row: c for row, c in enumerate(cells) if isinstance(c, list | tuple | np.ndarray)}
+    given = {row: cell for row, cell in lists.items() if len(cell)}
+    first = next(iter(given.values()), ())
+    if not len(first) or not all(isinstance(entry, Real) for entry in first):
+        return None
+    vectors = np.full((len(cells), len(first)), np.nan)
+    for row, cell in given.items():
+        try:
+            vectors[row] = np.array(cell, dtype=np.float64).reshape(len(first))
+        except (TypeError, ValueError):
+            cause = f"feature {quoted(name)} must hold {counted(len(first), 'number')} in each row."
+            raise RowError(row, cause) from None
+    return vectors
 
 
 def _from_columns(

@@ -16,6 +16,7 @@ from preflearn.files.tables import limits
 from preflearn.files.tables.cells import Cells, merged_names, without_point_zero
 from preflearn.files.tables.features import NAME, PROSE, describe, is_id, is_name, read_features
 from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.vectors import is_vector
 from preflearn.files.tables.words import ITEM, name_key, whole
 from preflearn.support.arrays import Ints, Names
 from preflearn.support.text import counted, listed, quoted
@@ -104,15 +105,29 @@ def read_items(
 
 def side_table(source: Any, options: ReadOptions, voted: Collection[str] = ()) -> Table:
     """Read the table of items or rows that stands beside the preferences."""
-    is_list = not (is_file(source) or hasattr(source, "columns") or isinstance(source, Mapping))
-    if is_list and np.iterable(source) and not isinstance(source, Table):
+    is_table = hasattr(source, "columns") or getattr(source, "ndim", 1) == 2
+    if not (is_table or is_file(source) or isinstance(source, Mapping)) and np.iterable(source):
         source = list(source)
         if not any(isinstance(entry, Mapping) for entry in source):
             names = pl.Series([str(n) for n in as_distinct_names(source, "items")], dtype=pl.String)
             return Table.of("items", ["item"], [names], np.arange(len(names)), "entry")
     table = as_plain_list(read_table(source, options), voted)
     table.require_rows()
-    return table
+    return _numbered(table, voted) if table.columns[0].kind == "row" else table
+
+
+def _numbered(table: Table, voted: Collection[str]) -> Table:
+    """The rows of an array have no names, so the items must be their numbers, from 0 or from 1."""
+    named, (row, *others) = set(map(whole, voted)), table.columns
+    if texts := sorted(name for name in named if not name.isdecimal()):
+        raise table.error(
+            f"its rows are known only by number, but an item is called {quoted(texts[0])}. Give a "
+            "table with a column of names and a column of lists, or number the items from 0."
+        )
+    first = int(str(len(table)) in named and "0" not in named)
+    is_unsure = bool(named) and not first and "0" not in named
+    table.note(f"The first row of {table.source} is item {first}.", doubtful=is_unsure)
+    return replace(table, columns=(replace(row, series=row.series + first), *others))
 
 
 def as_plain_list(table: Table, known: Iterable[object]) -> Table:
@@ -131,6 +146,7 @@ def find_key(
     """Find the column that identifies the rows. Those in `last` are taken only for want of one."""
     if options.key is not None:
         return table.column(options.key, "--key")
+    table = replace(table, columns=tuple(c for c in table.columns if not is_vector(table, c)))
 
     def promise(column: Column) -> int:
         if not column.header:
@@ -155,7 +171,7 @@ def find_key(
         held[column] = len(wanted.intersection(column.cells.folded.texts))
         if held[column] == len(wanted) and column.cells.is_distinct():
             break
-    most = max(held.values())
+    most = max(held.values(), default=0)
     if not most:
         raise table.error(
             f"no column holds the names that were compared, such as {listed(sorted(voted)[:3])}. "

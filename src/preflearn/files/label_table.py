@@ -15,7 +15,7 @@ from preflearn.files.item_table import check_keys, find_key, locate_names, side_
 from preflearn.files.layouts.choose import PAIRS
 from preflearn.files.layouts.labels.columns import find_labels, read_labels
 from preflearn.files.layouts.layout import Layout
-from preflearn.files.layouts.pairs.sides import winner_columns
+from preflearn.files.layouts.pairs.items import winner_columns
 from preflearn.files.layouts.roles import Roles
 from preflearn.files.layouts.schema import Schema
 from preflearn.files.layouts.search import Evidence, Search, best_fit
@@ -104,6 +104,9 @@ def label_table_of(source: Any, options: ReadOptions) -> tuple[pl.DataFrame, Lab
             "Call the rank columns rank_NAME, or pick them with --columns and say what they are "
             "with --layout (ranks, orders, ratings, ranking, class or multilabel)."
         )
+    if any(column.kind == "weight" for column in rows.columns):
+        message = f"The weights of the rows in {rows.source} are not used: each row counts once."
+        rows.note(message, doubtful=True)
     found = read_features(rows, taken, options)
     if found is None:
         raise rows.error(

@@ -24,14 +24,14 @@ from preflearn.files.item_table import (
     side_table,
 )
 from preflearn.files.layouts.labels.columns import find_labels
-from preflearn.files.layouts.pairs.sides import (
-    Naming,
+from preflearn.files.layouts.pairs.items import (
     alike_columns,
     given_items,
     item_columns,
     one_of,
     winner_columns,
 )
+from preflearn.files.layouts.pairs.sides import Naming
 from preflearn.files.layouts.pairs.winner_loser import WinnerLoserLayout
 from preflearn.files.layouts.roles import Roles
 from preflearn.files.read_options import ReadOptions
@@ -45,6 +45,7 @@ from preflearn.files.tables.features import (
     read_features,
 )
 from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.vectors import components, is_vector
 from preflearn.files.tables.words import brief, name_key
 from preflearn.support.arrays import Floats
 from preflearn.support.text import counted, listed, quoted
@@ -78,7 +79,7 @@ class NewPairs:
 
 def read_rows(source: Any, fitted: Fitted, options: ReadOptions) -> Iterator[NewRows]:
     """Read the fitted features from a file, whatever other columns it has."""
-    first, tables = _batches(source, options)
+    first, tables = _batches(source, fitted, options)
     names = _feature_names(first, fitted, options, ())
     others = [column for column in first.columns if column.name not in names]
     keys = [c.name for c in others if is_id(c) or is_name(first, c)]
@@ -97,26 +98,44 @@ def read_items_or_pairs(
     Names take the spelling of the `known` items. New items in pairs take their features from
     `options.items`.
     """
-    first, tables = _batches(source, options, known.items)
+    first, tables = _batches(source, known.features, options, known.items)
     sides = _pair_columns(first, known, options)
     if sides is None:
         return _item_batches(first, tables, known, options)
     extra = None
     if options.items is not None:
-        side = side_table(options.items, options.for_side_table())
         voted = {text for name in sides for text in first[name].cells.texts}
+        side = _spread(side_table(options.items, options.for_side_table()), known.features)
         extra = next(_item_batches(side, iter([side]), known, options, voted)).items
     roles = Roles.find(first, replace(options, weight=""), WinnerLoserLayout(sides))
     return (_pairs(table, sides, roles, known, extra, options) for table in tables)
 
 
 def _batches(
-    source: Any, options: ReadOptions, known: Iterable[object] = ()
+    source: Any, fitted: Fitted | None, options: ReadOptions, known: Iterable[object] = ()
 ) -> tuple[Table, Iterator[Table]]:
-    tables = (as_plain_list(table, known) for table in read_batches(source, options))
+    tables = (
+        _spread(as_plain_list(table, known), fitted) for table in read_batches(source, options)
+    )
     first = next(tables)
     first.require_rows()
     return first, chain([first], filter(len, tables))
+
+
+def _spread(table: Table, fitted: Fitted | None) -> Table:
+    """Spread out the vectors that the model could take. An array's is the model's only vector."""
+    if fitted is None or not table.columns:
+        return table
+    wanted = [name.rpartition("[1/")[0] for name in fitted.columns if "[1/" in name]
+    columns: list[Column] = []
+    for column in table.columns:
+        is_only = table.columns[0].kind == "row" and len(wanted) == 1
+        name = next((n for n in wanted if is_only or table.find(n) is column), None)
+        if (name or fitted.origin == "array") and is_vector(table, column):
+            columns += components(table, replace(column, name=name or column.name))
+        else:
+            columns.append(column)
+    return replace(table, columns=tuple(columns))
 
 
 def _feature_names(

@@ -129,7 +129,8 @@ def _from_folder(folder: Path) -> Materials:
 
 # The readers bring Polars with them, so they are imported only when there is a file to read.
 def _from_list_file(path: Path, options: ReadOptions) -> Materials:
-    from preflearn.files.formats.source import as_utf8, read_bytes, source_name
+    from preflearn.files.formats.source import read_bytes, source_name
+    from preflearn.files.formats.text import as_utf8
     from preflearn.files.tables.words import name_key, trimmed
 
     source, notes = "-" if str(path) == "-" else path, list[str]()

@@ -14,13 +14,12 @@ from preflearn.errors import PreferenceDataError
 from preflearn.files.formats import delimited, detect, frames, preflib, records, workbook, xarff
 from preflearn.files.formats.source import (
     BLOCK,
-    as_utf8,
-    guess_encoding,
     is_file,
     read_blocks,
     source_name,
     whole_file,
 )
+from preflearn.files.formats.text import as_utf8, guess_encoding
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables import limits
 from preflearn.files.tables.table import Table
@@ -34,7 +33,7 @@ def read_batches(source: Any, options: ReadOptions) -> Iterator[Table]:
     name, blocks = source_name(source), read_blocks(source)
     start = list(islice(blocks, 2))
     top, blocks = b"".join(start[:1]), chain(start, blocks)
-    if len(start) > 1 and b"\0" in top and (encoding := guess_encoding(top)):
+    if len(start) > 1 and b"\0" in top and "utf" in (encoding := guess_encoding(top) or "").lower():
         blocks, options = _recoded(name, blocks, encoding), replace(options, encoding=None)
         blocks = chain([top := next(blocks)], blocks)
     if len(start) > 1 and top.startswith(frames.PARQUET) and _is_plain_file(source):

@@ -25,6 +25,8 @@ _SEPARATORS = ("\t", ";", ",", "|")
 _NONE = "\0"
 _DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;]*(?=[\r\n])')
 _R_HEADER = re.compile(r'"[^"\n]*" "')
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_STRAY_QUOTE = re.compile(rb'"(?<=[\t\n]")[^"\t\n]*+(?:[\t\n]|"[^\t\r\n"])')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _TOP_BYTES = 2**20
 _FIELD_LIMIT_LOCK = threading.Lock()
@@ -94,7 +96,11 @@ def read(
     source: str, data: bytes, separator: str | None, header_rows: int | None, first_line: int = 1
 ) -> Table:
     separator = separator or sniff(data)
-    table = to_table(source, _read_grid(source, data, separator, first_line), header_rows)
+    # Polars would drop stray quotes, or take two for one cell that spans the lines between them.
+    is_suspect = separator == "\t" and b'"' in data and _STRAY_QUOTE.search(data)
+    grid = _with_quotes_as_text(source, data, separator, first_line) if is_suspect else None
+    grid = grid or _read_grid(source, data, separator, first_line)
+    table = to_table(source, grid, header_rows)
     return table if separator == "," else replace(table, decimal=table.likely_decimal())
 
 
@@ -153,12 +159,35 @@ def _read_irregular(source: str, text: str, separator: str, first: int) -> Grid:
                     lines.append(line)
                 line = first + reader.line_num
     except csv.Error:
+        if literal := _with_quotes_as_text(source, text.encode(), separator, first):
+            return literal
         raise PreferenceDataError(
             f"{source}, line {line}: a quote opens a cell, and does not close at the cell's end. "
             'Close it, and write a quote within a quoted cell twice ("").'
         ) from None
     widths = np.array(list(map(len, rows)))
     return Grid(frame_of_rows(source, rows), np.array(lines, dtype=np.intp), widths=widths)
+
+
+def _with_quotes_as_text(source: str, data: bytes, separator: str, first: int) -> Grid | None:
+    """Read a file whose writer never quoted a cell, as shown by each line's having all the cells.
+
+    Tabs need no quoting. Beside another separator, a quote that never closes is taken for damage.
+    """
+    numbered = enumerate(data.splitlines(), first)
+    rows = {n: line.decode().split(separator) for n, line in numbered if line.strip()}
+    if len(set(map(len, rows.values()))) != 1 or '"' in "".join(rows[min(rows)]):
+        return None
+    cells = (cell.strip() for row in rows.values() for cell in row)
+    stray = [cell for cell in cells if cell[:1] == '"' and not _QUOTED.fullmatch(cell)]
+    if not stray or (separator != "\t" and any(cell.count('"') % 2 for cell in stray)):
+        return None
+    plain = [
+        [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in row]
+        for row in rows.values()
+    ]
+    note = f"The quotes in {source} do not enclose cells, so they were read as text."
+    return Grid(frame_of_rows(source, plain), np.array(list(rows)), notes=[note])
 
 
 def frame_of_rows(source: str, rows: list[Row]) -> pl.DataFrame:

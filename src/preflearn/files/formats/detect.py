@@ -8,7 +8,8 @@ from preflearn.errors import PreferenceDataError
 from preflearn.files.formats import delimited, frames, preflib, records, workbook, xarff
 from preflearn.files.formats.grid import to_table
 from preflearn.files.formats.signatures import SQLITE
-from preflearn.files.formats.source import as_utf8, is_file, read_bytes, source_name
+from preflearn.files.formats.source import is_file, read_bytes, source_name
+from preflearn.files.formats.text import as_utf8
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables.table import Table
 
@@ -48,6 +49,8 @@ def table_of_bytes(name: str, data: bytes, options: ReadOptions) -> Table:
     notes: list[str] = []
     if data.startswith(frames.PARQUET) and b"\0" in data:
         return finished(frames.read_parquet(name, data), options)
+    if data.startswith(frames.NPY):
+        return finished(frames.read_npy(name, data), options)
     if data.startswith(workbook.ZIP):
         grid = workbook.read_sheet(name, data, options.sheet, notes)
         table, options = to_table(name, grid, options.header_rows), replace(options, sheet=None)

@@ -1,8 +1,9 @@
-"""Data frames and Parquet files, whose columns keep their types."""
+"""Data frames, arrays and Parquet files, whose columns keep their types."""
 
 import io
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.damage import decoding
 from preflearn.files.formats.records import table_of_records, text_series
 from preflearn.files.tables import limits
-from preflearn.files.tables.table import Table
+from preflearn.files.tables.table import Column, Table
 
 PARQUET = b"PAR1"
+NPY = b"\x93NUMPY"
 _BATCH_CELLS = 4_000_000
 _ERRORS = (pl.exceptions.PolarsError, OSError, ValueError, OverflowError)
 
@@ -42,6 +44,25 @@ def _shape(scan: pl.LazyFrame) -> tuple[int, int]:
     return scan.select(pl.len()).collect().item(), len(scan.collect_schema())
 
 
+def read_npy(source: str, data: bytes) -> Table:
+    with decoding(source, "NumPy", ValueError, EOFError, MemoryError, SyntaxError, TokenError):
+        return table_of_array(source, np.load(io.BytesIO(data), allow_pickle=False))
+
+
+def table_of_array(source: str, array: np.ndarray) -> Table:
+    """Give each row of numbers as a vector, beside the row's number."""
+    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf" or not array.size:
+        raise PreferenceDataError(
+            f"{source} must hold a row of numbers for each item, not {array.dtype} of shape "
+            f"{array.shape}."
+        )
+    rows, matrix = np.arange(len(array)), array.reshape(len(array), -1)
+    limits.check_shape(source, *matrix.shape)
+    vectors = pl.Series(matrix.astype(np.float64)).cast(pl.List(pl.Float64))
+    columns = Column("row", "row", pl.Series(rows), kind="row"), Column("vector", "vector", vectors)
+    return Table(source, columns, rows, "row")
+
+
 def table_of_frame(source: str, frame: Any) -> Table:
     """Take a data frame, a dictionary of columns or a list of records. Rows count from 0."""
     if isinstance(frame, pl.LazyFrame):
@@ -50,6 +71,8 @@ def table_of_frame(source: str, frame: Any) -> Table:
         return table_of_polars(source, frame)
     if isinstance(frame, list | tuple):
         return table_of_records(source, list(frame), range(len(frame)), "row")
+    if isinstance(frame, np.ndarray):
+        return table_of_array(source, frame)
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         named = list(_pandas_columns(source, frame))
     elif isinstance(frame, Mapping) and all(np.iterable(values) for values in frame.values()):
@@ -84,11 +107,10 @@ def _flat(source: str, series: pl.Series) -> Iterator[tuple[str, pl.Series]]:
         yield series.name, series
     elif kind.is_decimal() or kind in (pl.Categorical, pl.Enum, pl.Date, pl.Datetime, pl.Null):
         yield series.name, series.cast(pl.String)
+    elif isinstance(kind, pl.List | pl.Array) and kind.inner.is_float():
+        yield series.name, series.cast(pl.List(pl.Float64))
     else:
-        values = [
-            v.decode(errors="replace") if isinstance(v, bytes) else v for v in series.to_list()
-        ]
-        yield series.name, text_series(values, source)
+        yield series.name, text_series(series.to_list(), source)
 
 
 def _pandas_columns(source: str, frame: Any) -> Iterator[tuple[str, pl.Series]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
 
@@ -25,12 +26,17 @@ _TOTALS = {("total",), ("totals",), ("sum",), ("grand", "total")}
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Cells of text with no header yet. `widths` counts the cells written in the first rows."""
+    """Cells of text with no header yet. `widths` counts the cells written in the first rows.
+
+    `merged` holds the rows and the columns of each block of a sheet's merged cells.
+    """
 
     frame: pl.DataFrame
     lines: Ints
     unit: str = "line"
     widths: Ints | None = None
+    merged: Sequence[tuple[range, range]] = ()
+    notes: Sequence[str] = ()
 
 
 def to_table(source: str, grid: Grid, header_rows: int | None) -> Table:
@@ -42,7 +48,7 @@ def to_table(source: str, grid: Grid, header_rows: int | None) -> Table:
     start = 0 if header_rows == 0 else count_titles(top)
     depth = _count_header_rows(top[start:]) if header_rows is None else header_rows
     head, body = top[start : start + depth], kept[start + depth :]
-    notes = []
+    notes = list(grid.notes)
     if start:
         notes.append(f"Skipped {counted(start, 'row')} above the header of {source}.")
     if depth > 1:
@@ -66,7 +72,26 @@ def to_table(source: str, grid: Grid, header_rows: int | None) -> Table:
         [captions[index] for index in used],
     )
     table = replace(table, notes=notes, guessed_header=header_rows is None and depth == 1)
-    return _without_footer(_without_repeated_header(table), body) if head and used else table
+    if head and used:
+        table = _without_footer(_without_repeated_header(table), body)
+    return _with_merged_cells(table, grid, used) if grid.merged else table
+
+
+def _with_merged_cells(table: Table, grid: Grid, used: list[int]) -> Table:
+    """Repeat a merged cell's value over its block. In the header and the titles it stands once."""
+    origin = np.arange(grid.frame.height * grid.frame.width).reshape(grid.frame.shape, order="F")
+    kept = np.searchsorted(grid.lines, table.lines)
+    is_kept = set(kept.tolist())
+    for rows, columns in grid.merged:
+        if rows.start in is_kept and 0 <= columns.start < grid.frame.width:
+            block = origin[rows.start : rows.stop, columns.start : columns.stop]
+            block[:] = block[0, 0]
+    cells = pl.concat(series.alias("") for series in grid.frame.iter_columns())
+    filled = (
+        replace(column, series=cells.gather(origin[kept, index]))
+        for column, index in zip(table.columns, used, strict=True)
+    )
+    return replace(table, columns=tuple(filled))
 
 
 def _filled(series: pl.Series) -> pl.Series:

@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from preflearn.errors import PreferenceDataError
+from preflearn.files.formats import label_studio
 from preflearn.files.formats.delimited import frame_of_rows
 from preflearn.files.formats.grid import Grid, to_table
 from preflearn.files.tables import limits
@@ -107,6 +109,10 @@ def table_of_records(
                 f"{source}, {unit} {line}: a record must be an object, such as "
                 '{"winner": "a", "loser": "b"}.'
             )
+    if all(map(label_studio.is_task, records)):
+        answers = list(map(label_studio.answers, records))
+        numbers = np.repeat(numbers, list(map(len, answers)))
+        records = list(chain.from_iterable(answers))
     columns = dict(_columns(source, records))
     limits.check_shape(source, len(records), len(columns))
     return Table.of(source, list(columns), list(columns.values()), numbers, unit)
@@ -133,6 +139,9 @@ def as_text(value: Any, source: str) -> str | None:
     """Write any value as the text of a cell. A list, which may be a ranking, is written as JSON."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, bytes | bytearray):  # An id, such as a hash, is no text.
+        text = value.decode(errors="replace")
+        return text if text.isprintable() and "\ufffd" not in text else f"0x{value.hex()}"
     if value is None or (isinstance(value, float) and np.isnan(value)):
         return None
     if isinstance(value, list | tuple | set | frozenset | dict | np.ndarray):

@@ -1,6 +1,5 @@
-"""The bytes of a path, of standard input or of an open file: unpacked, and in UTF-8."""
+"""The bytes of a path, of standard input or of an open file, unpacked."""
 
-import codecs
 import gzip
 import io
 import os
@@ -14,12 +13,9 @@ from typing import IO, Any
 from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.damage import damaged
 from preflearn.files.tables import limits
-from preflearn.support.text import quoted
 
 BLOCK = 2**24
 _GZIP = b"\x1f\x8b"
-#: A few names are too little text to tell one legacy code page from another, so only one is tried.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def is_file(source: Any) -> bool:
@@ -107,49 +103,3 @@ def _joined(blocks: Iterator[bytes], most: int) -> bytes:
         kept.append(block)
         total += len(block)
     return b"".join(kept)
-
-
-def guess_encoding(data: bytes) -> str | None:
-    import chardet
-
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
-    return found["encoding"]
-
-
-def as_utf8(
-    name: str, data: bytes, encoding: str | None, notes: list[str], first_line: int = 1
-) -> bytes:
-    """Recode text as UTF-8 with no byte-order mark."""
-    if encoding is None and not _is_utf8(data):
-        data = data.removeprefix(codecs.BOM_UTF8)
-        encoding = guess_encoding(data) or "UTF-8"
-        if not encoding.lower().startswith("utf"):
-            notes.append(
-                f"{name} is not UTF-8, and was read as {encoding}. If names look wrong, give "
-                "--encoding."
-            )
-    try:
-        data = data if encoding is None else data.decode(encoding).encode()
-    except LookupError:
-        raise PreferenceDataError(f"There is no text encoding {quoted(encoding)}.") from None
-    except ValueError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + first_line
-        raise PreferenceDataError(
-            f"{name}, line {line}: this is not text in {encoding}. Save it as UTF-8, or give "
-            "--encoding."
-        ) from None
-    if b"\0" in data:
-        line = data.count(b"\n", 0, data.index(b"\0")) + first_line
-        raise PreferenceDataError(
-            f"{name}, line {line}: a zero byte shows that this is not text, or is damaged. The "
-            "forms that can be read are CSV, TSV, JSON, JSON Lines, Parquet and xlsx."
-        )
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
-def _is_utf8(data: bytes) -> bool:
-    """Spares nearly every file the detector, which takes half as long as all else in reading."""
-    try:
-        return b"\0" not in data and (data.isascii() or bool(data.decode()))
-    except UnicodeDecodeError:
-        return False

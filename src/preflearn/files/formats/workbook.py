@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from typing import TYPE_CHECKING
+from xml.etree.ElementTree import fromstring
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,7 @@ ZIP = b"PK\x03\x04"
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _COLUMN = re.compile(rb"""\sr=["']([A-Za-z]{1,9})[0-9]""")
 _ROW = re.compile(rb"""\sr=["'][A-Za-z]*([0-9]{1,12})""")
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})([0-9]{1,7}):([A-Z]{1,3})([0-9]{1,7})""")
 _ERROR_TYPE = re.compile(rb"""(<(?:\w+:)?c\s(?:[^<>]*\s)?t=)["']e["']""")
 _ERROR = r"^#(?:N/A|GETTING_DATA|(?:DIV/0|NAME|NULL|NUM|REF|VALUE|SPILL|CALC|ERROR)[!?])$"
 
@@ -48,12 +50,42 @@ def read_sheet(source: str, data: bytes, sheet: str | None, notes: list[str]) ->
             loaded = next(filter(_holds_table, sheets), loaded)
         numbers = book.load_sheet(loaded.name, header_row=None, skip_rows=0, dtypes="float")
         frame = pl.DataFrame(map(_unrounded, pl.DataFrame(loaded), pl.DataFrame(numbers)))
+    with decoding(source, "xlsx", *_ZIP_ERRORS, LookupError, SyntaxError):
+        left = min((column.absolute_index for column in loaded.selected_columns), default=0)
+        merged = _merged_cells(source, data, loaded.name, left)
     if sheet is None and len(names) > 1:
         notes.append(
             f"Read the sheet {quoted(loaded.name)} of {listed(names)}. --sheet picks another, in "
             "the main file only."
         )
-    return Grid(_without_errors(source, frame, notes), np.arange(1, frame.height + 1), "row")
+    frame = _without_errors(source, frame, notes)
+    return Grid(frame, np.arange(1, frame.height + 1), "row", merged=merged)
+
+
+def _merged_cells(source: str, data: bytes, sheet: str, left: int) -> list[tuple[range, range]]:
+    """The blocks of merged cells, which fastexcel does not give. Columns count from `left`."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+
+    def member(ending: str) -> bytes:
+        return archive.read(min(name for name in archive.namelist() if name.endswith(ending)))
+
+    entries = fromstring(member("workbook.xml")).iterfind(".//{*}sheet")
+    entry = {each.get("name"): each for each in entries}[sheet]
+    link = {key.rpartition("}")[2]: value for key, value in entry.items()}["id"]
+    targets = {
+        each.get("Id"): each.attrib["Target"] for each in fromstring(member("workbook.xml.rels"))
+    }
+    content = member(targets[link].lstrip("./"))
+    blocks = [
+        (
+            range(int(top) - 1, int(bottom)),
+            range(_column_number(a) - 1 - left, _column_number(b) - left),
+        )
+        for a, top, b, bottom in _MERGED.findall(content, max(content.rfind(b"sheetData"), 0))
+    ]
+    n_cells = sum(len(rows) * len(columns) for rows, columns in blocks)
+    limits.check_limit(source, n_cells, limits.MOST_CELLS, "merged cells")
+    return [block for block in blocks if all(block)]
 
 
 def _without_errors(source: str, frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

@@ -15,6 +15,9 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.I)
 _VALUE = re.compile(rf",\s*((?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)")
 _SPARSE = re.compile(rf"([0-9]{{1,9}})\s+({_QUOTED}|[^,]*)")
+#: A line up to its comment. In `50%,` the sign belongs to the number.
+_UNCOMMENTED = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[0-9]%(?=\s*(?:,|$))|[^%])*+")
+_WEIGHT = re.compile(r",\s*\{\s*([0-9.eE+-]+)\s*\}$")
 _ESCAPE = re.compile(r"\\(.)")
 
 
@@ -25,8 +28,8 @@ def is_arff(data: bytes) -> bool:
 
 
 def read_arff(source: str, text: str) -> Table:
-    numbered = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1)
-    lines = ((number, line) for number, line in numbered if line and line[0] != "%")
+    numbered = enumerate(map(_uncommented, re.split(r"\r\n?|\n", text)), start=1)
+    lines = ((number, line) for number, line in numbered if line)
     names, kinds = [], []
     for number, line in lines:
         if line.lower().startswith("@data"):
@@ -42,15 +45,29 @@ def read_arff(source: str, text: str) -> Table:
     body = list(lines)
     limits.check_shape(source, len(body), len(names))
     zeros = [_listed(kind)[0] if kind[0] == "{" else "0" for kind in kinds]
-    rows = [_row(f"{source}, line {number}", line, zeros) for number, line in body]
+    weighted = [_WEIGHT.split(line) for _, line in body]
+    rows = [
+        _row(f"{source}, line {number}", parts[0].rstrip(), zeros)
+        for (number, _), parts in zip(body, weighted, strict=True)
+    ]
     series = [pl.Series([row[k] for row in rows], dtype=pl.String) for k in range(len(names))]
+    if any(parts[1:] for parts in weighted):
+        series.append(pl.Series([parts[1] if parts[1:] else "1" for parts in weighted]))
+        names, kinds = [*names, "weight"], [*kinds, "weight"]
     table = Table.of(source, names, series, np.array([n for n, _ in body], dtype=np.intp))
     return replace(table, columns=tuple(map(_declared, table.columns, kinds)), is_arff=True)
+
+
+def _uncommented(line: str) -> str:
+    match = _UNCOMMENTED.match(line) if "%" in line else None
+    return (match[0] if match else line).strip()
 
 
 def _declared(column: Column, kind: str) -> Column:
     if kind[:7].lower() == "ranking":
         return replace(column, kind="ranking", levels={k: k for k in _listed(kind) if k})
+    if kind == "weight":
+        return replace(column, kind="weight")
     return replace(column, kind="nominal") if kind[0] == "{" else column
 
 

@@ -8,7 +8,7 @@ from preflearn.errors import PreferenceDataError
 from preflearn.files.layouts.choices import long, preflib, rank_columns, ranking_cell
 from preflearn.files.layouts.layout import Layout
 from preflearn.files.layouts.pairs import matrix, outcome, pair_columns, tallies, winner_loser
-from preflearn.files.layouts.pairs.sides import MOST_TRIED, item_columns, one_of
+from preflearn.files.layouts.pairs.items import MOST_TRIED, item_columns, one_of
 from preflearn.files.layouts.search import Evidence, Kind, Search, best_fit
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables.table import Table, recurs

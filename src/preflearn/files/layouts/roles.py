@@ -8,7 +8,7 @@ from preflearn.data.names import factorize
 from preflearn.data.rows import Coded
 from preflearn.files.layouts.layout import Layout
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.tables.cells import Cells, without_point_zero
+from preflearn.files.tables.cells import Cells, slips, without_point_zero
 from preflearn.files.tables.table import Column, Table
 from preflearn.files.tables.words import ID, JUDGE, WEIGHT, shown, word_set
 from preflearn.support.arrays import Bools, Floats, Ints
@@ -40,6 +40,7 @@ class Roles:
             for column in free
             if column.is_headed(layout.weight_words, WEIGHT | _BESIDE_WEIGHT)
             and not table.sample[column.name].numeric_share < 0.5
+            and (column.kind != "partition" or "weight" in column.words)  # A folder n=100 is none.
         ]
         if options.weight is None and len(weights) > 1:
             raise table.error(
@@ -72,7 +73,8 @@ class Roles:
         if self.weight is None:
             return np.ones(len(rows))
         column = table[self.weight]
-        weights = table.parse(column)[0][rows]
+        is_count = {"weight", "weights"}.isdisjoint(column.words)
+        weights = (table.parse_counts if is_count else table.parse)(column)[0][rows]
         bad = np.zeros(len(table), dtype=bool)
         bad[rows] = ~((weights >= 0) & (weights < 1e100))
         table.refuse(bad, column, "a weight must be a number of at least 0. Fix the cell.")
@@ -90,6 +92,8 @@ class Roles:
                 f"{quoted(self.judge)} is blank for {counted(n_blank, 'answer')}, whose judge is "
                 f"called {quoted(UNKNOWN_JUDGE)}."
             )
+        for note in slips(cells.texts, "judges"):
+            table.note(note)
         return _coded(cells.respelled(lambda text: text or UNKNOWN_JUDGE))
 
     def groups(self, table: Table, rows: Ints) -> Coded | None:

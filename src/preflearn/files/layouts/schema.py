@@ -9,7 +9,7 @@ from preflearn.data.rank_lists import MOST_PAIRS, RankLists
 from preflearn.data.rows import Rows
 from preflearn.files.layouts.choose import find_layout
 from preflearn.files.layouts.layout import Layout, Pairs, Rankings
-from preflearn.files.layouts.pairs.sides import is_put_first
+from preflearn.files.layouts.pairs.items import is_put_first
 from preflearn.files.layouts.roles import Roles
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables import limits
@@ -77,7 +77,9 @@ class Schema:
         lists = _with_unranked(table, lists, every, self.options.unranked)
         sizes = np.bincount(lists.ranking, minlength=lists.n_rankings)
         table.note_left_out(found.row[sizes == 0], "unanswered row", "with no ranking")
-        table.note_left_out(found.row[sizes == 1], "ranking", "of one item only")
+        single = found.row[sizes == 1]
+        n_single = round(float(self.roles.weights(table, single).sum()), 6)
+        table.note_left_out(single, "ranking", "of one item only", count=n_single)
         kept = sizes > 1
         entries, row = kept[lists.ranking], found.row[kept]
         ranking = (np.cumsum(kept) - 1)[lists.ranking[entries]]

@@ -6,15 +6,16 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from preflearn.files.layouts.pairs.sides import (
-    ColumnPair,
+from preflearn.files.layouts.pairs.items import (
     alike_columns,
     given_items,
     item_columns,
     winner_columns,
 )
+from preflearn.files.layouts.pairs.sides import ColumnPair
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import shown
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -44,6 +45,17 @@ class Search:
         """The columns that --columns picks."""
         picked = self.options.columns
         return None if picked is None else self.table.select(picked, "--columns")
+
+    @cached_property
+    def answers(self) -> list[Column]:
+        """The columns that could hold a ranking, which the order of display never does."""
+        columns = self.chosen or self.table.columns
+        if orders := [column.name for column in columns if column.is_display_order]:
+            cause = f"The order of display, in {shown(orders)}, is not a preference."
+            if self.chosen:
+                raise self.table.error(f"{cause} Pick the answers with --columns.")
+            self.table.note(cause)
+        return [column for column in columns if not column.is_display_order]
 
     @cached_property
     def items(self) -> list[ColumnPair]:

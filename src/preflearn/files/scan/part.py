@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import polars as pl
 
 from preflearn.data.comparisons import Comparisons, assemble, rows_of
 from preflearn.data.items import ItemTable
@@ -16,8 +17,9 @@ from preflearn.files.formats.detect import read_table
 from preflearn.files.layouts.layout import Pairs
 from preflearn.files.layouts.roles import UNKNOWN_JUDGE
 from preflearn.files.layouts.schema import Schema
+from preflearn.files.scan.folders import Keys
 from preflearn.files.tables.cells import Cells
-from preflearn.files.tables.table import Table
+from preflearn.files.tables.table import Column, Table
 from preflearn.support.arrays import Ints
 from preflearn.support.text import listed
 
@@ -66,18 +68,28 @@ def quiet(table: Table) -> Table:
     return replace(table, doubts=set())
 
 
+def with_keys(table: Table, keys: Keys) -> Table:
+    """Add a column for each key of the folders above the file, unless the file has its own."""
+    added = (
+        Column(key, key, pl.repeat(value, len(table), eager=True), kind="partition")
+        for key, value in keys.items()
+        if key not in table.names
+    )
+    return replace(table, columns=(*table.columns, *added))
+
+
 def notes_of(table: Table) -> dict[str, bool]:
     return {note: note in (table.doubts or ()) for note in table.notes}
 
 
-def read_part(numbered_path: tuple[int, str], first_part: FirstPart) -> ScannedPart:
+def read_part(numbered: tuple[int, tuple[str, Keys]], first_part: FirstPart) -> ScannedPart:
     """Read a file a batch at a time, keeping only its narrowed rows."""
-    (number, path), schema = numbered_path, first_part.schema
+    (number, (path, keys)), schema = numbered, first_part.schema
     batches: list[Part] = []
     notes: dict[str, bool] = {}
     is_whole = schema.layout.spans_rows  # A batch's end might part one answer's rows.
     tables = [read_table(path, schema.options)] if is_whole else read_batches(path, schema.options)
-    for table in map(quiet, tables):
+    for table in (quiet(with_keys(table, keys)) for table in tables):
         first_part.check(table.source, table.names)
         if len(table):
             votes = read_unsorted(table, schema)

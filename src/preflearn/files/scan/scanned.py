@@ -1,7 +1,5 @@
 """Comparisons in many files, read where they are used."""
 
-import glob
-import os
 import re
 from bisect import bisect
 from collections import defaultdict
@@ -20,11 +18,12 @@ from preflearn.files.item_table import ItemFile, number_items, read_items
 from preflearn.files.layouts.schema import Schema
 from preflearn.files.read_options import ReadOptions, Selection
 from preflearn.files.scan import part
+from preflearn.files.scan.folders import find_parts
 from preflearn.files.tables import limits
 from preflearn.files.tables.cells import Cells
 from preflearn.support.progress import Progress
 from preflearn.support.shards import Shards, any_client, sharded
-from preflearn.support.text import counted, listed, quoted
+from preflearn.support.text import counted, listed
 
 #: The layout is settled on this many rows of the first part.
 _SETTLING_ROWS = 100_000
@@ -82,10 +81,15 @@ class ScannedComparisons(ComparisonParts):
         self, source: Any, options: ReadOptions, tell: Callable[..., None] | None = None
     ) -> None:
         options.check()
-        self.paths = find_parts(source)
+        self._keys = find_parts(source)
+        self.paths = tuple(self._keys)
         self.notes: tuple[str, ...] = ()
         self._tell = tell
-        tables = (table for path in self.paths for table in read_batches(path, options))
+        tables = (
+            part.with_keys(table, keys)
+            for path, keys in self._keys.items()
+            for table in read_batches(path, options)
+        )
         table = next((table for table in tables if len(table)), None)
         if table is None:
             raise PreferenceDataError(f"{self.paths[0]} has no rows, nor has any other part.")
@@ -109,7 +113,7 @@ class ScannedComparisons(ComparisonParts):
 
     @contextmanager
     def opened(self, progress: Progress) -> Iterator[OpenParts]:
-        with sharded(list(enumerate(self.paths)), any_client()) as parts:
+        with sharded(list(enumerate(self._keys.items())), any_client()) as parts:
             progress("Reading parts", 0, len(parts))
             parts.transform(part.read_part, self._first_part)
             yield self._joined(parts, progress)
@@ -159,36 +163,6 @@ class ScannedComparisons(ComparisonParts):
         if self._tell is not None:
             self._tell(*self.notes)
         return OpenParts(table, parts, n_rows, ranked or schema.roles.group is not None)
-
-
-def find_parts(source: Any) -> tuple[str, ...]:
-    """Give the absolute paths that a glob, a folder or a list of them stands for, each once."""
-    patterns = [source] if isinstance(source, str | os.PathLike) else source
-    if not isinstance(patterns, list | tuple) or not patterns:
-        raise PreferenceDataError(
-            "Give a pattern such as 'votes/*.parquet', a folder, or a list of paths to scan."
-        )
-    paths: list[Path] = []
-    for pattern in patterns:
-        if not isinstance(pattern, str | os.PathLike):
-            raise PreferenceDataError(f"A part is a path, not a {type(pattern).__name__}.")
-        start = Path(pattern).expanduser()
-        matches = [start] if start.exists() else map(Path, glob.glob(str(start), recursive=True))  # noqa: PTH207
-        found = sorted(path for match in matches for path in _files_at(match))
-        if not found:
-            raise PreferenceDataError(f"No file matches {quoted(os.fspath(pattern))}.")
-        paths += found
-    return tuple(dict.fromkeys(str(path.absolute()) for path in paths))
-
-
-def _files_at(path: Path) -> Iterator[Path]:
-    """A folder's files, but for the markers and checksums that Spark and Hadoop leave there."""
-    if not path.is_dir():
-        yield path
-        return
-    for inner in path.iterdir():
-        if not inner.name.startswith((".", "_")):
-            yield from _files_at(inner)
 
 
 def _by_kind(notes: Mapping[str, Mapping[str, bool]]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, count, repeat
 from typing import Any, Self
@@ -15,6 +16,9 @@ from preflearn.data.names import number_keys
 from preflearn.files.tables.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
 from preflearn.support.arrays import Bools, Ints
 from preflearn.support.text import listed
+
+#: More names than this are not searched for slips.
+_MOST_COMPARED = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +36,9 @@ class Cells:
 
     @classmethod
     def of_series(cls, series: pl.Series) -> "Cells":
-        """Take a column of text, numbers or booleans, and trim its cells."""
+        """Take a column of text, numbers, booleans or lists of numbers, and trim its cells."""
+        if series.dtype == pl.List:
+            series = "[" + series.cast(pl.List(pl.String)).list.join(", ") + "]"
         if series.dtype.is_integer() and len(series) and not series.has_nulls():
             values = series.to_numpy()
             if values.min() >= 0 and values.max() < 4 * len(values):
@@ -151,11 +157,30 @@ def merged_names(
         (without_point_zero(cells.compact()), []) if exact else one_spelling(cells, uses)
     )
     more = f", and likewise for {len(merged) - 1:,} more" if len(merged) > 1 else ""
-    return names, [
+    notes = [
         f"Names that differ only in case, spacing or Unicode form are one {noun}: "
         f"{listed(spellings)}{more}. --exact-names keeps them apart."
         for spellings in merged[:1]
     ]
+    return names, notes if exact else notes + slips(names.texts, f"{noun}s")
+
+
+def slips(names: Sequence[str], nouns: str, rare: Sequence[str] = ()) -> list[str]:
+    """A note if two names differ only in punctuation at the ends, or a `rare` one by a letter."""
+    if len(names) > _MOST_COMPARED:
+        return []
+    seen: dict[str, str] = {}
+    bare = (key.strip(" .,;:!?*'\"`") for key in name_keys(list(names)))
+    alike = [
+        (seen.setdefault(key, name), name) for key, name in zip(bare, names, strict=True) if key
+    ]
+    common = [name for name in names if name not in rare]
+    alike += [(near, name) for name in rare for near in get_close_matches(name, common, 1, 0.85)]
+    return [
+        f"{listed(pair)} look alike, but are two {nouns}. If one is a slip, fix it."
+        for pair in alike
+        if pair[0] != pair[1]
+    ][:1]
 
 
 def one_spelling(cells: Cells, uses: Ints | None = None) -> tuple[Cells, list[list[str]]]:

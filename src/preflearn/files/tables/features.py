@@ -1,23 +1,27 @@
 """Which columns of a table are features, and their values: numbers, categories or missing."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import compress
 
 import numpy as np
 
-from preflearn.data.features import FeatureTable, Levels
+from preflearn.data.encoding import MOST_CATEGORIES
+from preflearn.data.features import FeatureTable, Levels, vector_starts
 from preflearn.files.read_options import ReadOptions
-from preflearn.files.tables.cells import one_spelling
+from preflearn.files.tables.cells import one_spelling, slips
 from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.vectors import components, is_vector
 from preflearn.files.tables.words import ID, ITEM, brief, is_missing, name_key, word_set
 from preflearn.support.arrays import Floats
-from preflearn.support.text import counted, listed
+from preflearn.support.text import counted, listed, quoted
 
 NAME = word_set("name names title")
 PROSE = word_set("description text note notes comment comments remarks image link path file")
 #: In a column of categories, words such as `none` are categories too.
 _NO_CATEGORY = word_set("na n/a nan null ? #n/a <na>") | {""}
+_WORDS = re.compile(r"\D{5,50}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}")
 #: Text that differs in each of this many rows is a name, whatever its header.
 _FEWEST_NAMES = 5
@@ -33,7 +37,7 @@ def is_id(column: Column) -> bool:
 
 def is_name(table: Table, column: Column) -> bool:
     """Whether a column holds text that tells the rows apart."""
-    if not table.sample[column.name].numeric_share < 0.5:
+    if is_vector(table, column) or not table.sample[column.name].numeric_share < 0.5:
         return False
     if column.is_headed(NAME, ITEM | {"full", "display"}):
         return True
@@ -50,7 +54,7 @@ def read_features(
     if options.features is not None:
         columns = table.select(options.features, "--features")
     else:
-        free = [column for column in table.columns if column.name not in taken]
+        free = [c for c in table.columns if c.name not in taken and c.kind != "weight"]
         usable = {c: c.name in forced or _is_feature(table, c) for c in free}
         columns = [column for column in free if usable[column]]
         if unused := [column.name for column in free if not usable[column]]:
@@ -60,8 +64,23 @@ def read_features(
             )
     if not columns:
         return None
-    read = [_feature(table, column, column.name in forced) for column in columns]
-    return feature_table([column.name for column in columns], read)
+    read: dict[str, tuple[Floats, Levels]] = {}
+    for column in columns:
+        if column.name not in forced and is_vector(table, column):
+            for part in components(table, column):
+                read[part.name] = finite(table, part, part.series.to_numpy()), None
+        else:
+            read[column.name] = _feature(table, column, column.name in forced)
+            _note_slips(table, column, *read[column.name])
+    return feature_table(list(read), list(read.values()))
+
+
+def _note_slips(table: Table, column: Column, codes: Floats, levels: Levels) -> None:
+    if levels is not None and len(levels) <= MOST_CATEGORIES:
+        counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(levels))
+        rare = list(filter(_WORDS.fullmatch, compress(levels, counts == 1)))
+        for note in slips(levels, f"categories of {quoted(brief(column.name))}", rare):
+            table.note(note)
 
 
 def feature_table(names: Sequence[str], read: Sequence[tuple[Floats, Levels]]) -> FeatureTable:
@@ -72,12 +91,17 @@ def feature_table(names: Sequence[str], read: Sequence[tuple[Floats, Levels]]) -
 def describe(features: FeatureTable | None) -> str:
     if features is None:
         return "no features"
-    text = counted(len(features.columns), "feature")
+    sizes = Counter(vector_starts(features.columns).tolist()).values()
+    text = counted(len(sizes), "feature")
+    if vectors := [f"{size:,}" for size in sizes if size > 1]:
+        text += f" (with a vector of {' and one of '.join(vectors)} numbers)"
     categorical = [brief(name) for name in compress(features.columns, features.categorical)]
     return f"{text} (categorical: {listed(categorical)})" if categorical else text
 
 
 def _is_feature(table: Table, column: Column) -> bool:
+    if is_vector(table, column):
+        return True
     if is_id(column) and (
         not column.header or len(column.words) == 1 or column.cells.is_distinct()
     ):

@@ -19,8 +19,10 @@ from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.numbers import decimal_mark, is_number, parse_number
 from preflearn.files.tables.words import (
     FLAGS,
+    NO_ANSWER_CODES,
     Words,
     brief,
+    is_display_order,
     is_missing,
     name_key,
     shown,
@@ -33,6 +35,7 @@ from preflearn.support.text import counted, listed, quoted
 #: Columns are told apart by this many rows, spread over the table.
 _SAMPLE_ROWS = 500
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 _UNNAMED = re.compile(r"Unnamed: [0-9]+|\.\.\.[0-9]+")
 
 
@@ -40,7 +43,7 @@ _UNNAMED = re.compile(r"Unnamed: [0-9]+|\.\.\.[0-9]+")
 class Column:
     """One column: `name` is unique in its table, and `header` is as written, perhaps blank.
 
-    `caption` is what a survey tool wrote in a second header row. ARFF and PrefLib declare a
+    `caption` is what a survey tool wrote in a second header row. Some formats declare a
     column's `kind`, and give in `levels` the name for each value that may stand in it.
     """
 
@@ -48,7 +51,7 @@ class Column:
     header: str
     series: pl.Series
     caption: str = ""
-    kind: Literal["nominal", "ranking", "ballot"] | None = None
+    kind: Literal["nominal", "ranking", "ballot", "weight", "row", "partition"] | None = None
     levels: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
@@ -68,6 +71,10 @@ class Column:
         """The share of numbers among the cells that are not missing, or NaN if all are."""
         n_given = int((~self.cells.where(is_missing)).sum())
         return int(self.cells.where(is_number).sum()) / n_given if n_given else np.nan
+
+    @cached_property
+    def is_display_order(self) -> bool:
+        return is_display_order(self.header) or is_display_order(self.caption)
 
     @cached_property
     def flags(self) -> Floats:
@@ -206,7 +213,7 @@ class Table:
     def parse(self, column: Column) -> tuple[Floats, Bools]:
         """Give a column's numbers, with NaN where there is none, and which cells are text."""
         series = column.series
-        if series.dtype != pl.String or self.decimal != ",":
+        if series.dtype != pl.List and (series.dtype != pl.String or self.decimal != ","):
             numbers = series.cast(pl.Float64, strict=False)
             if numbers.null_count() == series.null_count():
                 return numbers.to_numpy(writable=True), np.zeros(len(self), dtype=bool)
@@ -215,6 +222,21 @@ class Table:
         parsed = [parse_number(text, mark) for text in cells.texts]
         is_text = np.array([number is None for number in parsed], dtype=bool)
         return np.array(parsed, dtype=float)[cells.codes], is_text[cells.codes]
+
+    def parse_counts(self, column: Column) -> tuple[Floats, Bools]:
+        """As `parse`, for numbers that are usually whole, among which `1.500` is in doubt."""
+        values, is_text = self.parse(column)
+        if (
+            self.decimal is None
+            and column.series.dtype == pl.String
+            and (values > np.floor(values)).any()
+        ):
+            cells = column.cells
+            grouped = cells.where(_GROUPED.fullmatch)
+            if not grouped.all() and (grouped == cells.where(lambda text: "." in text)).all():
+                rule = "its point could mark decimals or thousands. Give --decimal . or --decimal ,"
+                self.refuse(grouped, column, rule)
+        return values, is_text
 
     def _decimal_of(self, column: Column) -> str:
         cells = column.cells
@@ -242,6 +264,13 @@ class Table:
         values, is_text = self.parse(column)
         self.refuse(is_text, column, f"{what} must be a number. Fix the cell.")
         return values
+
+    def answered(self, values: Floats) -> Floats:
+        """Blank a survey's codes for no answer, such as -99, with a note."""
+        if (codes := is_no_answer(values)).any():
+            found = ", ".join(f"{code:g}" for code in np.unique(values[codes]))
+            self.note(f"Took {found} as no answer, in {counted(int(codes.sum()), 'cell')}.")
+        return np.where(codes, np.nan, values) if codes.any() else values
 
     def where(self, row: int | np.integer[Any]) -> str:
         return f"{self.unit} {self.lines[row]}"
@@ -275,10 +304,13 @@ class Table:
             if doubtful:
                 (warn if self.doubts is None else self.doubts.add)(message)
 
-    def note_left_out(self, rows: Ints, noun: str, why: str, *, doubtful: bool = False) -> None:
-        if len(rows):
-            first = f"{'The first' if len(rows) > 1 else 'It'} is at {self.where(rows.min())}."
-            self.note(f"Left out {counted(len(rows), noun)} {why}. {first}", doubtful=doubtful)
+    def note_left_out(
+        self, rows: Ints, noun: str, why: str, *, count: float | None = None, doubtful: bool = False
+    ) -> None:
+        """`count` is how many the rows stand for, if they have weights."""
+        if count := len(rows) if count is None else count:
+            first = f"{'It' if count == 1 else 'The first'} is at {self.where(rows.min())}."
+            self.note(f"Left out {counted(count, noun)} {why}. {first}", doubtful=doubtful)
 
 
 def recurs(row: list[str], below: list[list[str]]) -> bool:
@@ -291,3 +323,14 @@ def recurs(row: list[str], below: list[list[str]]) -> bool:
         return True
     in_column = {place for other in below for place in enumerate(other) if place[1]}
     return 2 * len(in_column.intersection(enumerate(row))) > sum(map(bool, row))
+
+
+def is_no_answer(values: Floats) -> Bools:
+    """Find the codes for no answer, which lie far outside the range of the other values."""
+    if not ((values <= -9) | (values >= 99)).any():
+        return np.zeros(values.shape, dtype=bool)
+    coded = np.isin(values, NO_ANSWER_CODES)
+    others = values[~coded & np.isfinite(values)]
+    is_far = np.abs(values) > 4 * np.abs(others).max(initial=0)
+    found: Bools = coded & (is_far | ((values < 0) & (others.min(initial=0) >= 0)))
+    return found

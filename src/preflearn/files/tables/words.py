@@ -16,6 +16,9 @@ def word_set(text: str) -> Words:
 
 #: What stands for a missing number or answer. As the name of an item, each is a name.
 MISSING = word_set("na n/a nan null none nil . - -- – — ? #n/a <na> \\n missing") | {""}
+#: What survey tools and statistics packages write for no answer.
+NO_ANSWER_CODES = (-9, -66, -77, -88, -97, -98, -99, -999, -9999, 99, 999, 9999)
+UNANSWERED = MISSING | {str(code) for code in NO_ANSWER_CODES if code < 0}
 TRUE = word_set("true t yes y")
 FALSE = word_set("false f no n")
 FLAGS = (
@@ -28,7 +31,7 @@ ID = word_set("id ids # key index idx no nr num number code uid uuid guid")
 ITEM = word_set(
     "item model team player system product option alternative object candidate condition stimulus "
     "stim image img script brand agent entity competitor contestant fighter driver design variant "
-    "sample method bot engine arg argument athlete horse"
+    "sample method bot generator llm engine arg argument athlete horse"
 )
 JUDGE = word_set(
     "judge worker annotator rater observer user username participant subject subj respondent "
@@ -39,6 +42,16 @@ RANK = word_set("rank ranks ranking ranked position pos place placing finish ord
 SCORE = word_set("score scores goals goal points pts runs rating grade utility")
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 
+_SHOWN = "(?:display|displayed|presentation|presented|shown|viewing|serving|served|tasting|seen)"
+_PLACE = "(?:order|position|pos|sequence|slot)"
+_DISPLAY_ORDER = re.compile(
+    rf"\b(?:(?:{_SHOWN}|random\w*|screen|stimulus|trial) {_PLACE}|{_PLACE} (?:of |on )?"
+    rf"(?:{_SHOWN}|screen)|(?:shown|displayed|presented) (?:\d+|{'|'.join(ORDINALS)}))\b"
+)
+#: Qualtrics marks them with DO: `Q1_DO_2`, `DO-Q-Q1`.
+_QUALTRICS_ORDER = re.compile(
+    r"(?i)[0-9][_.-]do(?:[_.-]|$)|^do[_.-](?:q|b[lr])[_.-]|(?-i:_DO(?:_[0-9]+)?$)"
+)
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(r"[^\W\d_]+|\d+|#")
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
@@ -56,6 +69,14 @@ _LONGEST_PHRASE = 500
 def split_words(text: str) -> tuple[str, ...]:
     """`notChosen`, `not_chosen` and `Not chosen` are the same two words; `item1` is two too."""
     return tuple(_WORD.findall(_CAMEL.sub(" ", text[:_LONGEST_PHRASE]).casefold()))
+
+
+def is_display_order(title: str) -> bool:
+    """Whether a header says that its column holds the order in which options were shown."""
+    # A question may well mention the order, so only a short part of a title counts.
+    parts = map(split_words, re.split(r" - |[\[\]]", title[:_LONGEST_PHRASE]))
+    phrases = (" ".join(words) for words in parts if len(words) <= 6)
+    return bool(_QUALTRICS_ORDER.search(title)) or any(map(_DISPLAY_ORDER.search, phrases))
 
 
 def trimmed(cell: str) -> str:
@@ -103,6 +124,11 @@ def name_keys(texts: list[str]) -> list[str]:
 
 def is_missing(text: str) -> bool:
     return text.casefold() in MISSING
+
+
+def is_unanswered(text: str) -> bool:
+    """As `is_missing`, for a cell of names, where a code such as -99 can be nothing else."""
+    return text.casefold() in UNANSWERED
 
 
 def ordinal(text: str) -> int | None:

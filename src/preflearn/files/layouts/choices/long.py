@@ -16,6 +16,8 @@ _OCCASION = word_set(
     "ranking race ballot question task set trial round query qid prompt event game match contest "
     "session response heat list case group year season comparison"
 )
+#: These may as well give the order in which the items were shown.
+_ORDER_OR_RANK = word_set("order position pos")
 _NAMES = ITEM | word_set("name label choice")
 
 
@@ -39,6 +41,7 @@ class LongLayout(Layout):
 
     def read(self, table: Table) -> Rankings:
         place = table.numbers(table[self.used[1]], "a score" if self.ratings else "a rank")
+        place = table.answered(place)
         ranked = ~np.isnan(place)
         table.note_left_out(np.flatnonzero(~ranked), "row", f"with no {shown(self.used[1:])}")
         for name in (*self.keys, self.used[0]):
@@ -79,18 +82,22 @@ def find_long(search: Search) -> Layout | None:
                 "item, then its rank or score."
             )
         *keys, item, place = chosen
+        if place.is_display_order:
+            raise table.error(f"the order of display, in {shown([place.name])}, is no preference.")
         ratings = RANK.isdisjoint(place.words) and not (SCORE | WINS).isdisjoint(place.words)
         return LongLayout((item.name, place.name), tuple(key.name for key in keys), ratings)
-    columns = [column for column in table.columns[:200] if column.header]
+    columns = [column for column in search.answers[:200] if column.header]
     numeric = [c for c in columns if table.sample[c.name].numeric_share > 0.5]
     ranks = _headed(numeric, RANK, also=frozenset({"final", "finishing"}))
     if len(ranks) > 1:
         ranks = [
             c for c in ranks if c.words[0].startswith("rank") and c.words != ("ranking",)
         ] or ranks
-    places = ranks or _headed(numeric, SCORE)
+    places = list(ranks or _headed(numeric, SCORE))
     if not places or len(columns) < 3:
         return None
+    if len(ranks) == 1 and set(ranks[0].words) <= _ORDER_OR_RANK:
+        places += [c for c in _headed(numeric, SCORE) if not _agree(table.sample, ranks[0], c)]
     if len(places) > 1:
         raise table.error(
             f"the ranks could be in {listed(c.name for c in places)}. Give --layout long with "
@@ -106,11 +113,20 @@ def find_long(search: Search) -> Layout | None:
         keys = _headed([c for c in others if c not in items], ID) or [
             column for column in others if column not in items and ranks and len(others) == 2
         ]
-    keys = [key for key in keys if not key.cells.is_distinct()]
+    keys = [key for key in keys if not key.cells.is_distinct() or key.cells.blank.mean() >= 0.5]
     if not keys or not items or (len(items) > 1 and not _headed(items, _NAMES, also=ID)):
         return None
     item = min(items, key=lambda column: column in numeric)
     return LongLayout((item.name, places[0].name), tuple(key.name for key in keys), not ranks)
+
+
+def _agree(sample: Table, rank: Column, score: Column) -> bool:
+    """Whether scores plainly rise or fall with the position, as points and times do in a race."""
+    ranks, scores = (sample.parse(sample[column.name])[0] for column in (rank, score))
+    both = np.isfinite(ranks + scores)
+    gaps = [np.sign(values[both, None] - values[both]) for values in (ranks, scores)]
+    signs = gaps[0] * gaps[1]
+    return bool(abs(signs.sum()) >= 0.4 * abs(signs).sum())
 
 
 def _headed(columns: Sequence[Column], words: Words, also: Words = frozenset()) -> list[Column]:

@@ -42,9 +42,9 @@ def _order(text: str, names: Mapping[str, str]) -> Order:
 
 
 def find_preflib(search: Search) -> Layout | None:
-    if search.table.columns[-1].kind != "ballot":
+    if not (found := [column.name for column in search.table.columns if column.kind == "ballot"]):
         return None
     for name in ("first", "second", "outcome", "columns", "outcome_codes"):
         if getattr(search.options, name) is not None:
             raise search.table.error(f"PrefLib's orders take no --{name.replace('_', '-')}.")
-    return PrefLibLayout((search.table.names[-1],))
+    return PrefLibLayout(tuple(found))

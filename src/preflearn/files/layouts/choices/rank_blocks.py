@@ -7,7 +7,8 @@ from itertools import groupby, takewhile
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.features import is_id
+from preflearn.files.tables.table import Column, Table, is_no_answer
 from preflearn.files.tables.words import ID, JUDGE, RANK, ordinal, split_words, trimmed, word_set
 from preflearn.support.arrays import Bools, Floats
 
@@ -69,14 +70,13 @@ def _tied_share(rows: Floats) -> float:
 
 
 def may_be_item(column: Column) -> bool:
-    is_id = len(column.header) > 1 and column.is_headed(JUDGE | ID)
-    return bool(column.header) and not is_id and column.header != "#"
+    is_key = len(column.header) > 1 and column.is_headed(JUDGE | ID)
+    return bool(column.header) and not is_key and column.header != "#"
 
 
 def is_usually_item(column: Column) -> bool:
-    return may_be_item(column) and not (
-        len(column.header) > 1 and column.is_headed(_USUALLY_NOT_ITEMS)
-    )
+    is_other = column.is_headed(_USUALLY_NOT_ITEMS) or is_id(column)
+    return may_be_item(column) and not (len(column.header) > 1 and is_other)
 
 
 def rank_blocks(table: Table, columns: Sequence[Column]) -> list[list[Column]]:
@@ -121,6 +121,8 @@ def _rank_values(sample: Table, column: Column, n_columns: int) -> Floats | None
         values, is_text = read_ranks(sample, sample[column.name])
     except PreferenceDataError:  # Numbers such as 1,250 are no ranks, whatever the comma means.
         return None
+    # No rank exceeds the number of columns, so a code is seen even where nobody answered.
+    values[is_no_answer(np.append(values, n_columns / 4))[:-1]] = np.nan
     given = np.where(np.isfinite(values), values, 0)
     odd = is_text | (given < 0) | (given > n_columns) | (given % 0.5 != 0)
     return values if odd.mean() <= 1 - SOUND else None

@@ -19,7 +19,15 @@ from preflearn.files.layouts.layout import Layout, Rankings
 from preflearn.files.layouts.search import Search
 from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.table import Column, Table
-from preflearn.files.tables.words import RANK, is_missing, ordinal, shown, split_words, word_set
+from preflearn.files.tables.words import (
+    NO_ANSWER_CODES,
+    RANK,
+    is_unanswered,
+    ordinal,
+    shown,
+    split_words,
+    word_set,
+)
 from preflearn.support.arrays import Floats
 from preflearn.support.text import quoted
 
@@ -43,11 +51,12 @@ class RanksLayout(Layout):
 
     def places(self, table: Table) -> Floats:
         """Give the `(n, c)` matrix in which lower is better, and NaN is unknown."""
-        places = np.empty((len(table), len(self.used)))
+        places: Floats = np.empty((len(table), len(self.used)))
         for index, name in enumerate(self.used):
             places[:, index], is_text = read_ranks(table, table[name])
             what = "rating" if self.ratings else "rank"
             table.refuse(is_text, table[name], f"a {what} must be a number. Fix the cell.")
+        places = table.answered(places)
         if self.ratings:
             return -places
         if zero_is_unranked(places):
@@ -75,11 +84,15 @@ class OrdersLayout(Layout):
     def read(self, table: Table) -> Rankings:
         cells = Cells.joined([table[name].cells for name in self.used])
         empty = cells.blank.copy()
-        for filler in ("NA", "0"):
+        for filler in (
+            "NA",
+            "0",
+            *(str(code) for code in NO_ANSWER_CODES if str(code) in cells.texts),
+        ):
             marked = cells.where(filler.__eq__).reshape(len(self.used), -1)
             # An item stands once in a ranking, so what repeats within one pads it.
             only_last = filler == "NA" and not marked[:-1].any() and len(table) > 9
-            if marked.any() and ((marked.sum(axis=0) > 1).any() or only_last):
+            if marked.any() and ((marked.sum(axis=0) > 1).any() or only_last or filler[0] == "-"):
                 table.note(f"{quoted(filler)} was taken as an empty position.")
                 empty |= marked.ravel()
         entry = np.flatnonzero(~empty)
@@ -112,7 +125,7 @@ def _position_blocks(columns: Sequence[Column]) -> dict[str, list[Column]]:
 def _are_orders(table: Table, block: Sequence[Column]) -> bool:
     """Whether the columns draw on one stock of names, and no row repeats one."""
     cells = Cells.joined([table.sample[column.name].cells for column in block]).folded
-    empty = cells.where(lambda text: is_missing(text) or text == "0")
+    empty = cells.where(lambda text: is_unanswered(text) or text == "0")
     codes = np.where(empty, -1 - np.arange(len(cells)), cells.codes).reshape(len(block), -1)
     repeats = (np.diff(np.sort(codes, axis=0), axis=0) == 0).any(axis=0)
     return bool(not empty.all() and repeats.mean() <= 1 - SOUND)
@@ -154,7 +167,7 @@ def _free_columns(search: Search) -> list[Column]:
     table, options = search.table, search.options
     roles = {"--judge": options.judge, "--weight": options.weight, "--group": options.group}
     taken = [table.column(name, flag) for flag, name in roles.items() if name]
-    return search.chosen or [column for column in table.columns if column not in taken]
+    return [column for column in search.answers if search.chosen or column not in taken]
 
 
 def _find_unasked(table: Table, columns: Sequence[Column]) -> RanksLayout | OrdersLayout | None:
@@ -191,13 +204,18 @@ def _ranks_layout(block: Sequence[Column], ratings: bool) -> RanksLayout | None:
 
 def _only(table: Table, blocks: list[list[Column]]) -> list[Column]:
     if len(blocks) > 1:
-        spans = [[table.columns.index(column) + 1 for column in block] for block in blocks[:4]]
         offers = " or ".join(
-            f"--columns {min(span)}-{max(span)} (from {quoted(block[0].name)})"
-            for span, block in zip(spans, blocks, strict=False)
+            f"--columns {_positions(table, block)} (from {quoted(block[0].name)})"
+            for block in blocks[:4]
         )
         raise table.error(f"several questions hold rankings. Pick one: {offers}.")
     return blocks[0] if blocks else []
+
+
+def _positions(table: Table, block: Sequence[Column]) -> str:
+    """What picks just these columns, in this order."""
+    at = [table.columns.index(column) + 1 for column in block]
+    return f"{at[0]}-{at[-1]}" if set(np.diff(at)) == {1} else ",".join(map(str, at))
 
 
 def _refuse_ranks_or_orders(table: Table, block: Sequence[Column], stem: str) -> None:

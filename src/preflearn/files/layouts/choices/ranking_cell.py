@@ -10,10 +10,17 @@ from itertools import combinations
 
 import numpy as np
 
+from preflearn.files.layouts.choices.partial_order import PartialOrderLayout, is_partial_order
 from preflearn.files.layouts.layout import Layout, Order, Rankings
 from preflearn.files.layouts.search import Search
 from preflearn.files.tables.table import Column, Table
-from preflearn.files.tables.words import is_missing, name_key, shown, trimmed, word_set
+from preflearn.files.tables.words import (
+    is_unanswered,
+    name_key,
+    shown,
+    trimmed,
+    word_set,
+)
 from preflearn.support.text import listed
 
 _HEADERS = word_set(
@@ -50,7 +57,7 @@ class RankingCellLayout(Layout):
 
 def _parse(text: str, mark: str) -> Order | None:
     """Give the places of one cell, or `None` if it is malformed."""
-    if is_missing(text):
+    if is_unanswered(text):
         return []
     if mark == _LIST:
         return _parse_list(text)
@@ -87,7 +94,7 @@ def _parse_list(text: str) -> Order | None:
 
 def _mark_of(texts: Sequence[str]) -> str | None:
     """What separates the places in at least half of these cells."""
-    texts = [text for text in texts if not is_missing(text)]
+    texts = [text for text in texts if not is_unanswered(text)]
     if texts and 2 * sum(text[0] == "[" and text[-1] == "]" for text in texts) > len(texts):
         return _LIST
     if texts and all(text.endswith(";") for text in texts):
@@ -113,7 +120,13 @@ def _is_unspaced(texts: Sequence[str]) -> bool:
 def find_declared(search: Search) -> Layout | None:
     """An xarff file declares its column of rankings, and the labels."""
     found = [c for c in search.table.columns if c.kind == "ranking" and search.chosen is None]
-    return RankingCellLayout((found[0].name,), ">", tuple(found[0].levels)) if found else None
+    return _layout(found[0], ">") if found else None
+
+
+def _layout(column: Column, mark: str) -> Layout:
+    if ">" in mark and is_partial_order(column):
+        return PartialOrderLayout((column.name,), tuple(column.levels))
+    return RankingCellLayout((column.name,), mark, tuple(column.levels))
 
 
 def find_ranking_cell(search: Search, taken: Collection[str] = ()) -> Layout | None:
@@ -122,7 +135,7 @@ def find_ranking_cell(search: Search, taken: Collection[str] = ()) -> Layout | N
         return None
     insist = options.layout == "ranking" and (chosen is not None or len(table.columns) == 1)
     found = []
-    for name in [c.name for c in chosen or table.columns[:200] if c.name not in taken]:
+    for name in [c.name for c in search.answers[:200] if c.name not in taken]:
         column = table.sample[name]
         mark = _mark_of(column.cells.tolist())
         if mark is None and (insist or _is_headed(column)):
@@ -130,7 +143,7 @@ def find_ranking_cell(search: Search, taken: Collection[str] = ()) -> Layout | N
             mark = _mark_of([text for text in column.cells.texts if _ANY_MARK.search(text)])
             mark = mark or (">" if any("=" in text for text in column.cells.texts) else None)
         if mark is not None and (insist or _holds_rankings(column, mark)):
-            found.append(RankingCellLayout((name,), mark))
+            found.append(_layout(table[name], mark))
     if len(found) > 1:
         raise table.error(
             f"there are rankings in {listed(layout.used[0] for layout in found)}. Pick one with "
@@ -145,7 +158,7 @@ def _is_headed(column: Column) -> bool:
 
 def _holds_rankings(column: Column, mark: str) -> bool:
     """Tell rankings from prose, from numbers, and from the ticks of "select all that apply"."""
-    orders = [_parse(text, mark) for text in column.cells.texts if not is_missing(text)]
+    orders = [_parse(text, mark) for text in column.cells.texts if not is_unanswered(text)]
     lists = [[name_key(name) for place in order for name in place] for order in orders if order]
     if 2 * len(lists) <= len(orders) or column.numeric_share > 0.9:
         return False

@@ -1,6 +1,7 @@
 """Where a label table keeps its preferences: rankings, a class, or a 0/1 column for each label."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from preflearn.data.rank_lists import RankLists
 from preflearn.files.layouts.choices.rank_blocks import item_names
 from preflearn.files.layouts.choices.rank_columns import RanksLayout
 from preflearn.files.layouts.choose import ROW_RANKINGS
-from preflearn.files.layouts.layout import Layout, Rankings
+from preflearn.files.layouts.layout import Layout, Pairs, Rankings
 from preflearn.files.layouts.search import Evidence, Kind, Search, best_fit
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables import limits
@@ -76,7 +77,8 @@ def read_labels(table: Table, layout: LabelLayout, options: ReadOptions) -> Labe
             ranks = rankdata(ranks, method="min", axis=1, nan_policy="omit").astype(float)
     else:
         found = layout.read(table)
-        assert isinstance(found, Rankings)
+        if isinstance(found, Pairs):
+            return _from_pairs(table, found, options)
         labels, ranks = _rank_matrix(table, found, options)
     blank = np.isnan(ranks)
     partial = blank & ~blank.all(axis=1, keepdims=True)
@@ -94,6 +96,23 @@ def read_labels(table: Table, layout: LabelLayout, options: ReadOptions) -> Labe
     return LabelPreferences.from_ranks(ranks, labels=labels)
 
 
+def _from_pairs(table: Table, found: Pairs, options: ReadOptions) -> LabelPreferences:
+    if options.unranked == "worst":
+        raise table.error("--unranked worst is for rankings, and these are partial orders.")
+    labels, label = _number(
+        table,
+        found.items,
+        Cells.joined([found.first, found.second]),
+        np.tile(found.row, 2),
+        options,
+    )
+    decided = found.outcome == 1
+    better, worse = np.array(labels, dtype=object)[label.reshape(2, -1)[:, decided]]
+    return LabelPreferences.from_pairs(
+        found.row[decided], better, worse, n_rows=len(table), labels=labels
+    )
+
+
 def _check_count(table: Table, n_labels: int) -> None:
     mend = "Name the columns that hold the preferences with --columns."
     limits.check_limit(table.source, n_labels, limits.MOST_LABELS, "labels", mend)
@@ -109,19 +128,23 @@ def _labels(table: Table, cells: Cells, options: ReadOptions) -> Cells:
     return cells
 
 
-def _rank_matrix(table: Table, found: Rankings, options: ReadOptions) -> tuple[list[str], Floats]:
-    names = _labels(table, Cells.joined([Cells.of(found.items), found.item]), options)
-    if found.items:
-        position: Ints = np.arange(len(names.texts))
-        labels = names.texts
-        if len(labels) > len(found.items):
-            at = int((names.codes[len(found.items) :] >= len(found.items)).argmax())
-            cause = f"{listed([found.item[at]])} is not among the declared labels."
-            raise table.error(cause, found.ranking[at])
-    else:
+def _number(
+    table: Table, declared: Sequence[str], cells: Cells, row: Ints, options: ReadOptions
+) -> tuple[list[str], Ints]:
+    """Give the labels, in their declared order or else sorted, and each cell's position there."""
+    names = _labels(table, Cells.joined([Cells.of(declared), cells]), options)
+    codes = names.codes[len(declared) :]
+    if not declared:
         distinct, position = factorize(names.texts, "a label")
-        labels = distinct.tolist()
-    label = position[names.codes[len(found.items) :]]
+        return distinct.tolist(), position[codes]
+    if len(names.texts) > len(declared):
+        at = int((codes >= len(declared)).argmax())
+        raise table.error(f"{listed([cells[at]])} is not among the declared labels.", row[at])
+    return names.texts, codes
+
+
+def _rank_matrix(table: Table, found: Rankings, options: ReadOptions) -> tuple[list[str], Floats]:
+    labels, label = _number(table, found.items, found.item, found.ranking, options)
     with table.naming_lines():
         lists = RankLists(found.ranking, label, found.place, len(table))
         lists.refuse_repeats(np.array(labels, dtype=object))
@@ -159,7 +182,7 @@ def find_class(search: Search) -> ClassLabels | None:
         found = [c for c in found if name_key(c.header) in ("class", "label", "target")] or found
     if len(found) > 1:
         raise table.error(f"the class could be {listed(c.name for c in found)}. Give --columns.")
-    last = table.columns[-1]
+    last = [column for column in table.columns if column.kind != "weight"][-1]
     if not found and (insist or last.kind == "nominal"):
         found = [last]
     if not found and len(table.columns) > 1:

@@ -9,21 +9,21 @@ import numpy as np
 
 from preflearn.errors import PreferenceDataError
 from preflearn.files.layouts.pairs import coding as codings
-from preflearn.files.layouts.pairs.coding import FILLER, UNKNOWN, Coding, is_tie, spelled
+from preflearn.files.layouts.pairs.coding import FILLER, SKIPS, UNKNOWN, Coding, is_tie, spelled
+from preflearn.files.layouts.pairs.items import is_put_first
 from preflearn.files.layouts.pairs.sides import (
     A_B,
     LEFT_RIGHT,
     ONE_TWO,
     ZERO_ONE,
     ColumnPair,
-    is_put_first,
     side_of,
 )
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.numbers import is_number
 from preflearn.files.tables.table import Table
-from preflearn.files.tables.words import name_key, shown, split_words, word_set
+from preflearn.files.tables.words import is_missing, name_key, shown, split_words, word_set
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.text import counted, listed, quoted
 
@@ -98,6 +98,12 @@ class Answers:
         return None
 
     @cached_property
+    def _points(self) -> bool:
+        """Whether the header says that a cell points at an item, and is not the first's result."""
+        pointing = POINTING | _VAGUELY_POINTING | LOSING
+        return self._side is None and not pointing.isdisjoint(split_words(self.header))
+
+    @cached_property
     def _named(self) -> set[str]:
         """The outcome's values that are also the names of items."""
         values = set(self.outcome.folded.texts) - {""}
@@ -120,7 +126,8 @@ class Answers:
         if trusted:
             by_number = (codings.YES_NO, Coding("shares"), codings.SIGNS)
             tried += [*(replace(c, flipped=turned) for c in by_number), Coding("scores")]
-        elif all(is_number(text) for text in self.outcome.texts if text):
+            tried += [Coding("between", flipped=loses)] if self._points else []
+        elif all(is_number(text) for text in self.outcome.texts if not is_missing(text)):
             tried = [tried[1]]
         if any(is_number(value) and share in (0, 1) for value, share in given.items()):
             tried = []  # The user's numbers must not be mixed with a guess at the others.
@@ -146,7 +153,7 @@ class Answers:
         if options.outcome_codes is not None or (best.kind == "names" and not rivals):
             return best
         values = {spelled(text) for text in self.outcome.compact().texts}
-        numbers = {value for value in values if is_number(value) and not value.isalpha()}
+        numbers = {value for value in values if is_number(value) and not value.isalpha()} - SKIPS
         names = next((c for c in (best, *rivals) if c.kind == "names"), None)
         if names is not None:
             for rival in (c for c in (best, *rivals) if c is not names and not min(unread)):
@@ -200,11 +207,17 @@ class Answers:
 
     def _by_numbers(self, numbers: set[str], tried: list[Coding]) -> Coding | None:
         """Read small whole numbers as codes, where the headers say which side each one is."""
-        words = set(split_words(self.header))
-        points = self._side is None and bool(words & (POINTING | _VAGUELY_POINTING | LOSING))
+        points = self._points
         shares = next(coding for coding in tried if coding.kind == "shares")
         if not all(value.lstrip("-").isdigit() for value in numbers):
-            return shares if len(numbers) > 1 or numbers != {"0.5"} else None
+            between = tried[-1]
+            if points and self._n_unread(between, len(self.outcome)) < self._n_unread(
+                shares, len(self.outcome)
+            ):
+                return between
+            if self.pair.sides == ZERO_ONE and points and numbers != {"0.5"}:
+                return replace(shares, flipped=not shares.flipped)
+            return shares if numbers != {"0.5"} else None
         if self.pair.sides == ZERO_ONE and points and numbers <= {"0", "1"}:
             return tried[0]
         if numbers == {"0", "1", "2"} and points and self.pair.sides == ONE_TWO:
@@ -226,9 +239,10 @@ class Answers:
         example = {
             ("0",): "1=first,0=second or --outcome-codes 0=first,1=second",
             ("0", "1"): "1=first,0=second or --outcome-codes 0=first,1=second",
-            ("-1", "1"): "1=first,-1=second",
-            ("-1", "0", "1"): "1=first,-1=second,0=tie",
-            ("1", "2", "3"): "1=first,2=second,3=tie",
+            ("-1", "1"): "1=first,-1=second or --outcome-codes -1=first,1=second",
+            ("-1", "0", "1"): "1=first,-1=second,0=tie or --outcome-codes -1=first,1=second,0=tie",
+            ("0", "1", "2"): "1=first,2=second,0=tie or --outcome-codes 0=first,1=second,2=tie",
+            ("1", "2", "3"): "1=first,2=second,3=tie or --outcome-codes 1=first,2=tie,3=second",
         }.get(tuple(values), "1=first,2=second,0=tie")
         return self.error(
             f"{quoted(self.header)} holds {listed(values, most=9)}, and it is ambiguous which "
@@ -250,6 +264,8 @@ class Answers:
             at = unread.argmax()
             if coding.kind == "shares" and is_number(self.outcome[at]):
                 fault = "is not from 0 to 1, as the first item's share must be"
+            elif coding.kind == "between":
+                fault = "is not from 1 to 2, as the column's other values are"
             else:
                 fault = f"is neither {quoted(self.first[at])} nor {quoted(self.second[at])}"
                 fault += "" if coding.kind == "names" else " nor like the column's other values"
@@ -307,6 +323,9 @@ def explained(coding: Coding, answers: Answers) -> str:
             parts.append(f"{value} means that {first if share else second} won")
     if coding.kind == "shares" and not parts:
         parts.append(f"a number is the share of {second if coding.flipped else first}")
+    if coding.kind == "between":
+        low, high = (second, first) if coding.flipped else (first, second)
+        parts = [f"soft votes, from 1 for {low} to 2 for {high}"]
     if "0" in texts and coding.kind != "names" and coding.share("0") == 0.5:
         parts.append("0 is a tie")
     return f" ({', and '.join(parts)}; --outcome-codes can say otherwise)" if parts else ""

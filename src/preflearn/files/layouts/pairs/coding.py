@@ -17,8 +17,8 @@ from preflearn.files.tables.words import (
     FALSE,
     ID,
     ITEM,
-    MISSING,
     TRUE,
+    UNANSWERED,
     Words,
     name_key,
     split_words,
@@ -47,7 +47,9 @@ _TIE_PHRASES = {
     *word_set("= == ~ 1/2 1⁄2 0.5 1/2-1/2 1⁄2-1⁄2 0.5-0.5 neutral"),
     *("no preference", "no difference", "no winner", "not sure", "can t decide", "cannot decide"),
 }
-_SKIPS = MISSING | {"skip", "skipped", "unanswered", "no answer", "no response", "*"}
+SKIPS = UNANSWERED | {"skip", "skipped", "unanswered", "no answer", "no response", "*"}
+#: A tie with its reason: `tie (inconsistent)`.
+_QUALIFIED_TIE = re.compile(r"(?:tied?|draw|equal)(?: ?[(\[:]| [-–] |_)")
 _SCORE = re.compile(r"([0-9]{1,4}) ?[-–:] ?([0-9]{1,4})")
 _RELATION = re.compile(r"(\w+) ?(>>?|<<?|=) ?(\w+)")
 _MEANINGS = {"first": 1.0, "second": 0.0, "tie": 0.5, "skip": math.nan}
@@ -57,28 +59,33 @@ _MEANINGS = {"first": 1.0, "second": 0.0, "tie": 0.5, "skip": math.nan}
 def spelled(text: str) -> str:
     """One spelling for each value: `1.0` is `1`, and `Model_A` is `model a`."""
     key = name_key(text)
-    if key in _SKIPS or key in _TIE_PHRASES or key in ("true", "false"):
+    if key in SKIPS or key in _TIE_PHRASES or key in ("true", "false"):
         return key
     if (number := any_number(text)) is not None:
         return f"{number + 0:.15g}"
     words = split_words(text if text.isascii() else key)
+    if _QUALIFIED_TIE.match(key) and not is_tie(" ".join(words)):
+        return f"tie: {' '.join(words[1:])}"
     # Punctuation matters beside bare digits, as in `2-1` and `(1)`, and in `a>b`.
     return key if all(map(str.isdigit, words)) or _RELATION.fullmatch(key) else " ".join(words)
 
 
 def is_tie(value: str) -> bool:
     words = set(value.split())
-    return value in _TIE_PHRASES or bool(words & _TIE_WORDS and words <= _TIE_WORDS | _BESIDE_TIE)
+    if value in _TIE_PHRASES or value.startswith("tie: "):
+        return True
+    return bool(words & _TIE_WORDS and words <= _TIE_WORDS | _BESIDE_TIE)
 
 
 @dataclass(frozen=True)
 class Coding:
     """One way to read outcome cells. `given` holds the user's own codes, which come first.
 
-    With `flipped`, the column speaks of the loser or of the second item.
+    With `flipped`, the column speaks of the loser or of the second item. A soft vote of the kind
+    `between` runs from 1, for the first item, to 2.
     """
 
-    kind: Literal["names", "sides", "results", "shares", "scores", "given"]
+    kind: Literal["names", "sides", "results", "shares", "between", "scores", "given"]
     first: Words = frozenset()
     second: Words = frozenset()
     filler: Words = frozenset()
@@ -108,11 +115,12 @@ class Coding:
             return self.given[value]
         if (share := self._own_share(value)) is not None:
             return 1 - share if self.flipped else share
-        return math.nan if value in _SKIPS else 0.5 if is_tie(value) else UNKNOWN
+        return math.nan if value in SKIPS else 0.5 if is_tie(value) else UNKNOWN
 
     def _own_share(self, value: str) -> float | None:
-        if self.kind == "shares":
-            number = None if value in _SKIPS else any_number(value)
+        if self.kind in ("shares", "between"):
+            number = None if value in SKIPS else any_number(value)
+            number = 2 - number if number is not None and self.kind == "between" else number
             return number if number is not None and 0 <= number <= 1 else None
         if self.kind == "scores":
             match = _SCORE.fullmatch(value)

@@ -1,7 +1,7 @@
 """A square matrix of how often the row's item beat the column's."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from preflearn.files.layouts.search import Search
 from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.table import Column, Table
 from preflearn.files.tables.words import JUDGE, name_key, whole
+from preflearn.support.arrays import Ints
 from preflearn.support.text import listed
 
 _TOTALS = ("total", "totals", "sum", "all", "grand total")
@@ -47,7 +48,7 @@ class MatrixLayout(Layout):
             table.note(f"The matrix has no row for {listed(rowless)}.", doubtful=True)
         counts = np.empty((len(table), len(columns)))
         for index, column in enumerate(columns):
-            values, is_text = table.parse(column)
+            values, is_text = table.parse_counts(column)
             unused = (own == index) | (own < 0)
             bad = (is_text | (values < 0) | np.isinf(values)) & ~unused
             table.refuse(bad, column, "a count must be a number of at least 0. Fix the cell.")
@@ -89,14 +90,23 @@ def _as_r_name(text: str) -> str:
 
 def find_matrix(search: Search) -> Layout | None:
     table, insist = search.table, search.options.layout == "matrix"
+    table = replace(table, columns=tuple(c for c in table.columns if c.kind != "partition"))
     if search.chosen and not insist:
         return None
-    corner, *columns = table.columns
+    first, last = table.columns[0], table.columns[-1]
+    ends_in_names = len(table) == len(table.columns) - 1 and set(last.cells.texts) == set(
+        table.names[:-1]
+    )
+    corner = last if ends_in_names and last.numeric_share == 0 < first.numeric_share else first
+    columns = [column for column in table.columns if column is not corner]
     if 2 <= len(columns) <= 2 * len(table) + 1 and len(table) <= 2 * len(columns):
         labels = corner.cells
         position = _positions(labels.texts, [column.header for column in columns])
         matched = {index for index in position.values() if index >= 0}
         if len(matched) >= max(2, len(table) / 2) and _mostly_numbers(table, columns):
+            own = labels.map(position.__getitem__, np.intp)
+            if not insist and _are_indicators(table, columns, own):
+                return None
             return _named_matrix(table, corner, columns, matched)
     if len(table) == len(table.columns) > 1 and _mostly_numbers(table, list(table.columns)):
         diagonal = (column.cells[row] for row, column in enumerate(table.columns))
@@ -106,6 +116,14 @@ def find_matrix(search: Search) -> Layout | None:
             pairs = None if insist else find_pair_columns(search)
             return pairs or MatrixLayout(tuple(table.names), named=False)
     return None
+
+
+def _are_indicators(table: Table, columns: list[Column], own: Ints) -> bool:
+    """Whether each item has a 1 under its own name and 0 under the others', as features have."""
+    return all(
+        np.array_equal(table.parse(columns[index])[0][own >= 0], own[own >= 0] == index)
+        for index in own[own >= 0]
+    )
 
 
 def _mostly_numbers(table: Table, columns: list[Column]) -> bool:
@@ -127,5 +145,6 @@ def _named_matrix(
     ]
     if totals:
         table.note(f"Left out the matrix's totals: {listed(column.name for column in totals)}.")
-    kept = tuple(column.name for column in columns if column not in totals)
+    remarks = [c for k, c in enumerate(columns) if k not in matched and c.numeric_share == 0]
+    kept = tuple(column.name for column in columns if column not in totals + remarks)
     return MatrixLayout((corner.name, *kept), named=True, transposed=corner.words[:1] == ("loser",))

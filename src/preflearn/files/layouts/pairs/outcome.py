@@ -8,7 +8,8 @@ import numpy as np
 from preflearn.files.layouts.layout import Layout, Pairs, answered_pairs
 from preflearn.files.layouts.pairs.answers import Answers, Hint, explained, header_hint
 from preflearn.files.layouts.pairs.coding import Coding
-from preflearn.files.layouts.pairs.sides import MOST_TRIED, ColumnPair, one_of
+from preflearn.files.layouts.pairs.items import MOST_TRIED, one_of
+from preflearn.files.layouts.pairs.sides import ColumnPair
 from preflearn.files.layouts.pairs.tallies import find_counts
 from preflearn.files.layouts.search import Search
 from preflearn.files.tables.table import Table

@@ -8,15 +8,18 @@ import numpy as np
 from preflearn.files.layouts.layout import Layout, Pairs
 from preflearn.files.layouts.pairs.answers import Answers, explained
 from preflearn.files.layouts.pairs.coding import Coding
+from preflearn.files.layouts.pairs.items import MOST_TRIED
 from preflearn.files.layouts.pairs.sides import ColumnPair
 from preflearn.files.layouts.search import Search
 from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.table import Column, Table
 from preflearn.files.tables.words import name_key, shown, trimmed
+from preflearn.support.text import listed
 
 _VERSUS = re.compile(r"[\s_.-]+(?:vs\.?|versus|v\.?)[\s_.-]+", re.I)
 #: These also stand in ordinary headers, so they count only where the names link up.
 _MARKS = tuple(map(re.compile, (":", r"(?i)\sor\s", r"\|", ">", r"\s[-–]\s", "/", "-", "_", r"\.")))
+_BREAK = re.compile(r"[\W_]+")
 _QUESTION = re.compile(r"^.*(?:[?:]\s+|\s-\s|\[)|[\]?]+$")
 
 Pair = tuple[str, str]
@@ -57,6 +60,7 @@ def find_pair_columns(search: Search) -> Layout | None:
     insist, columns = options.layout == "pair-columns", chosen or table.columns
     for mark in (_VERSUS, *_MARKS):
         pairs = {c.name: pair for c in columns if (pair := _split(c, mark))}
+        pairs, questions = _without_question(pairs)
         if mark is not _VERSUS and not (insist and chosen):
             pairs = _linked(pairs, fewest=1 if insist or mark is _MARKS[0] else 3)
         if not pairs or (chosen and len(pairs) < len(columns)):
@@ -64,6 +68,13 @@ def find_pair_columns(search: Search) -> Layout | None:
         names, items = tuple(pairs), tuple(pairs.values())
         sample = _answers(table.sample, names, items)
         if insist or max(map(sample.coverage, sample.codings(options, trusted=True))) >= 0.8:
+            if len(questions) > 1:
+                raise table.error(
+                    f"the pairs belong to several questions: {listed(questions)}. Pick one "
+                    "question's with --columns."
+                )
+            if questions:
+                table.note(f"Took {listed(questions)} in the headers as no part of a name.")
             answers = _answers(table, names, items)
             coding = answers.settle(options)
             return PairColumnsLayout(names, items, coding, explained(coding, answers))
@@ -78,6 +89,38 @@ def _split(column: Column, mark: re.Pattern[str]) -> Pair | None:
         if len(parts) == 2 and all(parts) and name_key(parts[0]) != name_key(parts[1]):
             return parts[0], parts[1]
     return None
+
+
+def _without_question(pairs: dict[str, Pair]) -> tuple[dict[str, Pair], list[str]]:
+    """Take off what stands before the first names, or after the second. Also give what that was."""
+    pairs, before = _without_prefix(pairs)
+    mirrored, after = _without_prefix(_mirrored(pairs))
+    return _mirrored(mirrored), before or [text[::-1] for text in after]
+
+
+def _mirrored(pairs: dict[str, Pair]) -> dict[str, Pair]:
+    return {key: (second[::-1], first[::-1]) for key, (first, second) in pairs.items()}
+
+
+def _without_prefix(pairs: dict[str, Pair]) -> tuple[dict[str, Pair], list[str]]:
+    """In `taste.oak:elm, taste.elm:ash`, no name stands on both sides until `taste.` is taken off.
+
+    Prefixes that differ only in a number, as `Q1_` and `Q2_`, are one.
+    """
+    firsts, seconds = ({pair[side] for pair in pairs.values()} for side in (0, 1))
+    prefixes = {
+        re.sub("[0-9]+", "[0-9]+", re.escape(name[: cut.end()])): name[: cut.end()]
+        for name in sorted(firsts)
+        for cut in _BREAK.finditer(name)
+        if name[cut.end() :] in seconds
+    }
+    if not prefixes or firsts & seconds or len(prefixes) > MOST_TRIED:
+        return pairs, []
+    prefix = re.compile(f"^(?:{'|'.join(prefixes)})(?=.)")
+    bare = {key: (prefix.sub("", first), second) for key, (first, second) in pairs.items()}
+    if any(map(prefix.match, seconds)) or any(first == second for first, second in bare.values()):
+        return pairs, []
+    return bare, list(prefixes.values())
 
 
 def _linked(pairs: dict[str, Pair], fewest: int) -> dict[str, Pair]:

@@ -1,24 +1,18 @@
 """Columns that come in twos, one for each side: `model_a` and `model_b`, `home` and `away`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum, auto
-from itertools import combinations, product
+from itertools import product
 
-import numpy as np
-
-from preflearn.files.read_options import ReadOptions
-from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.table import Column
 from preflearn.files.tables.words import ID, ITEM, SCORE, Words, split_words, word_set
-from preflearn.support.text import listed, quoted
 
 WINS = word_set(
     "wins win won winner victories votes vote count counts n w chosen chose selected preferred "
     "prefer prefers picked better p prob probability share"
 )
 TIES = word_set("tie ties tied draw draws drawn drew equal same both neither bothbad t d")
-#: More columns than this are not tried against one another.
-MOST_TRIED = 60
 _MOST_PAIRS = 40
 
 
@@ -58,17 +52,6 @@ SIDES = (
     Sides.of("row", "col column", ordered=False),
     Sides.of("team player model item for", "opponent opp rival against other", ordered=False),
 )
-_WINNING = "chosen preferred selected picked accepted"
-_WINNER_LOSER = (
-    Sides.of(
-        f"winner winners winning victor better pref dominant {_WINNING}",
-        "loser losers losing looser worse rejected defeated beaten unchosen unselected unpreferred "
-        "dispreferred nonpreferred nonchosen notchosen notpreferred notselected other subordinate",
-    ),
-    Sides.of("more", "less"),
-)
-#: These also head the counts in a table of standings.
-_WON_LOST = (Sides.of("win won w", "lose loss lost l"),)
 
 
 class Naming(IntEnum):
@@ -133,101 +116,6 @@ def find_column_pairs(
                 if names[0] != names[1] and paired.isdisjoint(product(names, [stem])):
                     found.setdefault(names, ColumnPair(*names, stem, sides))
     return sorted(found.values(), key=lambda pair: pair.naming)[:_MOST_PAIRS]
-
-
-def given_items(table: Table, options: ReadOptions) -> list[ColumnPair]:
-    """The item columns that the options name, if they do, in the options' order."""
-    if options.first is None and options.second is None:
-        return []
-    if options.first is None or options.second is None:
-        raise table.error("--first and --second go together. Give both.")
-    first, second = table.column(options.first, "--first"), table.column(options.second, "--second")
-    if first is second:
-        raise table.error(f"--first and --second are both the column {quoted(first.name)}.")
-    return [ColumnPair(first.name, second.name)]
-
-
-def is_put_first(table: Table, options: ReadOptions, name: str) -> bool:
-    """Whether --first names this column, which its header may well call the second."""
-    return options.first is not None and table.column(options.first, "--first").name == name
-
-
-def item_columns(table: Table, options: ReadOptions) -> list[ColumnPair]:
-    """The columns that could be the two items, by the options or by their headers."""
-    if given := given_items(table, options):
-        return find_column_pairs([table[name] for name in given[0].names])[:1] or given
-    sample = table.sample
-    found = [
-        t
-        for t in find_column_pairs(table.columns)
-        if t.naming is Naming.ITEMS or not _are_flags(sample, t)
-    ]
-    named = [t for t in found if not (t.measures and is_tally(sample[t.first]))]
-    # `p1` and `p2` are probabilities beside other items, and alone they are players.
-    return named or [pair for pair in found if pair.stem == ("p",)]
-
-
-def winner_columns(table: Table) -> list[ColumnPair]:
-    """The columns whose headers call them winners and losers."""
-    columns = [_with_negation_joined(column) for column in table.columns]
-    found = [t for t in find_column_pairs(columns, _WINNER_LOSER) if SCORE.isdisjoint(t.stem)]
-    for pair in find_column_pairs(columns, _WON_LOST):
-        is_text = table.sample[pair.first].numeric_share < 0.5
-        if is_text or len(columns) == 2 or (pair.stem and pair.naming <= Naming.IDS):
-            found.append(pair)
-    return found
-
-
-def _with_negation_joined(column: Column) -> Column:
-    """Make `not chosen` one word for the loser."""
-    words = list(column.words)
-    for at in range(len(words) - 1):
-        if words[at] in ("not", "non", "un") and words[at + 1] in word_set(_WINNING):
-            return replace(column, header=" ".join([*words[:at], "loser", *words[at + 2 :]]))
-    return column
-
-
-def is_tally(column: Column) -> bool:
-    """Whether a column holds numbers, or marks such as `x` and `yes`."""
-    return not column.numeric_share < 0.5 or not (column.flags < 0).any()
-
-
-def _are_flags(sample: Table, pair: ColumnPair) -> bool:
-    """Whether both columns hold nothing but yes and no."""
-    values = {text for name in pair.names for text in sample[name].cells.folded.texts}
-    return values <= {"", "0", "1", "true", "false", "yes", "no"}
-
-
-def alike_columns(table: Table) -> Iterator[ColumnPair]:
-    """Columns that draw on one stock of names and differ row by row, whatever their headers."""
-    columns = [column for column in table.sample.columns[:MOST_TRIED] if column.header]
-    for first, second in combinations(columns, 2):
-        one, other = first.cells.folded, second.cells.folded
-        stocks = set(one.texts) - {""}, set(other.texts) - {""}
-        shared = len(stocks[0] & stocks[1]) / max(1, min(map(len, stocks)))
-        if shared >= 0.25 and np.mean(one.equals(other) & ~one.blank) <= 0.1:
-            yield ColumnPair(first.name, second.name)
-
-
-def one_of(table: Table, candidates: Sequence[ColumnPair]) -> ColumnPair:
-    """The pair whose headers most plainly name the items. Rivals must be the same items."""
-    plainest = min(pair.naming for pair in candidates)
-    best, *rivals = (pair for pair in candidates if pair.naming == plainest)
-    for rival in rivals:
-        if not _same_items(table.sample, best, rival):
-            raise table.error(
-                f"the items could be {listed(best.names)}, or {listed(rival.names)}. Choose with "
-                "--first and --second."
-            )
-    return best
-
-
-def _same_items(sample: Table, one: ColumnPair, other: ColumnPair) -> bool:
-    ours, theirs = (
-        [text for name in pair.names for text in sample[name].cells.folded.tolist()]
-        for pair in (one, other)
-    )
-    return len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
 
 
 def side_of(text: str, pair: ColumnPair) -> int | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from preflearn.files.layouts.layout import Layout, Pairs, answered_pairs
+from preflearn.files.layouts.pairs.items import is_put_first, is_tally, one_of
 from preflearn.files.layouts.pairs.sides import (
     TIES,
     WINS,
@@ -13,9 +14,6 @@ from preflearn.files.layouts.pairs.sides import (
     Naming,
     Sides,
     find_column_pairs,
-    is_put_first,
-    is_tally,
-    one_of,
     side_of,
 )
 from preflearn.files.layouts.search import Search
@@ -40,7 +38,8 @@ class ScoresLayout(Layout):
         return f"{shown(self.used)} (the higher score wins)"
 
     def read(self, table: Table) -> Pairs:
-        ours, theirs = (table.numbers(table[name], "a score") for name in self.used[2:])
+        scores = np.array([table.numbers(table[name], "a score") for name in self.used[2:]])
+        ours, theirs = table.answered(scores) if (scores < 0).any() else scores
         outcome = (ours > theirs) + 0.5 * (ours == theirs)
         outcome[np.isnan(ours) | np.isnan(theirs)] = np.nan
         return answered_pairs(table, self.used[:2], outcome, self.ordered)
@@ -98,7 +97,7 @@ class CountsLayout(Layout):
 
 
 def _counts(table: Table, column: Column) -> Floats:
-    counts, is_text = table.parse(column)
+    counts, is_text = table.parse_counts(column)
     if is_text.any():
         counts[is_text] = column.flags[is_text]
     rule = "a count must be a number of at least 0. Fix the cell."

@@ -7,8 +7,9 @@ import numpy as np
 from preflearn.files.layouts.layout import Layout, Pairs, answered_pairs
 from preflearn.files.layouts.pairs.answers import RESULT, Hint
 from preflearn.files.layouts.pairs.coding import is_tie, spelled
+from preflearn.files.layouts.pairs.items import alike_columns, one_of
 from preflearn.files.layouts.pairs.outcome import candidates
-from preflearn.files.layouts.pairs.sides import TIES, ColumnPair, Naming, alike_columns, one_of
+from preflearn.files.layouts.pairs.sides import TIES, ColumnPair, Naming
 from preflearn.files.layouts.search import Search
 from preflearn.files.tables.table import Table
 from preflearn.files.tables.words import shown
