@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 import preflearn
+from preflearn.cli.help import LongCommand
 from preflearn.cli.main import main
 
 FOLDER = Path(__file__).parent / "reference"
@@ -75,6 +76,15 @@ def api_page():
     return "\n\n".join(parts) + "\n"
 
 
+def options_table(options, context):
+    rows = ["| Option | Does |", "|---|---|"]
+    for option in options:
+        flags, text = option.get_help_record(context)
+        cells = (f"`{flags}`", re.sub(r"  +\[.*\]$", "", text))
+        rows.append("| {} | {} |".format(*(cell.replace("|", "\\|") for cell in cells)))
+    return "\n".join(rows)
+
+
 def commands_page():
     parts = ["# Command reference", NOTICE]
     for path, command in commands():
@@ -83,12 +93,15 @@ def commands_page():
             continue
         words = [p.human_readable_name for p in command.params if isinstance(p, click.Argument)]
         parts.append(f"```text\n{' '.join([path, *words])} [OPTIONS]\n```")
-        rows = ["| Option | Does |", "|---|---|"]
-        for option in (p for p in command.params if isinstance(p, click.Option)):
-            flags, text = option.get_help_record(click.Context(command))
-            cells = (f"`{flags}`", re.sub(r"  +\[.*\]$", "", text))
-            rows.append("| {} | {} |".format(*(cell.replace("|", "\\|") for cell in cells)))
-        parts.append("\n".join(rows))
+        context = click.Context(command, help_option_names=[])
+        if not isinstance(command, LongCommand):
+            options = [param for param in command.params if isinstance(param, click.Option)]
+            parts.append(options_table(options, context))
+            continue
+        examples = "".join(f"preflearn {example}\n" for example in command.examples)
+        parts += ["### Examples", f"```text\n{examples}```"] if examples else []
+        for heading, options in command.groups(context).items():
+            parts += [f"### {heading}", options_table(options, context)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -6,17 +6,27 @@ from typing import Any
 
 import click
 
+import preflearn
 from preflearn.cli.cluster import on_cluster
-from preflearn.cli.flags import NumberOrWord, output_flags, report_flag, save_flag
+from preflearn.cli.flags import NumberOrWord, output_flags, plot_flag, report_flag, save_flag
+from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import read_votes
 from preflearn.cli.models import VOTE_MODELS, make_model, save_model
-from preflearn.cli.output import emit, note, notes_so_far, records
-from preflearn.cli.reporting import write_report
+from preflearn.cli.output import emit, note, records
+from preflearn.cli.reporting import write_plot, write_report
 from preflearn.cli.sampling import diagnostics_of, sampler_flags
 
 
-@click.command()
+@click.command(
+    cls=LongCommand,
+    examples=[
+        "aspects votes.csv",
+        "aspects votes.csv --plot aspects.png",
+        "aspects votes.csv -o aspects.xlsx --report aspects.html",
+    ],
+    common=["--aspects", "--output", "--report", "--plot"],
+)
 @click.argument("source", metavar="VOTES")
 @click.option(
     "--aspects",
@@ -32,6 +42,7 @@ from preflearn.cli.sampling import diagnostics_of, sampler_flags
 @output_flags
 @save_flag
 @report_flag
+@plot_flag
 @vote_flags
 @sampler_flags
 def command(
@@ -41,6 +52,7 @@ def command(
     output: Path | None,
     save: Path | None,
     report: Path | None,
+    plot: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -60,6 +72,8 @@ def command(
             aspects = read_aspect_table(aspect_file, votes.items, exact_names=exact_names)
             model.set_params(aspects=aspects)
         model.fit(votes)
+    import numpy as np
+
     from preflearn.data.result_table import columns_of
     from preflearn.structure.findings import describe_aspects
 
@@ -69,6 +83,8 @@ def command(
         from preflearn.report.structure import aspects_report
 
         write_report(report, aspects_report(model), model)
+    if plot:
+        write_plot(plot, preflearn.plots.plot_aspects, model)
     if save:
         save_model(save, model)
     holders = [model.items_[column > 0].tolist() for column in model.aspects_.T]
@@ -79,16 +95,25 @@ def command(
         "support": model.support_,
         "items": holders,
     }
-    document = {
+    about = {
         "model": type(model).__name__,
-        "notes": notes_so_far(),
         **diagnostics_of(model),
         "deviance": model.deviance_,
         "degrees_of_freedom": model.degrees_of_freedom_,
         "bradley_terry_test": asdict(model.bradley_terry_test_),
+    }
+    document = {
         "aspects": records(columns),
         "sharing": {"items": model.items_, "matrix": model.sharing_},
         "items": records(columns_of(ranking)),
     }
     columns["items"] = ["; ".join(map(str, items)) for items in holders]
-    emit(format, output, text=describe_aspects(model), columns=columns, document=document)
+    first, second = np.triu(model.sharing_, 1).nonzero()
+    sharing = {
+        "item": model.items_[first],
+        "with": model.items_[second],
+        "shared": model.sharing_[first, second],
+    }
+    tables = {"aspects": columns, "sharing": sharing, "items": ranking}
+    found = describe_aspects(model)
+    emit(format, output, tables, about=about, summary=found.summary, text=found, document=document)

@@ -5,16 +5,20 @@ from contextlib import contextmanager
 
 import click
 
+from preflearn.cli.help import Purpose, flags_for
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
 from preflearn.support.text import counted, quoted
 
 _CONNECT_SECONDS = 5
 
-scheduler_flag = click.option(
-    "--scheduler",
-    metavar="ADDRESS",
-    help="Work on the Dask cluster with this scheduler, such as tcp://127.0.0.1:8786.",
+scheduler_flag = flags_for(
+    Purpose.RUN,
+    click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Work on the Dask cluster with this scheduler, such as tcp://127.0.0.1:8786.",
+    ),
 )
 
 

@@ -5,17 +5,27 @@ from typing import Any
 
 import click
 
+import preflearn
 from preflearn.cli.cluster import on_cluster
-from preflearn.cli.flags import NumberOrWord, output_flags, report_flag, save_flag
+from preflearn.cli.flags import NumberOrWord, output_flags, plot_flag, report_flag, save_flag
+from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import read_votes
 from preflearn.cli.models import VOTE_MODELS, make_model, save_model
-from preflearn.cli.output import emit, note, notes_so_far, records
-from preflearn.cli.reporting import write_report
+from preflearn.cli.output import emit, note, records
+from preflearn.cli.reporting import write_plot, write_report
 from preflearn.cli.sampling import diagnostics_of, sampler_flags
 
 
-@click.command()
+@click.command(
+    cls=LongCommand,
+    examples=[
+        "clusters votes.csv",
+        "clusters votes.csv --judge judge --plot groups.png",
+        "clusters votes.csv -o groups.xlsx --report groups.html",
+    ],
+    common=["--judge", "--output", "--report", "--plot"],
+)
 @click.argument("source", metavar="VOTES")
 @click.option(
     "--n-factors",
@@ -25,6 +35,7 @@ from preflearn.cli.sampling import diagnostics_of, sampler_flags
 @output_flags
 @save_flag
 @report_flag
+@plot_flag
 @vote_flags
 @sampler_flags
 def command(
@@ -33,6 +44,7 @@ def command(
     output: Path | None,
     save: Path | None,
     report: Path | None,
+    plot: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -46,6 +58,8 @@ def command(
     with on_cluster(scheduler):
         votes = read_votes(source, options)
         model = make_model("clusters", VOTE_MODELS, options, seed=seed, jobs=jobs).fit(votes)
+    import numpy as np
+
     from preflearn.data.result_table import columns_of
     from preflearn.structure.findings import describe_clusters
 
@@ -55,23 +69,28 @@ def command(
         from preflearn.report.structure import clusters_report
 
         write_report(report, clusters_report(model), model)
+    if plot:
+        write_plot(plot, preflearn.plots.plot_clusters, model)
     if save:
         save_model(save, model)
     columns = {"judge": model.judges_, "cluster": model.clusters_, "certainty": model.certainty_}
-    document = {
+    rankings = [columns_of(model.ranking(cluster=k)) for k in range(model.n_clusters_)]
+    about = {
         "model": type(model).__name__,
-        "notes": notes_so_far(),
         **diagnostics_of(model),
         "n_clusters": model.n_clusters_,
+    }
+    document = {
         "clusters": [
-            {
-                "cluster": k,
-                "size": size,
-                "items": records(columns_of(model.ranking(cluster=k))),
-            }
+            {"cluster": k, "size": size, "items": records(rankings[k])}
             for k, size in enumerate(model.cluster_sizes_)
         ],
         "judges": records({**columns, "membership": model.membership_}),
         "items": records(columns_of(overall)),
     }
-    emit(format, output, text=describe_clusters(model), columns=columns, document=document)
+    cluster = np.arange(model.n_clusters_).repeat(len(overall))
+    stacked = {key: np.concatenate([each[key] for each in rankings]) for key in rankings[0]}
+    by_cluster = {"cluster": cluster, "size": model.cluster_sizes_[cluster], **stacked}
+    tables = {"judges": columns, "clusters": by_cluster, "items": overall}
+    found = describe_clusters(model)
+    emit(format, output, tables, about=about, summary=found.summary, text=found, document=document)

@@ -14,9 +14,11 @@ from preflearn.cli.flags import (
     given,
     jobs_flag,
     output_flags,
+    plot_flag,
     report_flag,
     seed_flag,
 )
+from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import either_flags
 from preflearn.cli.inputs import read_either
 from preflearn.cli.models import (
@@ -27,11 +29,19 @@ from preflearn.cli.models import (
     make_models,
     svm_flags,
 )
-from preflearn.cli.reporting import write_report
+from preflearn.cli.reporting import write_plot, write_report
 from preflearn.errors import PreferenceDataError
 
 
-@click.command()
+@click.command(
+    cls=LongCommand,
+    examples=[
+        "evaluate votes.csv",
+        "evaluate votes.csv --items items.csv --hold-out items",
+        "evaluate labels.csv --model logistic --model forest -o models.md",
+    ],
+    common=["--model", "--hold-out", "--items", "--output", "--report"],
+)
 @click.argument("source", metavar="FILE")
 @click.option(
     "--model",
@@ -50,6 +60,7 @@ from preflearn.errors import PreferenceDataError
 @folds_flag
 @output_flags
 @report_flag
+@plot_flag
 @either_flags
 @bradley_terry_flags
 @gp_flags
@@ -65,6 +76,7 @@ def command(
     format: str | None,
     output: Path | None,
     report: Path | None,
+    plot: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -102,6 +114,8 @@ def command(
                 from preflearn.report.votes import votes_report
 
                 write_report(report, votes_report(found.results, found.text_table(), hold_out))
+    if plot:
+        write_plot(plot, found.draw)
     found.emit(format, output)
 
 

@@ -49,10 +49,20 @@ class Evaluation:
         return TextTable(cells, left={"model"})
 
     def emit(self, format: str | None, output: Path | None, **heading: Any) -> None:
+        from preflearn.data.result_table import PlainTable
+
         columns = {"model": [result.model for result in self.results], **self.measures}
-        models = records({**columns, **self.details})
-        document = {**heading, **self.about, "notes": notes_so_far(), "models": models}
-        emit(format, output, text=self.text_table(), columns=columns, document=document)
+        tables = {"models": PlainTable(columns, self.text_table())}
+        document = {"models": records({**columns, **self.details})}
+        emit(format, output, tables, about={**heading, **self.about}, document=document)
+
+    def draw(self) -> Any:
+        """Plot the label rankers' folds, or the calibration of the models of votes."""
+        from preflearn.plots.quality import draw_calibrations, draw_folds
+
+        if "kendall_tau" in self.measures:
+            return draw_folds(self.results)
+        return draw_calibrations(self.results[:-1])
 
 
 def evaluate_votes(

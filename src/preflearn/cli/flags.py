@@ -1,11 +1,13 @@
 """Flags that several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from preflearn.cli.help import Purpose, flags_for
+from preflearn.cli.output import FORMS, ending_of, note
 from preflearn.files.formats.signatures import is_database
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -13,6 +15,19 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 #: The key of `Context.meta` under which the words after the command's name are kept.
 TYPED_WORDS = "preflearn.words"
 _OUTPUTS = "preflearn.outputs"
+#: Endings of text, under which `--format` may write another form of text.
+_TEXT_ENDINGS = ("csv", "tsv", "json", "jsonl", "ndjson", "md")
+#: Endings that tell people and programs how to open a file.
+_KNOWN_ENDINGS = {
+    *_TEXT_ENDINGS,
+    *("txt", "markdown", "html", "htm", "xml", "yaml", "yml", "toml", "tex", "rst", "ipynb"),
+    *("xlsx", "xls", "xlsm", "xlsb", "ods", "numbers", "pdf", "doc", "docx", "odt", "rtf"),
+    *("ppt", "pptx", "odp", "png", "svg", "jpg", "jpeg", "gif", "webp", "tif", "tiff", "bmp"),
+    *("eps", "ps", "parquet", "pq", "feather", "arrow", "avro", "orc", "arff", "h5", "hdf5"),
+    *("npy", "npz", "mat", "rds", "rda", "rdata", "sav", "dta", "sql", "db", "sqlite", "sqlite3"),
+    *("pkl", "pickle", "joblib", "onnx", "safetensors", "plm", "study"),
+    *("zip", "gz", "bz2", "xz", "zst", "tar", "tgz", "7z"),
+}
 
 
 def together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -27,10 +42,15 @@ def together(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 class NewFile(click.Path):
-    """A file to write, checked before the work: it needs a folder, and may have no other use."""
+    """A file to write, checked before the work: it needs a folder, and may have no other use.
 
-    def __init__(self) -> None:
+    With `endings`, its name may not promise another form. One that promises none, such as `out` or
+    `run.1`, will do unless the ending is `needed`.
+    """
+
+    def __init__(self, *endings: str, also: Collection[str] = (), needed: bool = False) -> None:
         super().__init__(dir_okay=False, writable=True, readable=False, path_type=Path)
+        self.endings, self.also, self.needed = endings, also, needed
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = Path(str(super().convert(value, param, ctx)))
@@ -40,7 +60,31 @@ class NewFile(click.Path):
             self.fail(f"This command also uses {str(path)!r}. Choose another name.", param, ctx)
         if is_database(path):
             self.fail(f"{str(path)!r} is a study or a database. Choose another name.", param, ctx)
+        if self.endings and (refusal := self.refusal(ending_of(path), ctx)):
+            self.fail(f"{str(path)!r} {refusal}", param, ctx)
         return path
+
+    def refusal(self, ending: str, ctx: click.Context | None) -> str | None:
+        """Say what is wrong with a name that has this ending, if anything is."""
+        if ending in (*self.endings, *self.also) or not (self.needed or ending in _KNOWN_ENDINGS):
+            return None
+        offered = " or ".join(f".{each}" for each in self.endings)
+        return f"does not name a form that is written here. End the name in {offered}."
+
+
+class ResultFile(NewFile):
+    """The file after `-o`, whose name must also agree with `--format`."""
+
+    def refusal(self, ending: str, ctx: click.Context | None) -> str | None:
+        format = ctx.params.get("format") if ctx else None
+        if not isinstance(format, str) or format == ending:
+            return super().refusal(ending, ctx)
+        if ending == "xlsx":
+            return f"names a workbook. Leave out --format {format}, or choose another name."
+        if ending in _TEXT_ENDINGS:
+            note(f"The output is in the format {format}, though its name ends in .{ending}.")
+            return None
+        return super().refusal(ending, ctx)
 
 
 def check_not_outputs(parts: Iterable[str | Path]) -> None:
@@ -106,27 +150,66 @@ def flag_of(option: str, value: object) -> str:
     return f"--{'no-' if value is False else ''}{option.replace('_', '-')}"
 
 
-output_flags = together(
+output_flags = flags_for(
+    Purpose.OUTPUT,
+    click.option(
+        "-o",
+        "--output",
+        type=ResultFile(*FORMS, "txt"),
+        help="Write the result to a .csv, .xlsx, .json, .md or .txt file.",
+    ),
     click.option(
         "--format",
-        type=click.Choice(["table", "csv", "json"]),
+        type=click.Choice(["table", "csv", "json", "md"]),
+        is_eager=True,  # `ResultFile` reads it
         help="The form of the result. The default is a table, or what the name after -o implies.",
     ),
-    click.option("-o", "--output", type=NewFile(), help="Write the result to this file."),
 )
-save_flag = click.option("--save", type=NewFile(), metavar="MODEL", help="Save the fitted model.")
-report_flag = click.option(
-    "--report", type=NewFile(), metavar="FILE.html", help="Write a self-contained HTML report."
+save_flag = flags_for(
+    Purpose.OUTPUT,
+    click.option(
+        "--save",
+        # A model file is a zip archive of arrays, and `load` opens it under any name.
+        type=NewFile("plm", also=("zip", "npz", "pkl", "pickle", "joblib")),
+        metavar="MODEL",
+        help="Save the fitted model, as a .plm file.",
+    ),
 )
-folds_flag = click.option(
-    "--folds",
-    type=click.IntRange(min=2),
-    default=5,
-    help="The number of folds of the cross-validation. The default is 5.",
+report_flag = flags_for(
+    Purpose.OUTPUT,
+    click.option(
+        "--report",
+        type=NewFile("html", also=["htm"]),
+        metavar="FILE.html",
+        help="Write a self-contained HTML report.",
+    ),
 )
-seed_flag = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, help="The seed of all random draws."
+plot_flag = flags_for(
+    Purpose.OUTPUT,
+    click.option(
+        "--plot",
+        type=NewFile("png", "svg", "pdf", needed=True),
+        help="Draw the result in a .png, .svg or .pdf file.",
+    ),
 )
-jobs_flag = click.option(
-    "--jobs", type=int, default=-1, help="How many cores to use. The default, -1, is all."
+folds_flag = flags_for(
+    Purpose.TASK,
+    click.option(
+        "--folds",
+        type=click.IntRange(min=2),
+        default=5,
+        help="The number of folds of the cross-validation. The default is 5.",
+    ),
+)
+seed_flag = flags_for(
+    Purpose.RUN,
+    click.option(
+        "--seed", type=click.IntRange(min=0), default=0, help="The seed of all random draws."
+    ),
+)
+jobs_flag = flags_for(
+    Purpose.RUN,
+    click.option(
+        "--jobs", type=int, default=-1, help="How many cores to use. The default, -1, is all."
+    ),
 )

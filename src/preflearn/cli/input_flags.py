@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from preflearn.cli.flags import together
+from preflearn.cli.help import Purpose, flags_for
 from preflearn.files.read_options import LABEL_LAYOUTS, LAYOUTS, UNRANKED
 
 
@@ -25,18 +26,27 @@ def _layout(choices: tuple[str, ...]) -> Any:
     )
 
 
-_items = click.option("--items", metavar="FILE", help="A table of the items and their features.")
-_rows = click.option("--rows", metavar="FILE", help="The rows' features, for the long layout.")
+_items = flags_for(
+    Purpose.FEATURES,
+    click.option("--items", metavar="FILE", help="A table of the items and their features."),
+)
+_rows = flags_for(
+    Purpose.FEATURES,
+    click.option("--rows", metavar="FILE", help="The rows' features, for the long layout."),
+)
 _ordered = click.option(
     "--ordered/--no-ordered",
     default=None,
     help="Whether the first item was shown first or played at home.",
 )
-_exact_names = click.option(
-    "--exact-names",
-    is_flag=True,
-    default=None,
-    help="Keep apart names that differ only in case, spacing or Unicode form.",
+_exact_names = flags_for(
+    Purpose.FEATURES,
+    click.option(
+        "--exact-names",
+        is_flag=True,
+        default=None,
+        help="Keep apart names that differ only in case, spacing or Unicode form.",
+    ),
 )
 _pair_flags = together(
     _column("first", "The first item, or the winner."),
@@ -52,7 +62,8 @@ _pair_flags = together(
     ),
     _ordered,
 )
-_form_flags = together(
+_form_flags = flags_for(
+    Purpose.FORM,
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option(
         "--header-rows", type=click.IntRange(min=0), metavar="N", help="The rows of the header."
@@ -65,29 +76,39 @@ _common_flags = together(
     click.option(
         "--unranked", type=click.Choice(UNRANKED), help="What a ranking says of those it omits."
     ),
-    _exact_names,
-    _column("key", "The key of the table of items or rows."),
-    _columns("features", "The features to use. The default is all but names and ids."),
-    _columns("categorical", "Features whose numbers are codes."),
+    flags_for(
+        Purpose.FEATURES,
+        _exact_names,
+        _column("key", "The key of the table of items or rows."),
+        _columns("features", "The features to use. The default is all but names and ids."),
+        _columns("categorical", "Features whose numbers are codes."),
+    ),
     _form_flags,
 )
 
-vote_flags = together(_items, _layout(LAYOUTS), _pair_flags, _common_flags)
-label_flags = together(_rows, _layout(LABEL_LAYOUTS), _common_flags)
+vote_flags = flags_for(Purpose.LAYOUT, _items, _layout(LAYOUTS), _pair_flags, _common_flags)
+label_flags = flags_for(Purpose.LAYOUT, _rows, _layout(LABEL_LAYOUTS), _common_flags)
 #: For a file of new rows, items or pairs.
-query_flags = together(
+query_flags = flags_for(
+    Purpose.LAYOUT,
     _items,
     _column("first", "The first item of each pair."),
     _column("second", "The second item of each pair."),
     _column("judge", "Whose choice to predict."),
     _ordered,
-    _exact_names,
-    _column("key", "What identifies each row or item."),
-    _columns("features", "The model's features, in its order, if the file calls them otherwise."),
+    flags_for(
+        Purpose.FEATURES,
+        _exact_names,
+        _column("key", "What identifies each row or item."),
+        _columns(
+            "features", "The model's features, in its order, if the file calls them otherwise."
+        ),
+    ),
     _form_flags,
 )
 #: For a command that takes votes or a label table.
-either_flags = together(
+either_flags = flags_for(
+    Purpose.LAYOUT,
     _items,
     _rows,
     _layout(tuple(dict.fromkeys(LAYOUTS + LABEL_LAYOUTS))),

@@ -12,18 +12,28 @@ from preflearn.cli.flags import (
     folds_flag,
     jobs_flag,
     output_flags,
+    plot_flag,
     report_flag,
     save_flag,
     seed_flag,
 )
+from preflearn.cli.help import LongCommand, Purpose, flags_for
 from preflearn.cli.input_flags import label_flags
 from preflearn.cli.inputs import read_labels
 from preflearn.cli.models import LABEL_MODELS, gp_flags, make_model, save_model
 from preflearn.cli.output import note
-from preflearn.cli.reporting import write_report
+from preflearn.cli.reporting import write_plot, write_report
 
 
-@click.command()
+@click.command(
+    cls=LongCommand,
+    examples=[
+        "labels labels.csv",
+        "labels labels.csv --model logistic --folds 10",
+        "labels labels.csv --save ranker.plm --report quality.html",
+    ],
+    common=["--model", "--output", "--save", "--report"],
+)
 @click.argument("source", metavar="TABLE")
 @click.option(
     "--model",
@@ -37,20 +47,26 @@ from preflearn.cli.reporting import write_report
 @output_flags
 @save_flag
 @report_flag
+@plot_flag
 @label_flags
-@click.option(
-    "--aggregation",
-    type=click.Choice(["weighted", "vote", "coupling", "slater", "kemeny"]),
-    help="auto, logistic, c45, forest: how the pairs become a ranking.",
+@flags_for(
+    Purpose.MODEL,
+    click.option(
+        "--aggregation",
+        type=click.Choice(["weighted", "vote", "coupling", "slater", "kemeny"]),
+        help="auto, logistic, c45, forest: how the pairs become a ranking.",
+    ),
+    click.option("--n-trees", type=int, help="auto, forest: the number of trees."),
+    click.option(
+        "--C",
+        "C",
+        type=NumberOrWord(float, "auto"),
+        help="auto, logistic, constraint: the cost of a misranked pair.",
+    ),
+    click.option(
+        "--gamma", type=NumberOrWord(float, "auto"), help="constraint: the kernel's width."
+    ),
 )
-@click.option("--n-trees", type=int, help="auto, forest: the number of trees.")
-@click.option(
-    "--C",
-    "C",
-    type=NumberOrWord(float, "auto"),
-    help="auto, logistic, constraint: the cost of a misranked pair.",
-)
-@click.option("--gamma", type=NumberOrWord(float, "auto"), help="constraint: the kernel's width.")
 @gp_flags
 @seed_flag
 @jobs_flag
@@ -63,6 +79,7 @@ def command(
     output: Path | None,
     save: Path | None,
     report: Path | None,
+    plot: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -87,4 +104,6 @@ def command(
         write_report(report, labels_report(found.results, table, X, Y.n_labels, ranker), ranker)
     if save:
         save_model(save, ranker)
+    if plot:
+        write_plot(plot, found.draw)
     found.emit(format, output, model=type(ranker).__name__)

@@ -3,6 +3,9 @@
 A command's file imports the library inside its function, so that `--help` stays quick.
 """
 
+import io
+import os
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -23,6 +26,18 @@ class BadInput(click.ClickException):
 
 
 class Commands(click.Group):
+    def main(self, args: Any = None, *rest: Any, **options: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                encoding = stream.encoding if stream.isatty() else "utf-8"
+                stream.reconfigure(encoding=encoding, errors="backslashreplace")
+        if args is None:
+            # On Windows, Click would expand a glob of parts or `--columns Q3_*`, even in quotes.
+            # Of its expansions only `~` is wanted.
+            args = sys.argv[1:]
+            args = list(map(os.path.expanduser, args)) if os.name == "nt" else args
+        return super().main(args, *rest, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

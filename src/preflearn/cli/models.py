@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 import preflearn
-from preflearn.cli.flags import NumberOrWord, flag_of, given, together
+from preflearn.cli.flags import NumberOrWord, flag_of, given
+from preflearn.cli.help import Purpose, flags_for
 from preflearn.cli.output import show_progress
 from preflearn.errors import PreferenceDataError
 
@@ -26,7 +27,8 @@ def _choice(flag: str, words: str, help: str) -> Any:
     return click.option(flag, type=click.Choice(words.split()), help=help)
 
 
-bradley_terry_flags = together(
+bradley_terry_flags = flags_for(
+    Purpose.MODEL,
     click.option(
         "--prior-scale",
         type=NumberOrWord(float, "auto", "none"),
@@ -39,7 +41,8 @@ bradley_terry_flags = together(
         help="bt, gp: fit an advantage for the item shown first or playing at home.",
     ),
 )
-gp_flags = together(
+gp_flags = flags_for(
+    Purpose.GP,
     _choice("--likelihood", "probit logistic step robust", "How a gap in score becomes a vote."),
     _choice("--kernel", "auto rbf matern powexp linear", "How features make scores alike."),
     click.option("--ard/--no-ard", default=None, help="gp: learn a length scale for each feature."),
@@ -60,7 +63,8 @@ gp_flags = together(
     click.option("--n-draws", type=int, help="gp with mcmc: the draws to keep in all."),
     click.option("--n-chains", type=int, help="gp with mcmc: the number of chains."),
 )
-svm_flags = together(
+svm_flags = flags_for(
+    Purpose.GP,
     click.option(
         "--C", "C", type=NumberOrWord(float, "auto"), help="svm: the cost of a misranked pair."
     ),

@@ -1,6 +1,5 @@
 """Results go to standard output or a file. Notes go to standard error."""
 
-import csv
 import io
 import json
 import math
@@ -12,11 +11,14 @@ from typing import Any, TextIO
 
 import click
 
+from preflearn import __version__
 from preflearn.files.atomic import replacing
-from preflearn.support.text import printable, to_cell
+from preflearn.support.text import listed, printable
 
 #: A table by column name. A column is a list or an array of strings or numbers.
 Columns = Mapping[str, Any]
+#: The endings that choose the form of a result.
+FORMS = ("csv", "json", "md", "xlsx")
 
 
 def note(*messages: str) -> None:
@@ -41,65 +43,101 @@ def show_progress() -> bool:
 
 
 def emit(
-    format: str | None, output: Path | None, *, text: object, columns: Columns, document: object
+    format: str | None,
+    output: Path | None,
+    tables: Mapping[str, Any],
+    *,
+    about: Mapping[str, Any] | None = None,
+    summary: str = "",
+    text: object = None,
+    document: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write one result as `--format` asks: `text` for people, `columns` as CSV, or JSON."""
-    chosen = choose_format(format, output)
+    """Write a command's result, and the run's notes, in the form that was asked for.
+
+    Parameters
+    ----------
+    tables
+        By their keys in JSON, the main one first, since CSV holds no other. Each is a
+        `ResultTable` or `Columns`. Except for JSON, the main one may be an iterator of result
+        tables, its batches. Any other shows only in JSON if it is empty.
+    about
+        JSON's other keys. A workbook and Markdown list those that are one word or number.
+    summary
+        The finding in a few sentences, for a workbook and Markdown.
+    text, document
+        What plain text and JSON show in place of the tables, where they have a shape of their own.
+    """
+    from preflearn.data.result_table import PlainTable, columns_of
+    from preflearn.files.writers.text import write_csv, write_markdown, write_text
+
+    form, about = choose_format(format, output), {**(about or {}), "version": __version__}
+    tables = {name: PlainTable(t) if isinstance(t, Mapping) else t for name, t in tables.items()}
+    main, *others = tables
+    others = [name for name in others if len(tables[name])]
+    batches = tables[main] if isinstance(tables[main], Iterator) else [tables[main]]
+    shown = {main: batches, **{name: [tables[name]] for name in others}}
+    if form == "xlsx":
+        from preflearn.files.writers.workbook import workbook_of
+
+        assert output is not None
+        content = workbook_of(shown, summary, _notes_and_facts(about))
+        with replacing(output) as binary:
+            binary.write(content)
+        return
     with destination(output) as stream:
-        if chosen == "csv":
-            write_csv(stream, columns)
-        elif chosen == "json":
-            stream.write(to_json(document, indent=2) + "\n")
+        if form == "json":
+            body = document or {name: records(columns_of(t)) for name, t in tables.items()}
+            stream.write(to_json({**about, "notes": notes_so_far(), **body}, indent=2) + "\n")
+        elif form == "csv":
+            if others:
+                note(f"CSV holds one table. For {listed(others)} too, write .xlsx, .md or .json.")
+            write_csv(stream, batches)
+        elif form == "md":
+            write_markdown(stream, shown, summary, _notes_and_facts(about))
+        elif text is None:
+            write_text(stream, shown)
         else:
             stream.write(f"{text}\n")
 
 
-def choose_format(format: str | None, output: Path | None) -> str:
+def _notes_and_facts(about: Mapping[str, Any]) -> Iterator[str]:
+    """A generator, so that it has the notes of batches that are written before it is read."""
+    yield from notes_so_far()
+    for key, value in plain(about).items():
+        if isinstance(value, str | int | float):
+            yield f"{key}: {value}"
+
+
+def choose_format(format: str | None, output: Path | None, default: str = "table") -> str:
     """The format asked for, or else the one that the output file's name implies."""
-    suffix = "" if output is None else output.suffix.lower().removeprefix(".")
-    return format or (suffix if suffix in ("csv", "json") else "table")
+    ending = "" if output is None else ending_of(output)
+    return format or (ending if ending in FORMS else default)
+
+
+def ending_of(path: Path) -> str:
+    return path.suffix.lower().removeprefix(".")
 
 
 @contextmanager
 def destination(output: Path | None) -> Iterator[TextIO]:
     """Give standard output, or a file that appears only once it is whole."""
     if output is None or str(output) == "-":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
         yield sys.stdout
         sys.stdout.flush()
         return
     with replacing(output) as binary:
-        stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
+        stream = io.TextIOWrapper(binary, encoding="utf-8", errors="backslashreplace", newline="")
         try:
             yield stream
         finally:
             stream.detach()
 
 
-def write_csv(stream: TextIO, columns: Columns, *, header: bool = True) -> None:
-    """Write CSV in which users' text stays text, in a spreadsheet and on a terminal."""
-    on_terminal = stream.isatty()
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            return to_cell(printable(value) if on_terminal else value)
-        return plain(value)
-
-    def cells(column: Any) -> list[Any]:
-        is_integers = hasattr(column, "dtype") and column.dtype.kind in "iu"
-        return _as_list(column) if is_integers else list(map(cell, _as_list(column)))
-
-    writer = csv.writer(stream, lineterminator="\n")
-    if header:
-        writer.writerow(map(cell, columns))
-    writer.writerows(zip(*map(cells, columns.values()), strict=True))
-
-
 def records(columns: Columns) -> list[dict[str, Any]]:
     """Turn a table into a list of rows, for JSON."""
-    rows = zip(*map(_as_list, columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
+    from preflearn.data.result_table import rows_in
+
+    return [dict(zip(columns, row, strict=True)) for row in rows_in(columns)]
 
 
 def to_json(document: object, *, indent: int | None = None) -> str:
@@ -122,7 +160,3 @@ def plain(value: Any) -> Any:
 def whole_if_possible(total: float) -> float:
     """Give a sum of weights as an integer, if it is one but for rounding."""
     return round(total) if abs(total - round(total)) < 1e-9 * total else total
-
-
-def _as_list(column: Any) -> list[Any]:
-    return list(column.tolist() if hasattr(column, "tolist") else column)

@@ -1,6 +1,6 @@
 """`preflearn predict`: apply a saved model to new rows, items or pairs, a batch at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -9,23 +9,32 @@ import click
 
 import preflearn
 from preflearn.cli.flags import jobs_flag, output_flags
+from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import query_flags
 from preflearn.cli.inputs import pop_read_options
 from preflearn.cli.output import (
     choose_format,
     destination,
+    emit,
     note,
     notes_so_far,
     records,
     to_json,
-    write_csv,
 )
 
 if TYPE_CHECKING:
     from preflearn.cli.predictions import Batch
 
 
-@click.command()
+@click.command(
+    cls=LongCommand,
+    examples=[
+        "predict model.plm new_items.csv",
+        "predict model.plm votes.csv -o chances.csv",
+        "predict ranker.plm new_rows.csv -o ranks.xlsx",
+    ],
+    common=["--output", "--format"],
+)
 @click.argument("model_file", metavar="MODEL", type=click.Path(dir_okay=False))
 @click.argument("source", metavar="FILE")
 @output_flags
@@ -58,18 +67,18 @@ def command(
         model.set_params(n_jobs=jobs)
     batches = predict_file(model, source, pop_read_options(options))
     first = next(batches)  # most bad input shows here, before anything is written
-    with destination(output) as stream:
-        chosen = choose_format(format, output)
-        if chosen == "json":
-            _write_json(stream, type(model).__name__, first.kind, chain([first], batches))
-            return
-        for number, batch in enumerate(chain([first], batches)):
-            note(*batch.notes)
-            if chosen == "csv":
-                write_csv(stream, batch.columns, header=number == 0)
-            else:
-                lines = str(batch.text_table()).split("\n")
-                stream.writelines(f"{line}\n" for line in lines[number > 0 :])
+    name, noted = type(model).__name__, _noted(chain([first], batches))
+    if choose_format(format, output) == "json":
+        with destination(output) as stream:
+            _write_json(stream, name, first.kind, noted)
+    else:
+        emit(format, output, {first.kind: noted}, about={"model": name})
+
+
+def _noted(batches: Iterable["Batch"]) -> Iterator["Batch"]:
+    for batch in batches:
+        note(*batch.notes)
+        yield batch
 
 
 def _write_json(stream: TextIO, model: str, kind: str, batches: Iterable["Batch"]) -> None:
@@ -77,8 +86,8 @@ def _write_json(stream: TextIO, model: str, kind: str, batches: Iterable["Batch"
     stream.write(f'{{"model": {to_json(model)}, {to_json(kind)}: [')
     separator = "\n"
     for batch in batches:
-        note(*batch.notes)
         for record in records(batch.columns):
             stream.write(f"{separator}  {to_json(record)}")
             separator = ",\n"
-    stream.write(f'\n], "notes": {to_json(notes_so_far())}}}\n')
+    version = to_json(preflearn.__version__)
+    stream.write(f'\n], "version": {version}, "notes": {to_json(notes_so_far())}}}\n')

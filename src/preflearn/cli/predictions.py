@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from preflearn.data.features import FeatureTable
+from preflearn.data.result_table import ResultTable
 from preflearn.errors import PreferenceDataError
 from preflearn.files.queries import NewItems, NewPairs, read_items_or_pairs, read_rows
 from preflearn.files.read_options import ReadOptions
@@ -15,8 +16,8 @@ from preflearn.support.arrays import Names
 from preflearn.support.text_table import TextTable, number
 
 
-@dataclass(frozen=True)
-class Batch:
+@dataclass(frozen=True, eq=False, repr=False)
+class Batch(ResultTable):
     """Predictions for some `"rows"`, `"items"` or `"pairs"`, in the order of the file.
 
     With `labels`, the last columns are their ranks.
@@ -27,8 +28,14 @@ class Batch:
     notes: Sequence[str]
     labels: Names | None = None
 
-    def text_table(self) -> TextTable:
-        arrays = {heading: np.asarray(column) for heading, column in self.columns.items()}
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def _columns(self) -> dict[str, Any]:
+        return self.columns
+
+    def _text(self, most: int | None) -> TextTable:
+        arrays = {heading: np.asarray(column)[:most] for heading, column in self.columns.items()}
         if self.labels is not None:
             ranks = np.column_stack([arrays.pop(f"rank_{label}") for label in self.labels])
             orders = self.labels.astype(str)[np.argsort(ranks, axis=1)]

@@ -5,8 +5,17 @@ from typing import Any
 
 import click
 
+import preflearn
 from preflearn.cli.cluster import on_cluster, scheduler_flag
-from preflearn.cli.flags import jobs_flag, output_flags, report_flag, save_flag, seed_flag
+from preflearn.cli.flags import (
+    jobs_flag,
+    output_flags,
+    plot_flag,
+    report_flag,
+    save_flag,
+    seed_flag,
+)
+from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import read_votes_or_parts
 from preflearn.cli.models import (
@@ -18,11 +27,19 @@ from preflearn.cli.models import (
     save_model,
     svm_flags,
 )
-from preflearn.cli.output import emit, note, notes_so_far, records, whole_if_possible
-from preflearn.cli.reporting import write_report
+from preflearn.cli.output import emit, note, whole_if_possible
+from preflearn.cli.reporting import write_plot, write_report
 
 
-@click.command()
+@click.command(
+    cls=LongCommand,
+    examples=[
+        "rank votes.csv",
+        "rank votes.csv --items items.csv --save model.plm",
+        "rank votes.csv -o ranking.xlsx --plot ranking.png",
+    ],
+    common=["--items", "--model", "--output", "--report", "--plot"],
+)
 @click.argument("source", metavar="VOTES")
 @click.option(
     "--model",
@@ -47,6 +64,7 @@ from preflearn.cli.reporting import write_report
 @output_flags
 @save_flag
 @report_flag
+@plot_flag
 @vote_flags
 @bradley_terry_flags
 @gp_flags
@@ -64,6 +82,7 @@ def command(
     output: Path | None,
     save: Path | None,
     report: Path | None,
+    plot: Path | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -73,15 +92,19 @@ def command(
 
     VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
     """
-    from preflearn.data.result_table import columns_of, text_of
+    from preflearn.data.effects import scaled
+    from preflearn.data.ranking import ELO_POINTS
+    from preflearn.items.gaussian_model import effects_of
 
     with on_cluster(scheduler):
         votes = read_votes_or_parts(source, options)
         name = item_model_name(model_name, votes)
         model = make_model(name, ITEM_MODELS, options, seed=seed, jobs=jobs)
         ranking = model.fit(votes).ranking(level=level, reference=reference)
+    effects = effects_of(model, level)
     if scale == "elo":
-        ranking = ranking.to_elo()
+        ranking, natural = ranking.to_elo(), ranking.scale
+        effects = scaled(effects, ELO_POINTS[natural])
     note(*ranking.notes, ranking.meaning)
     if save:
         save_model(save, model)
@@ -89,11 +112,13 @@ def command(
         from preflearn.report.items import ranking_report
 
         write_report(report, ranking_report(model, ranking), model)
-    columns = columns_of(ranking)
-    document = {
+    if plot:
+        write_plot(plot, preflearn.plots.plot_ranking, ranking)
+    about = {
         "model": type(model).__name__,
         "n_comparisons": whole_if_possible(float(ranking.n_comparisons.sum()) / 2),
-        "notes": notes_so_far(),
-        "items": records(columns),
+        "scale": ranking.scale,
+        "level": level,
+        "reference": reference,
     }
-    emit(format, output, text=text_of(ranking), columns=columns, document=document)
+    emit(format, output, {"items": ranking, "effects": effects}, about=about)

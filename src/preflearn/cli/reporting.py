@@ -1,20 +1,22 @@
-"""Writing a command's `--report`, with the run's notes and how to repeat it."""
+"""Writing a command's `--plot`, and its `--report` with the run's notes and how to repeat it."""
 
 import shlex
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from preflearn import __version__
-from preflearn.cli.output import notes_so_far
+from preflearn.cli.output import ending_of, note, notes_so_far
 from preflearn.files.atomic import replacing
 
 if TYPE_CHECKING:
     from preflearn.report.page import Report
 
 #: Flags that say where results go or where the work runs, and so do not change what is found.
-_INCIDENTAL = ("format", "output", "save", "report", "jobs", "scheduler")
+_INCIDENTAL = ("format", "output", "save", "report", "plot", "jobs", "scheduler")
 
 
 def write_report(path: Path, report: "Report", model: Any = None) -> None:
@@ -32,6 +34,29 @@ def write_report(path: Path, report: "Report", model: Any = None) -> None:
     page = render(report, notes=notes_so_far(), making=making)
     with replacing(path) as stream:
         stream.write(page.encode())
+
+
+def write_plot(path: Path, draw: Callable[..., Any], *arguments: Any) -> None:
+    """Save the axes that `draw(*arguments)` gives, in the form that the name implies."""
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    form = ending_of(path)
+    # Text stays text in SVG and PDF, so that it can be searched and edited.
+    settings: Any = {"svg.fonttype": "none", "pdf.fonttype": 42}
+    with pyplot.rc_context(settings), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        figure = draw(*arguments).figure
+        with replacing(path) as stream:
+            figure.savefig(stream, format=form, dpi=200)
+        pyplot.close(figure)
+    for message in (str(warning.message) for warning in caught):
+        if not message.startswith(("Glyph", "Matplotlib currently does not support")):
+            note(message)
+        elif form != "svg":
+            note(
+                "No font here can draw some of the plot's names. Write .svg, or install Noto fonts."
+            )
 
 
 def _command_line() -> str:

@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 from preflearn.cli.cluster import scheduler_flag
-from preflearn.cli.flags import jobs_flag, seed_flag, together
+from preflearn.cli.flags import jobs_flag, seed_flag
+from preflearn.cli.help import Purpose, flags_for
 
-sampler_flags = together(
+sampler_flags = flags_for(
+    Purpose.MODEL,
     click.option("--n-draws", type=int, help="The draws to keep in all. The default is 1000."),
     click.option("--n-chains", type=int, help="The number of chains. The default is 4."),
     seed_flag,

@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from preflearn.cli.flags import NewFile, flag_of, output_flags, seed_flag
+from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import pop_read_options
-from preflearn.cli.output import emit, note, records
+from preflearn.cli.output import choose_format, emit, note
 from preflearn.files.read_options import ReadOptions
 from preflearn.support.text import counted, printable, quoted
 
@@ -27,8 +28,16 @@ def command() -> None:
     """Run a study that asks judges the most telling questions."""
 
 
-@command.command()
-@click.argument("path", metavar="STUDY", type=NewFile())
+@command.command(
+    cls=LongCommand,
+    examples=[
+        "study new coffee.study items.csv",
+        'study new best.study items.csv --goal best --prompt "Which tastes better?"',
+        "study new more.study items.csv --votes votes.csv",
+    ],
+    common=["--votes", "--prompt", "--goal", "--per-judge"],
+)
+@click.argument("path", metavar="STUDY", type=NewFile("study", also=("db", "sqlite", "sqlite3")))
 @click.argument("source", metavar="[ITEMS]", required=False)
 @click.option("--votes", metavar="FILE", help="Earlier votes to start from.")
 @click.option("--prompt", default="Which do you prefer?", help="The question that judges see.")
@@ -168,7 +177,9 @@ def status(path: Path, format: str | None, output: Path | None) -> None:
     found = Study(path).status()
     document = asdict(found)
     columns = {key: [value] for key, value in document.items() if key != "judges"}
-    emit(format, output, text=found, columns=columns, document=document)
+    fields = ("judge", "left", "right", "tie", "skip")
+    judges = {field: [getattr(judge, field) for judge in found.judges] for field in fields}
+    emit(format, output, {"status": columns, "judges": judges}, text=found, document=document)
 
 
 @command.command()
@@ -185,7 +196,4 @@ def export(path: Path, skips: bool, format: str | None, output: Path | None) -> 
 
     votes = export_votes(Study(path), skips=skips)
     note(*votes.notes)
-    if format is None and (output is None or output.suffix.lower() != ".json"):
-        format = "csv"
-    document = {"notes": votes.notes, "votes": records(votes.columns)}
-    emit(format, output, text=votes, columns=votes.columns, document=document)
+    emit(choose_format(format, output, "csv"), output, {"votes": votes.columns}, text=votes)

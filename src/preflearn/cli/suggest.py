@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
+from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import read_so_far
 from preflearn.cli.models import (
@@ -16,14 +17,22 @@ from preflearn.cli.models import (
     item_model_name,
     make_model,
 )
-from preflearn.cli.output import emit, note, notes_so_far, records
+from preflearn.cli.output import emit, note, records
 from preflearn.support.text import counted
 from preflearn.support.text_table import TextTable
 
 _MODELS = {name: ITEM_MODELS[name] for name in ("bt", "gp")}
 
 
-@click.command()
+@click.command(
+    cls=LongCommand,
+    examples=[
+        "suggest votes.csv -n 5",
+        "suggest votes.csv --goal best",
+        "suggest --items items.csv -n 10 -o pairs.csv",
+    ],
+    common=["-n", "--goal", "--items", "--output"],
+)
 @click.argument("source", metavar="[VOTES]", required=False)
 @click.option("-n", "n", type=click.IntRange(min=1), default=1, metavar="K", help="How many pairs.")
 @click.option(
@@ -71,6 +80,7 @@ def command(
     from preflearn.active.snapshot import Snapshot
     from preflearn.active.suggest import suggest
     from preflearn.data.comparisons import table_of
+    from preflearn.data.result_table import PlainTable
     from preflearn.item_model import fitted_notes
 
     start = read_so_far(source, options)
@@ -92,11 +102,7 @@ def command(
     keys = {"first": [first for first, _ in pairs], "second": [second for _, second in pairs]}
     names = {f"{side}_name": [name_of[item] for item in items] for side, items in keys.items()}
     columns = keys if table.names is None else keys | names
-    document = {
-        "model": type(model).__name__,
-        **asdict(assessment),
-        "notes": notes_so_far(),
-        "pairs": records(keys | names),
-    }
+    about = {"model": type(model).__name__, **asdict(assessment)}
     cells = {heading: list(map(str, column)) for heading, column in columns.items()}
-    emit(format, output, text=TextTable(cells, left=cells), columns=columns, document=document)
+    tables = {"pairs": PlainTable(columns, TextTable(cells, left=cells))}
+    emit(format, output, tables, about=about, document={"pairs": records(keys | names)})

@@ -1,6 +1,6 @@
 """The effects that a model fitted beside the scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from preflearn.data.result_table import ResultTable
@@ -17,7 +17,9 @@ class Effects(ResultTable):
     names, effect, std
         Each effect, on the scale of the scores, and its standard error.
     low, high
-        Its 95% interval.
+        Its interval.
+    level
+        The probability that an interval holds the truth: 0.95 in a model's `effects_`.
     """
 
     names: Names
@@ -25,6 +27,7 @@ class Effects(ResultTable):
     std: Floats
     low: Floats
     high: Floats
+    level: float = 0.95
 
     def __len__(self) -> int:
         return len(self.names)
@@ -38,8 +41,16 @@ class Effects(ResultTable):
             "name": list(self.names),
             "effect": [f"{effect:.4g}" for effect in self.effect],
             "std": [f"{std:.4g}" for std in self.std],
-            "95% interval": [
+            f"{100 * self.level:g}% interval": [
                 f"{a:.4g} to {b:.4g}" for a, b in zip(self.low, self.high, strict=True)
             ],
         }
         return TextTable({key: cells[:most] for key, cells in columns.items()}, left=("name",))
+
+
+def scaled(effects: Effects, factor: float) -> Effects:
+    """Give the effects on a scale of scores that is `factor` times as wide."""
+    effect, std, low, high = (
+        factor * x for x in (effects.effect, effects.std, effects.low, effects.high)
+    )
+    return replace(effects, effect=effect, std=std, low=low, high=high)

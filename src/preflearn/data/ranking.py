@@ -22,7 +22,7 @@ _MEANINGS = {
 }
 _ELO_CENTRE = 1000.0
 # Under either likelihood, a lead of 100 points wins with Elo's odds of 10 ** (100 / 400).
-_ELO_POINTS = {
+ELO_POINTS = {
     "logit": 400 / math.log(10),
     "probit": 100 / (math.sqrt(2) * NormalDist().inv_cdf(1 / (1 + 10**-0.25))),
 }
@@ -81,11 +81,11 @@ class Ranking(ResultTable):
         """Give the same ranking in Elo points, with the average item (or the reference) at 1000."""
         if self.scale == "elo":
             return self
-        if self.scale not in _ELO_POINTS:
+        if self.scale not in ELO_POINTS:
             raise PreferenceDataError(
                 "These scores imply no chance of winning, so they have no Elo scale."
             )
-        points = _ELO_POINTS[self.scale]
+        points = ELO_POINTS[self.scale]
         score, low, high = (_ELO_CENTRE + points * x for x in (self.score, self.low, self.high))
         return replace(self, score=score, std=points * self.std, low=low, high=high, scale="elo")
 

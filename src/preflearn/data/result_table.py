@@ -1,7 +1,10 @@
 """What every table of results offers: it prints, shows in a notebook, and becomes a data frame."""
 
 import html
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from preflearn.support.arrays import Floats
@@ -51,6 +54,32 @@ class ResultTable(ABC):
         return [*more, *self._footnotes()]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class PlainTable(ResultTable):
+    """Any lists or arrays of text and numbers, by name. `text` lays them out, if it is given."""
+
+    columns: Mapping[str, Any]
+    text: TextTable | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def _columns(self) -> dict[str, Any]:
+        return dict(self.columns)
+
+    def _text(self, most: int | None) -> TextTable:
+        if self.text is not None:
+            return self.text
+        values = {heading: _as_list(column[:most]) for heading, column in self.columns.items()}
+        left = [key for key, cells in values.items() if any(isinstance(c, str) for c in cells)]
+        return TextTable({key: list(map(_shown, cells)) for key, cells in values.items()}, left)
+
+
+def rows_in(columns: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
+    """Give each row's cells, as Python's own types."""
+    return zip(*map(_as_list, columns.values()), strict=True)
+
+
 def columns_of(table: ResultTable) -> dict[str, Any]:
     return table._columns()
 
@@ -61,3 +90,15 @@ def text_of(table: ResultTable, most: int | None = None) -> TextTable:
 
 def intervals(low: Floats, high: Floats, digits: int = 3) -> list[str]:
     return [f"{number(a, digits)} to {number(b, digits)}" for a, b in zip(low, high, strict=True)]
+
+
+def _as_list(column: Any) -> list[Any]:
+    if hasattr(column, "tolist"):
+        return list(column.tolist())
+    return [cell.tolist() if hasattr(cell, "tolist") else cell for cell in column]
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:z.6g}"
+    return "" if cell is None else str(cell)

@@ -13,15 +13,17 @@ from preflearn.support.text import counted
 _FEW_GROUPS = 20
 
 
-def fitted_effects(votes: Votes, sites: Sites, spread: Spread | None) -> Effects:
+def fitted_effects(
+    votes: Votes, sites: Sites, spread: Spread | None, level: float = 0.95
+) -> Effects:
     model = votes.model
     names = np.array([*model.covariates, *["order"] * model.order_effect], dtype=object)
     units = np.array([*model.units, *[1.0] * model.order_effect])
     variance = np.zeros(0) if spread is None else linalg.row_squares(spread.effects[: len(names)])
     effect, std = sites.coefficients / units, np.sqrt(variance) / units
     n_groups = votes.dependent.n_groups if votes.dependent else 0
-    margin = stdtrit(n_groups - 1 if n_groups > 1 else np.inf, 0.975) * std
-    return Effects(names, effect, std, effect - margin, effect + margin)
+    margin = stdtrit(n_groups - 1 if n_groups > 1 else np.inf, 0.5 + level / 2) * std
+    return Effects(names, effect, std, effect - margin, effect + margin, level)
 
 
 def no_order_doubts(votes: Votes) -> list[str]:

@@ -218,3 +218,10 @@ class GaussianItemModel(ItemModel, Generic[F]):
 def fitted_state(model: GaussianItemModel[Any]) -> tuple[Posterior, Sites, Votes]:
     """Give what choosing questions needs of a fitted model."""
     return model._posterior(), model._fit.sites, model._votes
+
+
+def effects_of(model: ItemModel, level: float) -> Effects:
+    """Give any fitted model's effects, which may be none, with intervals at `level`."""
+    if isinstance(model, GaussianItemModel):
+        return fitted_effects(model._votes, model._fit.sites, model._fit.spread, level)
+    return Effects(np.empty(0, dtype=object), *np.empty((4, 0)))

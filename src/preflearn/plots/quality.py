@@ -1,5 +1,6 @@
 """Pictures of how well a model predicts."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from matplotlib.axes import Axes
 
 from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
 from preflearn.errors import PreferenceDataError
-from preflearn.plots.canvas import GREY, axes_or_new, legend, short
+from preflearn.plots.canvas import GREY, INK, axes_or_new, legend, name_ticks, rows_height, short
 from preflearn.support.options import check_count
 
 
@@ -87,6 +88,27 @@ def plot_learning_curve(
     colour = _curve(ax, sizes, mean, label)
     ax.fill_between(sizes, mean - spread, mean + spread, color=colour, alpha=0.18, linewidth=0)
     ax.set(xlabel="Training samples", ylabel="Held-out score")
+    return ax
+
+
+def draw_calibrations(models: Sequence[Any], *, ax: Axes | None = None) -> Axes:
+    """Draw a calibration curve for each cross-validated item model."""
+    ax = axes_or_new(ax, 5, 5)
+    for each in models:
+        plot_calibration(
+            each.outcome, each.chance, sample_weight=each.weight, label=each.model, ax=ax
+        )
+    return ax
+
+
+def draw_folds(results: Sequence[Any], *, ax: Axes | None = None) -> Axes:
+    """Draw Kendall's tau for each cross-validated label ranker, with a tick for each fold."""
+    ax = axes_or_new(ax, 7, rows_height(len(results)) + 0.3)
+    for row, result in enumerate(results):
+        ax.plot(result.by_fold[:, 0], [row] * len(result.by_fold), "|", color=GREY, markersize=10)
+        ax.plot(result.mean("kendall_tau"), row, "o", color=INK)
+    name_ticks(ax.yaxis, [result.model for result in results])
+    ax.set(xlabel="Kendall's tau: the mean, and each fold", ylim=(len(results) - 0.4, -0.6))
     return ax
 
 

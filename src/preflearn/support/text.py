@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 # Control characters, line separators, and the marks that reorder the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA = re.compile("'*[=+\\-@\t\r]")
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 _LONGEST_QUOTE = 80
 

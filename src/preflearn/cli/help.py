@@ -1,0 +1,70 @@
+"""Help that gives examples first, and then the flags by purpose."""
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Any, TypeVar
+
+import click
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Purpose(Enum):
+    """The headings of a long help, in their order."""
+
+    COMMON = "Most used"
+    TASK = "The task and its result"
+    OUTPUT = "Where the result goes"
+    LAYOUT = "How the file holds its preferences"
+    FEATURES = "Items and features"
+    FORM = "How the file is stored"
+    MODEL = "The model"
+    GP = "Gaussian process and SVM"
+    RUN = "Running"
+
+
+def flags_for(purpose: Purpose, *flags: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """Make one decorator of flags that `--help` lists under a purpose, unless they have one."""
+
+    def decorate(command: Any) -> Any:
+        for flag in reversed(flags):
+            n_before = len(getattr(command, "__click_params__", ()))
+            command = flag(command)
+            for option in command.__click_params__[n_before:]:
+                option.purpose = getattr(option, "purpose", purpose)
+        return command
+
+    return decorate
+
+
+class LongCommand(click.Command):
+    """A command with many flags. Those in `common` are listed first, whatever their purpose.
+
+    A flag that declares no purpose is taken to be about the command's own task.
+    """
+
+    def __init__(
+        self, *args: Any, examples: Sequence[str] = (), common: Sequence[str] = (), **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.examples, self.common = examples, common
+
+    def groups(self, ctx: click.Context) -> dict[str, list[click.Option]]:
+        """Give the flags by heading."""
+        groups: dict[Purpose, list[click.Option]] = {purpose: [] for purpose in Purpose}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and not option.hidden:
+                is_common = not set(option.opts).isdisjoint(self.common)
+                usual = Purpose.RUN if "--help" in option.opts else Purpose.TASK
+                own = getattr(option, "purpose", usual)
+                groups[Purpose.COMMON if is_common else own].append(option)
+        return {purpose.value: options for purpose, options in groups.items() if options}
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.examples:
+            with formatter.section("Examples"):
+                formatter.write("".join(f"  preflearn {example}\n" for example in self.examples))
+        for heading, options in self.groups(ctx).items():
+            records = [record for option in options if (record := option.get_help_record(ctx))]
+            with formatter.section(heading):
+                formatter.write_dl(records, col_max=24)

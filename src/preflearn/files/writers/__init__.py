@@ -1,0 +1,1 @@
+"""From named tables of results to the forms that people hand on."""
