@@ -352,6 +352,11 @@ def test_legacy_encodings(names, encoding):
     assert "--encoding" in noted(votes)
 
 
+def test_a_late_accent_decides_the_encoding():
+    content = "winner,loser\n" + "tea,milk\n" * 40_000 + "Café,tea\n"
+    assert read(content.encode("cp1252")).first[-1] == "Café"
+
+
 @pytest.mark.parametrize("stray", [b"Caf\xe9", b"it\x92s", "茶".encode()[:2]])
 def test_a_stray_byte_in_utf8_is_placed(stray):
     assert "line 3" in refusal("winner,loser\nCafé,tea\ntea,".encode() + stray + b"\n")

@@ -12,6 +12,7 @@ _LEGACY = ("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8-r")
 _EAST_ASIAN = ("cp932", "cp949", "gb18030", "big5")
 #: One accented name can look three times as much like another script as like Windows-1252.
 _WESTERN, _WESTERN_ODDS, _LEAST_CONFIDENCE = "Windows-1252", 4, 0.01
+_SAMPLE_BYTES = 2**18
 _ACCENTED_WORD = re.compile(r"\b[A-Za-z]{0,20}[^\x00-\x7f]\w{0,20}|[^\x00-\x7f]\w{0,20}")
 
 
@@ -19,7 +20,7 @@ def guess_encoding(data: bytes) -> str | None:
     import chardet
 
     tried = _UNICODE + _LEGACY + _EAST_ASIAN
-    found = chardet.detect_all(data, True, max_bytes=len(data), include_encodings=tried)
+    found = chardet.detect_all(data, True, include_encodings=tried)
     western = [each["confidence"] for each in found if each["encoding"] == _WESTERN]
     if found[0]["confidence"] > max([_LEAST_CONFIDENCE, *(_WESTERN_ODDS * c for c in western)]):
         return found[0]["encoding"]
@@ -30,12 +31,12 @@ def as_utf8(
     name: str, data: bytes, encoding: str | None, notes: list[str], first_line: int = 1
 ) -> bytes:
     """Recode text as UTF-8 with no byte-order mark."""
-    if encoding is None and not _is_utf8(data):
+    if encoding is None and (start := _not_utf8_from(data)) is not None:
+        sample = data[start : start + _SAMPLE_BYTES].removeprefix(codecs.BOM_UTF8)
         data = data.removeprefix(codecs.BOM_UTF8)
-        encoding = ("UTF-8" if _has_stray_bytes(data) else guess_encoding(data)) or "UTF-8"
-        if "utf" not in encoding.lower() and (
-            word := _ACCENTED_WORD.search(data.decode(encoding, "replace"))
-        ):
+        encoding = "UTF-8" if _has_stray_bytes(data) else guess_encoding(sample) or "UTF-8"
+        word = _ACCENTED_WORD.search(sample.decode(encoding, "replace"))
+        if word and "utf" not in encoding.lower():
             notes.append(
                 f"{name} is not UTF-8, and was read as {encoding}. If {quoted(word[0])} looks "
                 "wrong, give --encoding."
@@ -59,16 +60,24 @@ def as_utf8(
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _is_utf8(data: bytes) -> bool:
-    """Spares nearly every file the detector, which would add half to the time of reading."""
+def _not_utf8_from(data: bytes) -> int | None:
+    """The start of the first line that is no UTF-8 text.
+
+    The detector is shown only that: on a whole file it would add half to the time of reading.
+    """
+    if b"\0" in data:
+        return 0
     try:
-        return b"\0" not in data and (data.isascii() or bool(data.decode()))
-    except UnicodeDecodeError:
-        return False
+        if not data.isascii():
+            data.decode()
+    except UnicodeDecodeError as error:
+        return data.rfind(b"\n", 0, error.start) + 1
+    return None
 
 
 def _has_stray_bytes(data: bytes) -> bool:
     """Whether this is UTF-8 with faults: at least half of what lies beyond ASCII is sound."""
+    if b"\0" in data or data.decode(errors="ignore").isascii():
+        return False
     text = data.decode(errors="replace")
-    n_beyond = len(text) - len(text.encode("ascii", "ignore"))
-    return b"\0" not in data and 2 * text.count("\ufffd") <= n_beyond
+    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
