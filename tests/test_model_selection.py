@@ -3,7 +3,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from preflearn import Comparisons, PreferenceDataError, RankSVM
-from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold
+from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold, TimeSplit
 
 SPLITTERS = [ComparisonKFold, ItemKFold, JudgeKFold]
 
@@ -103,3 +103,24 @@ def test_scikit_learn_takes_the_splitter(splitter):
 def test_an_impossible_split_is_refused(splitter, votes, message):
     with pytest.raises(PreferenceDataError, match=message):
         splitter.split(votes)
+
+
+@pytest.mark.parametrize(
+    "times", [np.arange(60) // 3, np.r_[np.zeros(54), 1:7], np.r_[:6, [9] * 54]]
+)
+def test_time_split_tests_each_stretch_on_all_that_is_earlier(times):
+    times = np.random.default_rng(0).permutation(times)
+    folds = list(TimeSplit(5).split(Comparisons(["a"] * 60, ["b"] * 60, time=times)))
+    assert len(folds) == 5
+    for train, test in folds:
+        assert train.tolist() == np.flatnonzero(times < times[test].min()).tolist()
+        assert len(train)
+    tested = np.concatenate([test for _, test in folds])
+    assert sorted([*folds[0][0], *tested]) == list(range(60))
+
+
+def test_time_split_says_what_it_lacks():
+    with pytest.raises(PreferenceDataError, match="time="):
+        TimeSplit().split(Comparisons(["a"], ["b"]))
+    with pytest.raises(PreferenceDataError, match="6 different times"):
+        TimeSplit().split(Comparisons(["a"] * 9, ["b"] * 9, time=np.arange(9) % 5))

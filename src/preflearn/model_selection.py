@@ -4,6 +4,7 @@ All work wherever scikit-learn takes `cv=`.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,16 @@ from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.names import factorize
 from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Ints
-from preflearn.support.options import RandomState, as_generator, check_choice, check_count
+from preflearn.support.options import (
+    RandomState,
+    as_generator,
+    check_between,
+    check_choice,
+    check_count,
+)
 from preflearn.support.text import counted
 
-__all__ = ["ComparisonKFold", "ItemKFold", "JudgeKFold"]
+__all__ = ["ComparisonKFold", "ItemKFold", "JudgeKFold", "TimeSplit"]
 
 
 class _ShuffledKFold(BaseCrossValidator):  # type: ignore[misc]
@@ -38,11 +45,7 @@ class _ShuffledKFold(BaseCrossValidator):  # type: ignore[misc]
         `groups`, a name for each comparison, takes the place of the data's own groups
         (`ComparisonKFold`) or judges (`JudgeKFold`).
         """
-        if not isinstance(X, Comparisons):
-            raise PreferenceDataError(
-                f"Expected a Comparisons, not {type(X).__name__}. For rows of features, use "
-                "scikit-learn's splitters."
-            )
+        _check_comparisons(X)
         given = None if groups is None else factorize(groups, "groups")[1]
         if given is not None and len(given) != len(X):
             raise PreferenceDataError(
@@ -183,3 +186,67 @@ class ItemKFold(_ShuffledKFold):
                 )
             splits.append((train, test))
         return iter(splits)
+
+
+class TimeSplit(BaseCrossValidator):  # type: ignore[misc]
+    """How well are later comparisons predicted from earlier ones?
+
+    The latest comparisons are cut into stretches of about equally many. Each is the test of one
+    fold, which trains on all that is earlier. Comparisons of one time stay together, and the rows
+    may come in any order.
+
+    Parameters
+    ----------
+    n_splits : int
+        The number of folds.
+    test_size : float
+        The share of the comparisons that are tested, in all folds together.
+
+    Examples
+    --------
+    >>> votes = Comparisons(list("abab"), list("baba"), time=[2024, 2021, 2023, 2022])
+    >>> [(train.tolist(), test.tolist()) for train, test in TimeSplit(2).split(votes)]
+    [([1, 3], [2]), ([1, 2, 3], [0])]
+    """
+
+    def __init__(self, n_splits: int = 5, *, test_size: float = 0.5) -> None:
+        self.n_splits = n_splits
+        self.test_size = test_size
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Give the number of folds."""
+        return check_count("n_splits", self.n_splits)
+
+    def split(
+        self, X: Comparisons, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """Give the positions of the training and the test comparisons of each fold."""
+        _check_comparisons(X)
+        n_splits, share = self.get_n_splits(), check_between("test_size", self.test_size, 0, 1)
+        if X.time is None:
+            raise PreferenceDataError(
+                "Holding out time needs to know when each comparison was made. Give time= (--time)."
+            )
+        _, step, counts = np.unique(X.time, return_inverse=True, return_counts=True)
+        if len(counts) <= n_splits:
+            raise PreferenceDataError(
+                f"{counted(n_splits, 'fold')} need at least {n_splits + 1} different times, but "
+                f"the data has {len(counts)}. Use fewer folds, or more data."
+            )
+        folds, before = np.arange(n_splits), np.cumsum(counts) - counts
+        wanted = np.round(len(X) * (1 - share + share * folds / n_splits))
+        # Every stretch, and the first training part, gets at least one time.
+        spare = np.clip(np.searchsorted(before, wanted) - folds, 1, len(counts) - n_splits)
+        cuts = [*(np.maximum.accumulate(spare) + folds), len(counts)]
+        return (
+            (np.flatnonzero(step < start), np.flatnonzero((start <= step) & (step < end)))
+            for start, end in pairwise(cuts)
+        )
+
+
+def _check_comparisons(X: object) -> None:
+    if not isinstance(X, Comparisons):
+        raise PreferenceDataError(
+            f"Expected a Comparisons, not {type(X).__name__}. For rows of features, use "
+            "scikit-learn's splitters."
+        )

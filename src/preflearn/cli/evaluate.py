@@ -54,8 +54,9 @@ from preflearn.errors import PreferenceDataError
 )
 @click.option(
     "--hold-out",
-    type=click.Choice(["comparisons", "items", "judges"]),
-    help="For votes: what is new in each test. The default is comparisons.",
+    type=click.Choice(["comparisons", "items", "judges", "time"]),
+    help="For votes: what is new in each test. The default is comparisons. With time, each "
+    "test follows its training rows.",
 )
 @folds_flag
 @output_flags

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from preflearn.cli.models import ITEM_MODELS, VOTE_MODELS, make_models
 from preflearn.cli.output import emit, note, notes_so_far, records, show_progress, whole_if_possible
+from preflearn.cli.times import votes_to_hold_out
 from preflearn.errors import PreferenceDataError
 from preflearn.support.progress import reporting
 from preflearn.support.text import counted
@@ -82,6 +83,7 @@ def evaluate_votes(
         raise PreferenceDataError(
             "New items can be predicted only from their features. Give them with --items FILE."
         )
+    votes = votes_to_hold_out(votes, hold_out)
     suited = ["bt"] if votes.features is None else list(ITEM_MODELS)
     built = make_models(models or suited, VOTE_MODELS, options, seed=seed)
     dealt, notes = deal_votes(votes, hold_out, folds, seed)

@@ -6,7 +6,7 @@ import click
 
 from preflearn.cli.flags import together
 from preflearn.cli.help import Purpose, flags_for
-from preflearn.files.read_options import LABEL_LAYOUTS, LAYOUTS, UNRANKED
+from preflearn.files.read_options import DATE_ORDERS, LABEL_LAYOUTS, LAYOUTS, UNRANKED
 
 
 def _column(name: str, help: str) -> Any:
@@ -46,6 +46,14 @@ _exact_names = flags_for(
         is_flag=True,
         default=None,
         help="Keep apart names that differ only in case, spacing or Unicode form.",
+    ),
+)
+time_flags = together(
+    _column("time", "When each row happened: dates, or numbers such as seasons or rounds."),
+    click.option(
+        "--date-order",
+        type=click.Choice(DATE_ORDERS),
+        help="The order of day, month and year, in dates such as 01/02/2020.",
     ),
 )
 _pair_flags = together(
@@ -113,5 +121,6 @@ either_flags = flags_for(
     _rows,
     _layout(tuple(dict.fromkeys(LAYOUTS + LABEL_LAYOUTS))),
     _pair_flags,
+    time_flags,
     _common_flags,
 )

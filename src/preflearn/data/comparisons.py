@@ -1,6 +1,7 @@
 """Comparisons of items, together with the table of those items."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,21 @@ from preflearn.data.named_outcomes import enums_as_shares
 from preflearn.data.names import factorize, locate, nearest_match, union
 from preflearn.data.rank_lists import RankLists
 from preflearn.data.rows import Coded, Covariates, Rows
+from preflearn.data.times import as_times
 from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.text import counted, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class UnusedDates:
+    """A column that dates a file's rows, but was not asked for.
+
+    `read` gives the times of the comparisons at some positions, or refuses them as `time=` would.
+    """
+
+    column: str
+    read: Callable[[Ints], Any]
 
 
 class Comparisons:
@@ -72,6 +85,7 @@ class Comparisons:
 
     _table: ItemTable
     _rows: Rows
+    _unused_dates: UnusedDates | None = None
     notes: tuple[str, ...]
 
     def __init__(
@@ -268,9 +282,13 @@ class Comparisons:
         return f"<Comparisons: {', '.join(parts)}>"
 
 
-def assemble(table: ItemTable, rows: Rows, notes: tuple[str, ...] = ()) -> Comparisons:
+def assemble(
+    table: ItemTable, rows: Rows, notes: tuple[str, ...] = (), dates: UnusedDates | None = None
+) -> Comparisons:
     """Put together parts that are already valid. `table_of` and `rows_of` give them back."""
-    return Comparisons._of(table, rows, notes)
+    votes = Comparisons._of(table, rows, notes)
+    votes._unused_dates = dates
+    return votes
 
 
 def table_of(votes: Comparisons) -> ItemTable:
@@ -279,6 +297,10 @@ def table_of(votes: Comparisons) -> ItemTable:
 
 def rows_of(votes: Comparisons) -> Rows:
     return votes._rows
+
+
+def unused_dates_of(votes: Comparisons) -> UnusedDates | None:
+    return votes._unused_dates
 
 
 def with_columns(votes: Comparisons, **columns: Any) -> Comparisons:
@@ -376,11 +398,7 @@ def _check_covariates(covariates: Any, size: int) -> Covariates | None:
 def _check_times(time: Any, size: int) -> Any:
     if time is None:
         return None
-    values = np.asarray(time)
-    try:
-        values = values.astype(np.float64 if values.dtype.kind in "iuf" else "datetime64[us]")
-    except (TypeError, ValueError) as error:
-        raise PreferenceDataError(f"time must hold dates or numbers: {error}.") from None
+    values = as_times(time, "time")
     _check_length("time", values.size, size)
     if (bad := np.flatnonzero(~np.isfinite(values))).size:
         raise RowError(int(bad[0]), "the time is missing.")

@@ -1,6 +1,7 @@
 """Read votes, counts or rankings as people keep them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from preflearn.data.comparisons import Comparisons, assemble, pairs_of_rankings
 from preflearn.errors import PreferenceDataError
+from preflearn.files.dates import read_times, unused_dates
 from preflearn.files.formats.detect import read_table
 from preflearn.files.item_table import ItemFile, number_items, read_items
 from preflearn.files.layouts.layout import Pairs, Rankings
@@ -32,6 +34,8 @@ def read_comparisons(
     weight: str | None = None,
     judge: str | None = None,
     group: str | None = None,
+    time: str | None = None,
+    date_order: str | None = None,
     columns: Selection = None,
     outcome_codes: str | Mapping[Any, str | float] | None = None,
     ordered: bool | None = None,
@@ -67,6 +71,10 @@ def read_comparisons(
         The columns of the two items, and of who won.
     weight, judge, group : str, optional
         Columns, or `""` for none. A group is never guessed.
+    time : str, optional
+        The column that says when each row happened: dates, or numbers such as seasons or rounds.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year, where dates such as `01/02/2020` do not show it.
     columns : str or list, optional
         The columns of a ranking question, of scores, or of wins, losses and ties: names, positions
         from 1, a range (`"10-15"`), a pattern (`"Q3_*"`) or the start of a question.
@@ -122,15 +130,23 @@ def read_votes(table: Table, schema: Schema, items: object = None) -> Comparison
     if isinstance(found, Pairs):
         rows = schema.pair_rows(table, found, index[0], index[1])
         read = counted(round(float(rows.weight.sum()), 6), "vote")
+        origin = found.row if len(rows) == len(found.row) else found.row[index[0] != index[1]]
     else:
         lists, row = schema.rank_lists(table, found, item_table, index[0], np.unique(position))
         weight = schema.roles.weights(table, row)
         judge, group = schema.roles.judges(table, row), schema.roles.groups(table, row)
         rows = pairs_of_rankings(lists, item_table.items, weight, judge, group)
         read = counted(round(float(weight.sum()), 6), "ranking")
-    votes = assemble(item_table, rows)
-    if not len(votes):
+        origin = row[rows.ranking]
+    if not len(rows):
         raise table.error(" ".join(["no comparisons are left to read.", *table.notes]))
+    time, order = schema.roles.time, schema.options.date_order
+    if time is None:
+        votes = assemble(
+            item_table, rows, (), unused_dates(table, schema.layout.used, origin, order)
+        )
+    else:
+        votes = assemble(item_table, replace(rows, time=read_times(table, time, origin, order)))
     summary = f"Read {read}: {_summary(table, schema, votes)}"
     votes.notes = (summary, *table.notes, *(() if items is None else items.notes))
     return votes

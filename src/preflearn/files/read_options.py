@@ -23,6 +23,7 @@ LAYOUTS = (
 )
 LABEL_LAYOUTS = ("auto", "ranks", "orders", "ratings", "ranking", "class", "multilabel", "long")
 UNRANKED = ("unknown", "worst")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 #: Names, positions from 1, ranges (`10-15`) or patterns (`Q3_*`): a list, or joined by commas.
 Selection: TypeAlias = str | Sequence[str | int] | None
@@ -41,6 +42,8 @@ class ReadOptions:
     weight: str | None = None
     judge: str | None = None
     group: str | None = None
+    time: str | None = None
+    date_order: str | None = None
     columns: Selection = None
     outcome_codes: str | Mapping[Any, str | float] | None = None
     ordered: bool | None = None
@@ -68,6 +71,7 @@ class ReadOptions:
 
         check_choice("layout", self.layout, layouts)
         check_choice("unranked", self.unranked, (None, *UNRANKED))
+        check_choice("date_order", self.date_order, (None, *DATE_ORDERS))
         check_choice("decimal", self.decimal, (None, ".", ","))
         if layouts is LAYOUTS and self.items is None:
             for name in ("key", "features", "categorical"):

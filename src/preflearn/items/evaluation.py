@@ -9,7 +9,7 @@ from sklearn.base import clone
 from preflearn.data.comparisons import Comparisons, rows_of, with_columns
 from preflearn.errors import PreferenceDataError
 from preflearn.metrics import pair_error, pair_log_loss
-from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold
+from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold, TimeSplit
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.progress import Progress, silent
 from preflearn.support.tasks import map_tasks
@@ -101,7 +101,7 @@ class HeldOut:
 def deal_votes(
     votes: Comparisons, hold_out: str, n_folds: int, seed: int
 ) -> tuple[list[Fold], tuple[str, ...]]:
-    """Hold out `"comparisons"`, `"items"` or `"judges"`. Give the folds, and notes on them."""
+    """Hold out `"comparisons"`, `"items"`, `"judges"` or `"time"`. Give the folds, and notes."""
     notes: tuple[str, ...] = ()
     if hold_out == "comparisons" and _has_repeats(votes, n_folds):
         folds = _deal_repeats(votes, n_folds, np.random.default_rng(seed))
@@ -113,6 +113,11 @@ def deal_votes(
         except PreferenceDataError:
             folds = _folds(ItemKFold(n_folds, new="either", random_state=seed), votes)
             notes = ("Too few held-out items met each other, so they meet known ones too.",)
+    elif hold_out == "time":
+        folds = _folds(TimeSplit(n_folds), votes)
+        notes = (
+            "Each fold is a stretch of time, and its models are fitted on all that is earlier.",
+        )
     else:
         splitter = JudgeKFold if hold_out == "judges" else ComparisonKFold
         folds = _folds(splitter(n_folds, random_state=seed), votes)
@@ -142,6 +147,7 @@ def _predict(fold: Fold, model: Any, votes: Comparisons) -> Floats:
     train, test = fold.split(votes)
     chance = np.full(len(test), 0.5)
     if model is not None:
+        train = with_columns(train, time=None)
         chance = clone(model).fit(train).predict_proba(test)[:, 1]
     return np.array([chance, test.outcome, test.weight])
 

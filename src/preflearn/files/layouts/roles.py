@@ -28,6 +28,7 @@ class Roles:
     group: str | None = None
     order: str | None = None
     neutral: bool = False
+    time: str | None = None
 
     @classmethod
     def find(cls, table: Table, options: ReadOptions, layout: Layout) -> "Roles":
@@ -57,17 +58,19 @@ class Roles:
             _chosen(table, options.group, "--group", []),
             order.name if order else None,
             order in neutral,
+            _chosen(table, options.time, "--time", []),
         )
 
     @property
     def summary(self) -> list[str]:
         named = {"judges": self.judge, "weights": self.weight, "groups": self.group}
         named["neutral venues" if self.neutral else "order"] = self.order
+        named["times"] = self.time
         return [f"{role} in {shown([name])}" for role, name in named.items() if name is not None]
 
     @property
     def used(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.judge, self.weight, self.group, self.order)))
+        return tuple(filter(None, (self.judge, self.weight, self.group, self.order, self.time)))
 
     def weights(self, table: Table, rows: Ints) -> Floats:
         if self.weight is None:

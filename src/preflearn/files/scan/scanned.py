@@ -81,6 +81,10 @@ class ScannedComparisons(ComparisonParts):
         self, source: Any, options: ReadOptions, tell: Callable[..., None] | None = None
     ) -> None:
         options.check()
+        if options.time is not None:
+            raise PreferenceDataError(
+                "--time needs all rows at once. Join the parts into one file."
+            )
         self._keys = find_parts(source)
         self.paths = tuple(self._keys)
         self.notes: tuple[str, ...] = ()

@@ -1,0 +1,189 @@
+"""When each row happened: dates as people write them, or the number of a season or a round.
+
+Polars parses the cells. This file says which forms there are, and refuses to choose between two.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from preflearn.data.comparisons import UnusedDates
+from preflearn.errors import PreferenceDataError
+from preflearn.files.read_options import DATE_ORDERS
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import brief, word_set
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.text import quoted
+
+_DATE = word_set("date dates datetime timestamp tstamp time day created played when at ts")
+_PERIOD = word_set("season year month week round")
+_RULE = "a time is a date, such as 2016-06-01, or a number, and alike in every row. Fix the cell."
+
+_ISO = r"^\d{4}-\d\d-\d\d"
+_SEASON = r"^(\d{4})[-/–](\d\d|\d{4})$"
+_PARTS = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+)?(?<day>.*?)(?:(?:t|,? +(?:at )?)"
+    r"(?<hour>\d\d?)(?<minute>:\d\d)(?<second>:\d\d(?:\.\d+)?)?\s?(?<half>[ap]m)?"
+    r"\s?(?:z|utc|gmt)?(?<zone>[+-]\d\d(?::?\d\d)?)?)?$"
+)
+#: A day's forms, with a space between its parts. The plain ones hold in any order of day and month.
+_PLAIN = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d", "%d %B %y", "%Y %m")
+_BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
+#: Numbers that count from an origin: their range, that origin, and the microseconds in one.
+_COUNTED = {
+    "seconds since 1970": (1e8, 1e10, "1970-01-01", 1e6),
+    "milliseconds since 1970": (1e11, 1e13, "1970-01-01", 1e3),
+    "a spreadsheet's day numbers": (1e4, 8e4, "1899-12-30", 864e8),
+}
+
+
+def read_times(table: Table, name: str, rows: Ints, order: str | None) -> Any:
+    """Give the times of some rows: dates in UTC, or else numbers."""
+    column = table[name]
+    needed = np.zeros(len(table), dtype=bool)
+    needed[rows] = True
+    part = table if needed.all() else table.take(needed)
+    times = _numbers(part, part[column.name])
+    if times is None:
+        times = _dates(part, part[column.name], order)
+    part.refuse(~np.isfinite(times), part[column.name], _RULE)
+    return times[np.cumsum(needed)[rows] - 1]
+
+
+def read_time(text: str, flag: str, order: str | None) -> Any:
+    """Read one time that was typed, as a cell would be."""
+    row = np.zeros(1, dtype=np.intp)
+    table = Table.of(flag, ["date"], [pl.Series([text])], row + 1, "value")
+    return read_times(table, "date", row, order)[0]
+
+
+def unused_dates(
+    table: Table, used: Collection[str], rows: Ints, order: str | None
+) -> UnusedDates | None:
+    """Find a column that dates the rows, so that a note can name it. Dates come before seasons."""
+    sample = replace(table.sample, notes=[])
+    found: list[tuple[bool, int, str]] = []
+    for column in (column for column in sample.columns if column.name not in used):
+        texts = _texts(column)
+        is_period = column.is_headed(_PERIOD)
+        if texts.n_unique() > 1 and (
+            is_period or _DATE.intersection(column.words) or texts.str.contains(_ISO).all()
+        ):
+            for each in DATE_ORDERS:
+                with suppress(PreferenceDataError):
+                    times = read_times(sample, column.name, np.arange(len(sample)), each)
+                    if times.dtype.kind == "M" or is_period:
+                        found.append((times.dtype.kind != "M", len(found), column.name))
+                    break
+    if not found:
+        return None
+    alone = replace(table, columns=(table[min(found)[-1]],), notes=[])
+    return UnusedDates(alone.names[0], partial(_read_at, alone, rows, order))
+
+
+def _read_at(table: Table, rows: Ints, order: str | None, positions: Ints) -> Any:
+    return read_times(table, table.names[0], rows[positions], order)
+
+
+def _texts(column: Column) -> pl.Series:
+    return column.series.cast(pl.String).fill_null("").str.strip_chars()
+
+
+def _numbers(table: Table, column: Column) -> Any:
+    """Read a column of numbers, of seasons (`2019-20`) or of rounds (`Week 3`), or give `None`."""
+    sample = table.sample[column.name]
+    if sample.numeric_share > 0.5:
+        return _as_dates(table, column, table.parse(column)[0])
+    if _texts(sample).str.contains(_SEASON).all():
+        start, end = (_number_in(column, _SEASON, group) for group in (1, 2))
+        if ((end - start) % 100 == 1)[np.isfinite(start)].all():  # Else 2011-12 is a month.
+            table.note(f"Each season in {quoted(column.name)} counts as its first year.")
+            return start
+    word = _texts(sample).str.to_lowercase().str.extract(r"^(\pL+)[ _#-]*\d+$").unique()
+    if len(word) == 1 and word[0] is not None:
+        return _number_in(column, rf"(?i)^{word[0]}[ _#-]*(\d+)$", 1)
+    return None
+
+
+def _number_in(column: Column, pattern: str, group: int) -> Floats:
+    return _texts(column).str.extract(pattern, group).cast(pl.Float64, strict=False).to_numpy()
+
+
+def _as_dates(table: Table, column: Column, numbers: Floats) -> Any:
+    """Give the dates that numbers stand for, if they all do, and else the numbers."""
+    given = numbers[np.isfinite(numbers)]
+    low, high = given.min(initial=np.inf), given.max(initial=-np.inf)
+    if 1500_01_01 <= low <= high <= 2200_12_31:
+        digits = pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String)
+        days = digits.str.to_date("%Y%m%d", strict=False)
+        if 2 * days.null_count() < len(days):
+            return days.cast(pl.Datetime("us")).to_numpy()
+    for meaning, (least, most, origin, unit) in _COUNTED.items():
+        is_headed = "date" in column.words if least < 1e8 else _DATE.intersection(column.words)
+        if least <= low <= high < most and (is_headed or low > 5 * least > 1e8):
+            table.note(f"Read {quoted(brief(column.name))} as dates: {meaning}.")
+            finite = np.where(np.isfinite(numbers), numbers, np.nan)
+            return np.datetime64(origin, "us") + np.round(finite * unit).astype("timedelta64[us]")
+    return numbers
+
+
+def _dates(table: Table, column: Column, order: str | None) -> Any:
+    """Read dates, with NaT for the cells that are none."""
+    texts = _texts(column)
+    if texts.head(1).str.contains(_ISO).all():  # The common case, at a fraction of the cost.
+        with suppress(pl.exceptions.PolarsError):
+            found = texts.str.to_datetime(time_unit="us", time_zone="UTC")
+            if (found.dt.year() > 999).all():
+                return found.to_numpy()
+    cells = column.cells
+    parts = pl.Series(cells.texts).str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
+    written = Cells.of_series(parts["day"])
+    distinct, codes = pl.Series(written.texts), written.codes[cells.codes]
+    readings = {each: _days(distinct, each) for each in ([order] if order else DATE_ORDERS)}
+    fewest = min(days.null_count() for days in readings.values())
+    (first, days), *rivals = (each for each in readings.items() if each[1].null_count() == fewest)
+    for other, rival in rivals:
+        if (differs := days.ne_missing(rival).to_numpy()[codes]).any():
+            row = differs.argmax()
+            either, other_day = (each[int(codes[row])] for each in (days, rival))
+            raise table.error(
+                f"{quoted(cells[row])} in {quoted(brief(column.name))} could be "
+                f"{either or 'a mistake'} or {other_day or 'a mistake'}. Say whether day or month "
+                f"comes first, with --date-order {first} or --date-order {other}.",
+                row,
+            )
+    return _with_clocks(days.gather(written.codes), parts).to_numpy()[cells.codes]
+
+
+def _days(texts: pl.Series, order: str) -> pl.Series:
+    spaced = (
+        texts.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1 $2 $3")
+        .str.replace(r"(\d)(?:st|nd|rd|th)\b(?: of)?", "$1")
+        .str.replace(r"sept\b", "sep")
+        .str.replace_all(r"[\s/.,年月日-]+", " ")
+        .str.strip_chars()
+        .str.replace(r"^([a-z]+ \d{4})$", "1 $1")
+    )
+    tries = (spaced.str.to_date(form, strict=False) for form in _PLAIN + _BY_ORDER[order])
+    # `%Y` would also take the 11 of "28 aug 11" for a year.
+    return pl.select(pl.coalesce(pl.when(d.dt.year() > 999).then(d) for d in tries)).to_series()
+
+
+def _with_clocks(days: pl.Series, parts: pl.DataFrame) -> pl.Series:
+    stamp = pl.concat_str(
+        days.cast(pl.String) + " ",
+        pl.col("hour").fill_null("0"),
+        pl.col("minute").fill_null(":00"),
+        pl.col("second").fill_null(":00"),
+        pl.col("half").fill_null(""),
+        pl.col("zone").fill_null("+00"),
+    )
+    forms = ("%F %H:%M:%S%.f%#z", "%F %I:%M:%S%.f%p%#z")
+    tries = (stamp.str.to_datetime(form, time_unit="us", strict=False) for form in forms)
+    return parts.select(pl.coalesce(tries)).to_series()
