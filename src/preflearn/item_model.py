@@ -17,15 +17,17 @@ from preflearn.data.comparisons import (
     with_columns,
 )
 from preflearn.data.features import FeatureTable
+from preflearn.data.gap import Gap
+from preflearn.data.islands import find_islands
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, factorize
-from preflearn.data.ranking import Ranking, build_ranking
+from preflearn.data.ranking import Ranking, build_ranking, separation_reliability
 from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.posteriors.base import Posterior
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.options import RandomState, as_generator, check_between
-from preflearn.support.text import counted, listed
+from preflearn.support.text import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +110,7 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
     _table: ItemTable
     _n_comparisons: Floats
     _notes: tuple[str, ...]
+    _island: Ints | None = None
 
     @abstractmethod
     def predict_proba(self, pairs: Any) -> Floats:
@@ -116,6 +119,41 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def ranking(self, *, level: float = 0.95, reference: str | int | None = None) -> Ranking:
         """Rank the items, with scores relative to the average item or to `reference`."""
+
+    def compare(self, a: str | int, b: str | int, *, level: float = 0.95) -> Gap:
+        """Say whether item `a` is better than `b`, by how much, and how surely.
+
+        The gap and its interval are those of `a` in `ranking(reference=b)`.
+
+        Examples
+        --------
+        >>> votes = Comparisons(["tea", "milk"], ["milk", "tea"], weight=[70, 30])
+        >>> BradleyTerry().fit(votes).compare("tea", "milk").p_better > 0.99
+        True
+        """
+        check_is_fitted(self)
+        first, second = self._table.index_of(a), self._table.index_of(b)
+        if first == second:
+            raise PreferenceDataError(f"Comparing needs two items, but both are {quoted(a)}.")
+        # Whichever is asked about first, approximate variances come from the same one of the two.
+        origin, other = sorted((first, second))
+        ranking, posterior = (
+            self.ranking(level=level, reference=self.items_[origin]),
+            self._posterior(),
+        )
+        row, sign = ranking[self.items_[other]], 1 if other == first else -1
+        gap, (low, high) = sign * row.score, sorted((sign * row.low, sign * row.high))
+        names = self._table.shown_names[[first, second]].tolist()
+        if row.island != ranking[self.items_[origin]].island:
+            return Gap(
+                names[0], names[1], gap, np.inf, -np.inf, np.inf, 0.5, 0.5, level, ranking.scale
+            )
+        draws = posterior.rank_draws(as_generator(self.random_state, default=0))
+        p_better = posterior.p_ahead(gap, row.std, draws, first, second)
+        p_win = float(self.predict_proba([self.items_[[first, second]].tolist()])[0, 1])
+        return Gap(
+            names[0], names[1], gap, row.std, low, high, p_better, p_win, level, ranking.scale
+        )
 
     def predict(self, pairs: Any) -> Ints:
         """Give 1 where the first item is preferred, and otherwise 0.
@@ -157,11 +195,28 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
             if name not in self._uses_columns and getattr(rows_of(votes), name) is not None:
                 warn(f"{type(self).__name__} cannot use the comparisons' {name}, and ignores that.")
 
-    def _remember(self, table: ItemTable, n_comparisons: Floats, notes: tuple[str, ...]) -> None:
+    def _posterior(self) -> Posterior:
+        """Give the posterior of the fitted items. Later fits leave it as it is."""
+        raise PreferenceDataError(
+            f"{type(self).__name__} has no uncertainty, so it cannot say how sure a gap is. Use "
+            "BradleyTerry or PreferenceGP."
+        )
+
+    def _is_shrunken(self) -> bool:
+        """Whether a prior has pulled the scores together."""
+        return True
+
+    def _remember(
+        self,
+        table: ItemTable,
+        n_comparisons: Floats,
+        notes: tuple[str, ...],
+        island: Ints | None = None,
+    ) -> None:
         """Keep the items, the total weight of each one's comparisons, and the ranking's notes."""
         self._table = table if self._uses_features else replace(table, features=None)
         self._n_comparisons = n_comparisons
-        self._notes = notes
+        self._notes, self._island = notes, island
         self.items_ = table.items
 
     def _reference_index(self, reference: str | int | None) -> int | None:
@@ -182,6 +237,8 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
         score = mean - (mean.mean() if origin is None else mean[origin])
         std = np.sqrt(posterior.variance() if origin is None else posterior.variance_from(origin))
         draws = posterior.rank_draws(as_generator(self.random_state, default=0))
+        compared = self._n_comparisons > 0
+        centred = mean[compared], posterior.variance()[compared]
         return build_ranking(
             self._table,
             score,
@@ -192,6 +249,8 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
             scale=scale,
             n_comparisons=self._n_comparisons if n_comparisons is None else n_comparisons,
             notes=self._notes + posterior.notes,
+            island=self._island,
+            reliability=separation_reliability(*centred, shrunken=self._is_shrunken()),
         )
 
     def _query_items(self, features: Any = None, items: Any = None) -> ItemQuery:
@@ -280,6 +339,10 @@ def with_outcomes(comparisons: Comparisons, y: Any, sample_weight: Any = None) -
 def count_comparisons(votes: Comparisons) -> Floats:
     """Give the total weight of the comparisons that each item takes part in."""
     return rows_of(votes).degrees(len(votes.items))
+
+
+def islands_of(votes: Comparisons) -> Ints:
+    return find_islands(rows_of(votes), count_comparisons(votes))
 
 
 def two_columns(first_wins: Floats) -> Floats:

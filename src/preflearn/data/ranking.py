@@ -1,7 +1,8 @@
 """A ranking of items with its uncertainty."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
 from statistics import NormalDist
 from typing import Any, Self
 
@@ -15,10 +16,9 @@ from preflearn.support.options import check_between
 from preflearn.support.text_table import TextTable, number
 
 _MEANINGS = {
-    "logit": "Scores are log odds: a lead of 1 wins 73% of the time.",
-    "probit": "Scores are on the probit scale: a lead of 1 wins 76% of the time.",
-    "elo": "Scores are Elo points: a lead of 100 wins 64% of the time.",
-    "margin": "Scores give the order only: a lead is not a probability.",
+    "logit": "Scores are log odds: a lead of 1 wins 73%",
+    "probit": "Scores are on the probit scale: a lead of 1 wins 76%",
+    "elo": "Scores are Elo points: a lead of 100 wins 64%",
 }
 _ELO_CENTRE = 1000.0
 # Under either likelihood, a lead of 100 points wins with Elo's odds of 10 ** (100 / 400).
@@ -28,11 +28,30 @@ ELO_POINTS = {
 }
 
 
+@dataclass(frozen=True)
+class RankedItem:
+    """One item's entries in a `Ranking`."""
+
+    item: Any
+    name: Any
+    rank: int
+    score: float
+    std: float
+    low: float
+    high: float
+    rank_low: float
+    rank_high: float
+    p_best: float
+    n_comparisons: float
+    island: int
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking(ResultTable):
     """Items from best to worst. Every array has an entry for each item, in that order.
 
-    A model without uncertainty gives NaN from `std` to `p_best`.
+    A model without uncertainty gives NaN from `std` to `p_best`. `ranking["tea"]` gives one item's
+    entries, as attributes of the same names. Ranks and `p_best` are within the item's island.
 
     Attributes
     ----------
@@ -56,6 +75,12 @@ class Ranking(ResultTable):
         The probability that an interval holds the truth.
     scale
         `"logit"`, `"probit"`, `"elo"` or `"margin"`. `meaning` explains it in a sentence.
+    island
+        Items that no chain of comparisons links are on different islands, numbered from 0.
+    reliability
+        The scale separation reliability: the share of the scores' variance that is not error.
+    tie_parameter
+        Davidson's nu, if ties were modelled, and otherwise 0.
     """
 
     items: Names
@@ -72,10 +97,16 @@ class Ranking(ResultTable):
     notes: tuple[str, ...]
     level: float
     scale: str
+    island: Ints
+    reliability: float
+    tie_parameter: float = 0.0
 
     @property
     def meaning(self) -> str:
-        return _MEANINGS[self.scale]
+        if self.scale not in _MEANINGS:
+            return "Scores give the order only: a lead is not a probability."
+        among = "the votes that are not ties" if self.tie_parameter else "the time"
+        return f"{_MEANINGS[self.scale]} of {among}."
 
     def to_elo(self) -> Self:
         """Give the same ranking in Elo points, with the average item (or the reference) at 1000."""
@@ -92,21 +123,36 @@ class Ranking(ResultTable):
     def __len__(self) -> int:
         return len(self.items)
 
+    def __getitem__(self, item: str | int) -> RankedItem:
+        row = ItemTable(self.items, self.names).index_of(item)
+        return RankedItem(
+            *(column[row : row + 1].tolist()[0] for column in self._entries().values())
+        )
+
+    def __contains__(self, item: object) -> bool:
+        return any(str(item) in map(str, names.tolist()) for names in (self.items, self.names))
+
+    def __iter__(self) -> Iterator[RankedItem]:
+        return map(RankedItem, *(column.tolist() for column in self._entries().values()))
+
     def _footnotes(self) -> tuple[str, ...]:
         return (self.meaning, *self.notes)
 
+    def _entries(self) -> dict[str, Names]:
+        rest = {field.name: getattr(self, field.name) for field in fields(RankedItem)[2:]}
+        return {"item": self.items, "name": self.names, **rest}
+
     def _columns(self) -> dict[str, Names]:
-        fields = ("rank", "score", "std", "low", "high", "rank_low", "rank_high", "p_best")
+        several = self.island.any()
         return {
-            "item": self.items,
-            "name": self.names,
-            **{field: getattr(self, field) for field in (*fields, "n_comparisons")},
+            key: column for key, column in self._entries().items() if key != "island" or several
         }
 
     def _text(self, most: int | None) -> TextTable:
-        top = slice(most)
+        top = np.argsort(self.island[:most], kind="stable")
         digits = 0 if self.scale == "elo" else 3
-        columns = {"rank": [str(rank) for rank in self.rank[top]]}
+        columns = {"island": list(map(str, self.island[top]))} if self.island.any() else {}
+        columns["rank in island" if columns else "rank"] = [str(rank) for rank in self.rank[top]]
         columns["item"] = [str(item) for item in self.items[top]]
         if (names := [str(name) for name in self.names[top]]) != columns["item"]:
             columns["name"] = names
@@ -136,6 +182,8 @@ def build_ranking(
     std: Floats | None = None,
     draws: Floats | None = None,
     interval: tuple[Floats, Floats] | None = None,
+    island: Ints | None = None,
+    reliability: float = math.nan,
 ) -> Ranking:
     """Sort the items of `table` into a `Ranking`.
 
@@ -151,11 +199,29 @@ def build_ranking(
     # Rounding lets scores that differ only by solver noise share a rank, in the table's order.
     rounded = -np.round(score, 8)
     order = np.argsort(rounded, kind="stable")
-    rank = np.searchsorted(rounded[order], rounded) + 1
-    simulated = (unknown,) * 3 if draws is None else _simulate_ranks(draws, rank, level)
+    island = np.zeros(len(score), dtype=np.intp) if island is None else island
+    rank = np.empty(len(score), dtype=np.intp)
+    simulated = [unknown] * 3 if draws is None else [rank.copy(), rank.copy(), unknown.copy()]
+    by_island = order[np.argsort(island[order], kind="stable")]
+    for members in np.split(by_island, np.flatnonzero(np.diff(island[by_island])) + 1):
+        rank[members] = np.searchsorted(rounded[members], rounded[members]) + 1
+        if draws is not None:
+            among = members if island.any() else slice(None)
+            found = _simulate_ranks(draws[:, among], rank[among], level)
+            for column, values in zip(simulated, found, strict=True):
+                column[among] = values
     columns = (table.items, table.shown_names, rank, score, std, *interval, *simulated)
     in_order: list[Any] = [column[order] for column in (*columns, n_comparisons)]
-    return Ranking(*in_order, notes=notes, level=level, scale=scale)  # type: ignore[misc]
+    in_order += [notes, level, scale, island[order], reliability]
+    return Ranking(*in_order)
+
+
+def separation_reliability(score: Floats, variance: Floats, *, shrunken: bool) -> float:
+    """Give the share of the true variance in that of unshrunken scores. Errors have `variance`."""
+    if len(score) < 2 or not variance.any():
+        return 0.0
+    spread, error = float(np.var(score, ddof=1)), float(variance.mean())
+    return spread / (spread + error) if shrunken else max(1 - error / (spread or error), 0.0)
 
 
 def _simulate_ranks(draws: Floats, rank: Ints, level: float) -> tuple[Ints, Ints, Floats]:

@@ -38,22 +38,23 @@ def no_order_doubts(votes: Votes) -> list[str]:
 def vote_notes(votes: Votes, sites: Sites, effects: Effects) -> list[str]:
     """Note how dependent votes, the order and ties were taken."""
     notes = [] if votes.dependent is None else _dependence_notes(votes.dependent)
-    if votes.model.order_effect:
-        scale = {"logit": "log odds", "probit": "probit"}.get(sites.likelihood.unit, "scores'")
-        notes.append(
-            f"The order effect adds {effects.effect[-1]:.3f} to the score of the item shown first "
-            f"(standard error {effects.std[-1]:.3f}), on the {scale} scale."
-        )
     share = votes.rows.tie_weight.sum() / (votes.rows.weight.sum() or 1)
-    for nu in np.exp(sites.likelihood.effects):
-        notes.append(
-            f"Davidson's tie parameter is {nu:.3f}: equal items tie {nu / (2 + nu):.0%} of the "
-            "time. A lead in score gives the odds among the votes that are not ties."
-        )
     if share > 0.2 and sites.tied is None:
         notes.append(
             f"Ties, {share:.0%} of the votes, count as half a win each, which makes intervals err "
             'wide. ties="davidson" (--ties davidson) models them.'
+        )
+    if votes.model.order_effect:
+        scale = {"logit": "log odds", "probit": "probit"}.get(sites.likelihood.unit, "scores'")
+        noise = " That is within noise." if effects.low[-1] <= 0 <= effects.high[-1] else ""
+        notes.append(
+            f"The order effect adds {effects.effect[-1]:.3f} to the score of the item shown first "
+            f"(standard error {effects.std[-1]:.3f}), on the {scale} scale.{noise}"
+        )
+    for nu in np.exp(sites.likelihood.effects):
+        notes.append(
+            f"Davidson's tie parameter is {nu:.3f}: equal items tie {nu / (2 + nu):.0%} of the "
+            "time."
         )
     return notes
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Generic, Protocol, Self, TypeVar, cast
 
 import numpy as np
@@ -21,7 +22,7 @@ from preflearn.inference.posteriors.widened import Robustness, Widened
 from preflearn.inference.priors.effects import Spread
 from preflearn.item_model import ItemModel, ItemQuery, PairQuery, Scores, two_columns, with_outcomes
 from preflearn.items.effects import fitted_effects, vote_notes
-from preflearn.support.arrays import Floats
+from preflearn.support.arrays import Floats, Ints
 from preflearn.support.options import (
     RandomState,
     as_generator,
@@ -91,7 +92,8 @@ class GaussianItemModel(ItemModel, Generic[F]):
             The item that scores and errors are relative to. The default is the average item.
         """
         check_is_fitted(self)
-        return self._ranking(self._posterior(), level, reference, self._likelihood().unit)
+        ranking = self._ranking(self._posterior(), level, reference, self._likelihood().unit)
+        return replace(ranking, tie_parameter=self.tie_parameter_)
 
     def predict_proba(self, pairs: Any) -> Floats:
         """Give `(m, 2)` probabilities; column 1 is that of the first item winning.
@@ -160,9 +162,17 @@ class GaussianItemModel(ItemModel, Generic[F]):
         """Fit more votes under the prior that was learned."""
 
     def _keep(
-        self, table: ItemTable, votes: Votes, fit: F, notes: Sequence[str], doubts: Sequence[str]
+        self,
+        table: ItemTable,
+        votes: Votes,
+        fit: F,
+        notes: Sequence[str],
+        doubts: Sequence[str],
+        *,
+        routine: Sequence[str] = (),
+        island: Ints | None = None,
     ) -> Self:
-        """Remember a fit. Its `doubts` are notes that warn."""
+        """Remember a fit. `doubts` warn. `notes` may change an answer, and `routine` ones not."""
         for doubt in doubts:
             warn(doubt)
         effects = fitted_effects(votes, fit.sites, fit.spread)
@@ -171,12 +181,11 @@ class GaussianItemModel(ItemModel, Generic[F]):
         self.tie_parameter_ = float(np.exp(fit.sites.likelihood.effects).sum())
         self.log_evidence_, self.converged_ = fit.log_evidence, fit.converged
         self._votes, self._fit = votes, fit
-        notes = (*notes, *vote_notes(votes, fit.sites, effects), *doubts)
-        self._remember(table, votes.counts, notes)
+        notes = (*doubts, *notes, *vote_notes(votes, fit.sites, effects), *routine)
+        self._remember(table, votes.counts, notes, island)
         return self
 
     def _posterior(self) -> Posterior:
-        """Give the posterior of the fitted items. Later fits leave it as it is."""
         fit = self._fit
         return fit.fitted if fit.robust is None else Widened(fit.fitted, fit.robust)
 

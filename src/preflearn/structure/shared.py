@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from preflearn.data.comparisons import Comparisons
+from preflearn.data.islands import island_notes
 from preflearn.errors import PreferenceDataError
-from preflearn.item_model import count_comparisons
+from preflearn.item_model import count_comparisons, islands_of
 from preflearn.support.arrays import Floats, Ints
-from preflearn.support.text import counted, listed
+from preflearn.support.text import listed
 
 _BLOCK_ENTRIES = 2_000_000
 
@@ -31,23 +30,15 @@ def in_blocks(
 
 def notes_on(votes: Comparisons) -> tuple[str, ...]:
     """Refuse votes that hold nothing, and note what they cannot tell."""
-    used = votes.weight > 0
-    if not used.any():
+    if not votes.weight.any():
         raise PreferenceDataError(
             "There are no comparisons of any weight, so nothing can be found."
         )
-    notes = []
-    seen, size = count_comparisons(votes) > 0, len(votes.items)
-    if not seen.all():
-        notes.append(f"Never compared, so nothing is known of them: {listed(votes.names[~seen])}.")
-    met = (votes.weight[used], (votes.first_index[used], votes.second_index[used]))
-    _, island = connected_components(sparse.coo_array(met, shape=(size, size)), directed=False)
-    _, first = np.unique(island[seen], return_index=True)
-    if len(first) > 1:
+    counts = count_comparisons(votes)
+    notes = island_notes(islands_of(votes), counts, votes.names)
+    if not counts.all():
         notes.append(
-            f"The items form {counted(len(first), 'island')} that were never compared with each "
-            f"other, so the order between them is unknown: those of "
-            f"{listed(votes.names[seen][first])}."
+            f"Never compared, so nothing is known of them: {listed(votes.names[counts == 0])}."
         )
     if votes.group is not None:
         notes.append("This model does not use the votes' groups: its intervals may be too narrow.")

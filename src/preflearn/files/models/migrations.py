@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from preflearn.data.asked import Asked
+from preflearn.data.islands import find_islands
 from preflearn.data.rows import Coded, Key, Rows, merged
 from preflearn.inference.gp.sampled import sampler_notes
 from preflearn.inference.likelihoods.davidson import Davidson
@@ -31,6 +32,7 @@ def _from_1(model: Any) -> None:
     asked = Asked(old.side_lead, old.last_pair)
     if "_board" in state:
         state["_votes"], state["_fit"] = _leaderboard(state.pop("_board"), state["items_"], asked)
+        state["_island"] = find_islands(state["_votes"].rows, state["_n_comparisons"])
         return
     gp = state.pop("_gp")
     sites, notes = gp.sites, state["_notes"]

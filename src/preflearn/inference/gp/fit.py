@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from preflearn.data.islands import components
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.covariance.contract import Covariance
 from preflearn.inference.covariance.inputs import Inputs
@@ -117,11 +118,8 @@ def check_possible(sites: Sites) -> None:
     design = sites.design
     if design.second is None:
         return
-    from scipy.sparse import csgraph, csr_array
-
-    ends = np.where(sites.outcome == 1, design.columns, design.columns[::-1])
-    beats = csr_array((sites.weight, tuple(ends.astype(np.int32))), shape=(design.size,) * 2)
-    if csgraph.connected_components(beats, connection="strong")[0] < design.size:
+    winner, loser = np.where(sites.outcome == 1, design.columns, design.columns[::-1])
+    if components(winner, loser, design.size, "strong").max() < design.size - 1:
         raise PreferenceDataError(
             f"The preferences hold a cycle, which has no chance under the step likelihood. {mend}"
         )

@@ -9,10 +9,9 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from preflearn.data.asked import Asked
+from preflearn.data.islands import components, win_edges
 from preflearn.data.parts import OpenParts, Part
 from preflearn.data.rows import Key, Rows
 from preflearn.inference.contracts import Bordered, Curvature, Expansion
@@ -53,10 +52,9 @@ class Sample:
         drawn = [piece for pieces in parts.gather(_draw, rate) for piece in pieces]
         rows = Rows.joined([piece for piece, _ in drawn])
         chance = np.concatenate([chance for _, chance in drawn])
-        winner, loser, _ = _wins(rows)
-        beats = sparse.csr_array((np.ones(len(winner)), (winner, loser)), shape=(size, size))
-        n_sets, label = connected_components(beats, connection="strong")
-        if n_sets > 1 + np.count_nonzero(counts == 0):
+        winner, loser, _ = win_edges(rows)
+        label = components(winner, loser, size, "strong")
+        if label.max() > np.count_nonzero(counts == 0):
             known = np.unique(_crossings(rows, label)[0])
             missed = [piece for found in parts.gather(_bridges, label, known) for piece in found]
             rows = Rows.joined([rows, *missed])
@@ -237,16 +235,7 @@ def _bridges(part: Part, label: Ints, known: Ints) -> list[Rows]:
     return found
 
 
-def _wins(rows: Rows) -> tuple[Ints, Ints, Ints]:
-    """Give the winner, the loser and the row of every win. A tie is a win for each side."""
-    ahead = np.flatnonzero((rows.outcome > 0) & (rows.weight > 0))
-    behind = np.flatnonzero((rows.outcome < 1) & (rows.weight > 0))
-    winner = np.concatenate([rows.first[ahead], rows.second[behind]])
-    loser = np.concatenate([rows.second[ahead], rows.first[behind]])
-    return winner, loser, np.concatenate([ahead, behind])
-
-
 def _crossings(rows: Rows, label: Ints) -> tuple[Ints, Ints]:
     """Give a key for the two sets, and the row, of every win over an item of another set."""
-    winner, loser, row = _wins(rows.take(across := label[rows.first] != label[rows.second]))
+    winner, loser, row = win_edges(rows.take(across := label[rows.first] != label[rows.second]))
     return label[winner].astype(np.int64) * len(label) + label[loser], np.flatnonzero(across)[row]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from preflearn.support.arrays import Floats, Ints
 
@@ -68,6 +68,10 @@ class Posterior(ABC):
         """Give the intervals of the scores less their average, or less the score of `origin`."""
         margin = ndtri(0.5 + level / 2) * std
         return score - margin, score + margin
+
+    def p_ahead(self, gap: float, std: float, draws: Floats, first: int, second: int) -> float:
+        """Give the chance that one score is above another, by the same tails as `interval`."""
+        return float(ndtr(gap / std)) if std else 0.5
 
     def expected(
         self,

@@ -121,6 +121,10 @@ class SampledPosterior(Posterior):
         low, high = np.quantile(draws - zero[:, None], [(1 - level) / 2, (1 + level) / 2], axis=0)
         return np.minimum(low, score), np.maximum(high, score)
 
+    def p_ahead(self, gap: float, std: float, draws: Floats, first: int, second: int) -> float:
+        # One draw more on each side, so that finitely many never give certainty.
+        return float((np.sign(draws[:, first] - draws[:, second]).sum() / (len(draws) + 2) + 1) / 2)
+
     def expected(
         self,
         chance: Chance,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from preflearn.inference.numerics import linalg
 from preflearn.inference.posteriors.base import Chance, Posterior
@@ -24,11 +24,12 @@ class Robustness:
     share: Floats
     freedom: Floats
 
-    def quantile(self, level: float, origin: int | None) -> Floats:
-        share, freedom, tail = self.share, self.freedom, 0.5 + level / 2
-        if origin is not None:
-            share, freedom = (share + share[origin]) / 2, np.minimum(freedom, freedom[origin])
-        return np.asarray(np.maximum(stdtrit(freedom, tail) * np.sqrt(share), ndtri(tail)))
+    def against(self, origin: int | None) -> tuple[Floats, Floats]:
+        """Give the root of the share, and the freedom, of the gaps to one item or the average."""
+        if origin is None:
+            return np.sqrt(self.share), self.freedom
+        share = (self.share + self.share[origin]) / 2
+        return np.sqrt(share), np.minimum(self.freedom, self.freedom[origin])
 
 
 class Wrapped(Posterior):
@@ -92,6 +93,9 @@ class Coupled(Wrapped):
     ) -> tuple[Floats, Floats]:
         return self.base.interval(score, std, draws, origin, level)
 
+    def p_ahead(self, gap: float, std: float, draws: Floats, first: int, second: int) -> float:
+        return self.base.p_ahead(gap, std, draws, first, second)
+
 
 class Widened(Wrapped):
     """D S D, for the covariance S of the centred scores and the factors D of `robust`."""
@@ -125,8 +129,17 @@ class Widened(Wrapped):
     def interval(
         self, score: Floats, std: Floats, draws: Floats, origin: int | None, level: float
     ) -> tuple[Floats, Floats]:
-        margin = self.robust.quantile(level, origin) * std
+        (root, freedom), tail = self.robust.against(origin), 0.5 + level / 2
+        margin = np.maximum(stdtrit(freedom, tail) * root, ndtri(tail)) * std
         return score - margin, score + margin
+
+    def p_ahead(self, gap: float, std: float, draws: Floats, first: int, second: int) -> float:
+        root, freedom = (each[first] for each in self.robust.against(second))
+        chances = (
+            super().p_ahead(gap, std, draws, first, second),
+            stdtr(freedom, gap / (std * root or 1)),
+        )
+        return float(min(chances, key=lambda chance: abs(chance - 0.5)))
 
     def _gaps(self, plain: Floats, first: Any, second: Any) -> Floats:
         a, b = self.robust.factor[first], self.robust.factor[second]

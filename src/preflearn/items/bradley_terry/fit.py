@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from preflearn.data.islands import find_islands
 from preflearn.data.parts import OpenParts
 from preflearn.data.rows import merged
 from preflearn.errors import PreferenceDataError
@@ -25,7 +26,7 @@ from preflearn.inference.priors.effects import Spread
 from preflearn.inference.priors.scores import ScorePrior, ScoreSystem
 from preflearn.items.bradley_terry import notes as say
 from preflearn.items.bradley_terry.scale import learn_scale
-from preflearn.support.arrays import Bools, Floats, Names
+from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.progress import Progress, silent
 from preflearn.support.stored import NOT_STORED, stored
 
@@ -67,8 +68,11 @@ class Problem:
     scale: float | str | None
     progress: Progress = silent
 
-    def fit(self, previous: ScoreFit | None = None) -> tuple[ScoreFit, list[str]]:
-        """Give the fit and its notes. EP starts from a `previous` fit of most of the votes."""
+    def fit(self, previous: ScoreFit | None = None) -> tuple[ScoreFit, list[str], list[str]]:
+        """Give the fit, its notes and its routine ones.
+
+        EP starts from a `previous` fit of most of the votes.
+        """
         votes, sites, counts = self.votes, self.sites, self.votes.counts
         typical = np.median(counts[counts > 0]) if votes.rows else math.inf
         if self.scale is None or typical >= _THIN:
@@ -89,7 +93,9 @@ class Problem:
         note = "Items have few votes, so the fit is by expectation propagation (EP)."
         return self._finish(self._solve(sites, start, ep=True), [note])
 
-    def fit_in_parts(self, opened: OpenParts, sample: Sample) -> tuple[ScoreFit, list[str]]:
+    def fit_in_parts(
+        self, opened: OpenParts, sample: Sample
+    ) -> tuple[ScoreFit, list[str], list[str]]:
         """Fit comparisons that are too many to merge, starting from the fit to a sample of them."""
         size, model = len(self.names), replace(self.votes.model, link=self.sites.likelihood)
         pilot = replace(self, votes=Votes.of(model, sample.plain, size, "ordered"), scale="auto")
@@ -108,12 +114,16 @@ class Problem:
         votes, sites = self.votes, self.votes.sites()
         if self.scale is not None:
             return sites
-        say.check_finite_maximum(votes.rows, votes.counts, self.names)
+        say.check_finite_maximum(votes.rows, votes.counts, self.names, self.island)
         if not votes.rows.tie_weight.any() and sites.tied is not None:
             # Without a tie, the likelihood is highest where ties are impossible.
             sites = replace(votes.model, link=Logistic()).sites(votes.rows, len(self.names))
         kept = np.pad(self.confounded, (0, len(sites.likelihood.effects)))
         return replace(sites, effect_precision=kept * sites.effect_precision)
+
+    @cached_property
+    def island(self) -> Ints:
+        return find_islands(self.votes.rows, self.votes.counts)
 
     @cached_property
     def confounded(self) -> Bools:
@@ -143,8 +153,8 @@ class Problem:
         return fit(self.scale or math.inf, start)
 
     def _finish(
-        self, found: Approximation, notes: list[str], order_bias: list[str] | None = None
-    ) -> tuple[ScoreFit, list[str]]:
+        self, found: Approximation, routine: list[str], order_bias: list[str] | None = None
+    ) -> tuple[ScoreFit, list[str], list[str]]:
         votes, sites, system, spread = self.votes, found.sites, found.system, found.joint.spread
         total, size = float(sites.weight.sum()), len(self.names)
         if (
@@ -169,4 +179,6 @@ class Problem:
             system,
         )
         order_bias = say.order_bias_note(votes, found) if order_bias is None else order_bias
-        return fit, [*say.coverage_notes(votes.rows, votes.counts, self.names), *notes, *order_bias]
+        about = votes.rows, votes.counts, self.names
+        graph = say.graph_notes(*about, self.island, learned=isinstance(self.scale, str))
+        return fit, [*graph, *order_bias, *say.item_notes(*about)], routine

@@ -102,28 +102,34 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
                         sample, table = Sample.of(opened), opened.table
                         votes = sample.votes(model, "ordered")
                         problem = Problem(votes, table.shown_names, scale, progress)
-                        fit, notes = problem.fit_in_parts(opened, sample)
+                        fit, *notes = problem.fit_in_parts(opened, sample)
                         return self._finish(
-                            table, problem, fit, notes, votes.standing_in(fit.sites)
+                            table, problem, votes.standing_in(fit.sites), fit, *notes
                         )
                 comparisons = tallied
             checked = self._checked(comparisons, y, sample_weight)
             # The sides are kept apart in any case, so that an order bias can be noted.
             votes = Votes.of(model, rows_of(checked), len(checked.items), "ordered")
             problem = Problem(votes, checked.names, scale, progress)
-            return self._finish(table_of(checked), problem, *problem.fit(), votes)
+            return self._finish(table_of(checked), problem, votes, *problem.fit())
 
     def _refit(self, table: ItemTable, votes: Votes) -> Self:
         problem = Problem(votes, table.shown_names, self.prior_scale_)
-        return self._finish(table, problem, *problem.fit(self._fit), votes)
+        return self._finish(table, problem, votes, *problem.fit(self._fit))
 
     def _finish(
-        self, table: ItemTable, problem: Problem, fit: ScoreFit, notes: list[str], votes: Votes
+        self,
+        table: ItemTable,
+        problem: Problem,
+        votes: Votes,
+        fit: ScoreFit,
+        notes: list[str],
+        routine: list[str],
     ) -> Self:
         doubts = no_order_doubts(votes) + confounding_doubts(votes, problem.confounded)
         if not fit.converged:
             doubts.append("The fit did not converge, so scores and intervals may be off.")
-        self._keep(table, votes, fit, notes, doubts)
+        self._keep(table, votes, fit, notes, doubts, routine=routine, island=problem.island)
         self.prior_scale_: float | None = (
             fit.ridge**-0.5 if isinstance(problem.scale, str) else problem.scale
         )
@@ -138,6 +144,9 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
         if scale is None or scale == "auto":
             return scale
         return check_between("prior_scale", scale, 1e-9, 1e9, closed=True)
+
+    def _is_shrunken(self) -> bool:
+        return self.prior_scale_ is not None
 
     def _scores(self) -> Scores:
         return Scores(self._posterior(), self.prior_scale_ and self.prior_scale_**2)

@@ -3,39 +3,47 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from preflearn.data.islands import components, described_islands, island_notes, win_edges
 from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.likelihoods.sigmoid import Logistic
 from preflearn.inference.methods.approximation import Approximation
 from preflearn.inference.numerics import linalg
-from preflearn.inference.observations.design import Design, SiteCurvature
+from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.priors.scores import ScoreSystem
 from preflearn.support.arrays import Bools, Floats, Ints, Names
-from preflearn.support.text import counted, listed, quoted
+from preflearn.support.text import listed, quoted
 
 #: An item with fewer comparisons than this is thinly compared.
 _FEW_COMPARISONS = 5
-_ISLANDS_SHOWN = 4
+_SETS_SHOWN = 3
 #: An order bias is marked if it is this large (52.5% between equals) and this many errors from 0.
 _MARKED_BIAS, _MARKED_Z = 0.1, 3.0
 USE_A_PRIOR = 'Use a prior: prior_scale="auto", which is the default (--prior-scale auto).'
 
 
-def coverage_notes(rows: Rows, counts: Floats, names: Names) -> list[str]:
-    """Note islands, and the items that are uncompared, thinly compared, unbeaten or winless."""
+def graph_notes(rows: Rows, counts: Floats, names: Names, island: Ints, learned: bool) -> list[str]:
+    """Note islands, and sets of items that never lost to the rest of their island."""
+    shared = (
+        "The order between islands is unknown. They share one learned prior, so each has some pull "
+        "on the gaps within the others. To avoid that, fit them apart, or give prior_scale."
+    )
+    notes = island_notes(island, counts, names, shared if learned else "")
+    for members in _unbeaten_sets(rows, island):
+        notes.append(
+            f"{listed(names[members])} never lost to the rest. Only the prior bounds their lead."
+        )
+    return notes
+
+
+def item_notes(rows: Rows, counts: Floats, names: Names) -> list[str]:
+    """Note the items that are uncompared, unbeaten, winless or thinly compared."""
     if not len(rows):
         return ["There are no comparisons yet, so every score is the prior's."]
     notes, compared = [], counts > 0
-    if len(islands := _islands(rows, compared)) > 1:
-        notes.append(
-            f"The items form {len(islands):,} islands that were never compared with each other: "
-            f"{_described(islands, names)}. The order between islands is unknown."
-        )
     won, lost = _ever_won_and_lost(rows, len(names))
     thin = compared & (counts < _FEW_COMPARISONS)
     for chosen, state, meaning in (
@@ -50,21 +58,16 @@ def coverage_notes(rows: Rows, counts: Floats, names: Names) -> list[str]:
     return notes
 
 
-def check_finite_maximum(rows: Rows, counts: Floats, names: Names) -> None:
+def check_finite_maximum(rows: Rows, counts: Floats, names: Names, island: Ints) -> None:
     """Refuse votes for which maximum likelihood has no finite scores (Ford's condition)."""
-    first, second = rows.first, rows.second
-    ahead, behind = rows.outcome > 0, rows.outcome < 1
-    winner = np.concatenate([first[ahead], second[behind]])
-    loser = np.concatenate([second[ahead], first[behind]])
-    n_sets, label = connected_components(_graph(winner, loser, len(names)), connection="strong")
-    if n_sets == 1:
+    winner, loser, _ = win_edges(rows)
+    if not (label := components(winner, loser, len(names), "strong")).any():
         return
-    islands = _islands(rows, counts > 0)
     won, lost = _ever_won_and_lost(rows, len(names))
     if not counts.all():
         cause = f"there are no comparisons of {listed(names[counts == 0])}"
-    elif len(islands) > 1:
-        cause = f"the items form islands that never met: {_described(islands, names)}"
+    elif island.any():
+        cause = f"the items form islands that never met: {described_islands(island, counts, names)}"
     elif not lost.all():
         cause = f"{listed(names[~lost])} {'is' if (~lost).sum() == 1 else 'are'} unbeaten"
     elif not won.all():
@@ -106,22 +109,29 @@ def order_bias_note(votes: Votes, found: Approximation) -> list[str]:
     rows = votes.rows
     if votes.model.order_effect or not rows.ordered.any():
         return []
-    sites = votes.sites()
-    local = replace(
-        sites, likelihood=found.sites.likelihood, coefficients=found.sites.coefficients
-    ).derivatives(found.mean)
-    pull, information = rows.ordered @ local.slope, rows.ordered @ local.precision
+    model, size = replace(votes.model, link=found.sites.likelihood), len(votes.counts)
+    sites = model.sites(rows, size).given(found.sites.effects)
+    local = sites.derivatives(found.mean)
     border = sites.design.transposed_times(rows.ordered * local.precision)
-    information -= border @ found.system.covariance_times(border, 1e-4)
-    if abs(pull) < max(_MARKED_BIAS * information, _MARKED_Z * max(float(information), 1) ** 0.5):
+    explained = found.system.solve(border, 1e-4).latent
+    pull = rows.ordered @ local.slope
+    variance = information = rows.ordered @ local.precision - border @ explained
+    if votes.dependent is not None:
+        clustered, cluster, copies = votes.dependent.clusters()
+        sites = model.sites(clustered, size).given(found.sites.effects)
+        slopes = sites.derivatives(found.mean).slope
+        sums = np.bincount(cluster, (clustered.ordered - sites.design.times(explained)) * slopes)
+        variance = max(information, sums**2 @ (1 / copies))
+    z = abs(pull) / max(float(variance), 1) ** 0.5
+    if abs(pull) < _MARKED_BIAS * information or z < _MARKED_Z:
         return []
     shown = rows.ordered * rows.weight
     share = shown @ rows.outcome / shown.sum()
     expected = share - pull / shown.sum()
     return [
         f"There is a marked order bias: the item shown first took {share:.0%} of the votes, where "
-        f"the scores explain about {np.clip(expected, 0, 1):.0%}. Allow for it with "
-        "order_effect=True (--order-effect)."
+        f"the scores explain about {np.clip(expected, 0, 1):.0%} ({z:.1f} standard errors apart, "
+        "by the score test). Allow for it with order_effect=True (--order-effect)."
     ]
 
 
@@ -134,21 +144,16 @@ def _ever_won_and_lost(rows: Rows, size: int) -> tuple[Bools, Bools]:
     return won > 0, lost > 0
 
 
-def _graph(start: Ints, end: Ints, size: int) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(start)), (start, end)), shape=(size, size))
+def _unbeaten_sets(rows: Rows, island: Ints) -> list[Ints]:
+    """Give the sets of two or more items that beat others and never lost to them, largest first.
 
-
-def _islands(rows: Rows, compared: Bools) -> list[Ints]:
-    """Give the items of each island, largest first."""
-    graph = SiteCurvature(Design(len(compared), rows.first, rows.second), rows.weight).links
-    label = connected_components(graph, connection="weak")[1]
-    members = np.flatnonzero(compared)
-    members = members[np.argsort(label[members], kind="stable")]
-    islands = np.split(members, np.flatnonzero(np.diff(label[members])) + 1)
-    return sorted(islands, key=len, reverse=True)
-
-
-def _described(islands: list[Ints], names: Names) -> str:
-    shown = [listed(names[island], most=3) for island in islands[:_ISLANDS_SHOWN]]
-    more = len(islands) - _ISLANDS_SHOWN
-    return "; ".join(shown) + (f"; and {counted(more, 'other island')}" if more > 0 else "")
+    Most of an island is no such set if it beat only single items, which have their own notes.
+    """
+    winner, loser, _ = win_edges(rows)
+    label = components(winner, loser, len(island), "strong")
+    size, across = np.bincount(label), label[winner] != label[loser]
+    above, below = label[winner[across]], label[loser[across]]
+    minor = np.zeros(len(size), dtype=bool)
+    minor[label] = 2 * size[label] <= np.bincount(island)[island]
+    tops = np.setdiff1d(above[(size[above] > 1) & (minor[above] | (size[below] > 1))], below)
+    return [np.flatnonzero(label == top) for top in tops[np.argsort(-size[tops])][:_SETS_SHOWN]]

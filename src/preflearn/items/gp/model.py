@@ -10,6 +10,7 @@ import numpy as np
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
+from preflearn.data.islands import find_islands, island_notes
 from preflearn.data.items import ItemTable
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
 from preflearn.data.rows import merged
@@ -43,6 +44,8 @@ from preflearn.support.progress import Progress, reporting
 
 #: Pairs with new items are predicted from one joint posterior over at most this many items.
 _JOINT_ITEMS = 1024
+#: With fewer votes an item, chance alone parts the items, and the features are what links them.
+_LEAST_ISLAND_VOTES = 6
 _DAVIDSON_NOTE = "Davidson's ties extend the logistic likelihood, which takes the probit's place."
 
 
@@ -235,7 +238,11 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
 
     def _finish(self, table: ItemTable, votes: Votes, gp: LatentGP, *notes: str) -> Self:
         gp = replace(gp, notes=gp.notes + notes)
-        return self._keep(table, votes, gp, gp.notes + sampler_notes(gp), no_order_doubts(votes))
+        island = find_islands(votes.rows, votes.counts, _LEAST_ISLAND_VOTES)
+        link = "Only the features say how the islands' scores compare."
+        serious = (*island_notes(island, votes.counts, table.shown_names, link), *sampler_notes(gp))
+        doubts = no_order_doubts(votes)
+        return self._keep(table, votes, gp, serious, doubts, routine=gp.notes, island=island)
 
     def _encode(
         self, features: FeatureTable | None, size: int, encoder: FeatureEncoder | None

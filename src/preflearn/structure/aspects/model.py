@@ -11,8 +11,16 @@ from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.posteriors.base import Posterior
 from preflearn.inference.posteriors.sampled import DrawnScores
-from preflearn.item_model import ItemModel, Scores, count_comparisons, prior_items, two_columns
+from preflearn.item_model import (
+    ItemModel,
+    Scores,
+    count_comparisons,
+    islands_of,
+    prior_items,
+    two_columns,
+)
 from preflearn.structure.aspects import buffet
 from preflearn.structure.aspects import given as aspect_fit
 from preflearn.structure.aspects.buffet import AspectDraws, BuffetSampler
@@ -149,7 +157,7 @@ class EliminationByAspects(ItemModel):
         self._fit, self._draws, self.diagnostics_ = fit, draws, diagnostics
         self.aspect_names_, self.support_, self.bradley_terry_test_ = names, support, test
         self.degrees_of_freedom_ = int(np.count_nonzero(np.triu(wins + wins.T))) - fit.n_free
-        self._remember(table_of(votes), count_comparisons(votes), notes)
+        self._remember(table_of(votes), count_comparisons(votes), notes, islands_of(votes))
         return self
 
     @property
@@ -185,7 +193,7 @@ class EliminationByAspects(ItemModel):
         probability `level`.
         """
         check_is_fitted(self)
-        return self._ranking(self._scores().posterior, level, reference, "logit")
+        return self._ranking(self._posterior(), level, reference, "logit")
 
     def predict_proba(self, pairs: Any) -> Floats:
         """Give `(m, 2)` probabilities; column 1 is that of the first item being chosen.
@@ -245,6 +253,9 @@ class EliminationByAspects(ItemModel):
     @property
     def _source(self) -> AspectDraws | AspectWeights:
         return self._draws or self._fit
+
+    def _posterior(self) -> Posterior:
+        return self._scores().posterior
 
     def _scores(self) -> Scores:
         draws = self._source.drawn_scores

@@ -14,11 +14,13 @@ from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.posteriors.base import Posterior
 from preflearn.inference.posteriors.sampled import DrawnScores
 from preflearn.item_model import (
     ItemModel,
     Scores,
     count_comparisons,
+    islands_of,
     prior_items,
     two_columns,
     with_outcomes,
@@ -166,7 +168,7 @@ class JudgeClusters(ItemModel):
         self.judges_, self.clusters_, self.membership_ = judges, clusters, membership
         self.diagnostics_, self._draws = run.diagnostics, draws
         self._n_comparisons_by_judge = _count_by_judge(rows, rows.judge, n_items)
-        self._remember(table_of(votes), count_comparisons(votes), notes)
+        self._remember(table_of(votes), count_comparisons(votes), notes, islands_of(votes))
         return self
 
     @property
@@ -309,6 +311,9 @@ class JudgeClusters(ItemModel):
                 )
         width = len(self._draws) * self.n_factors_
         return in_blocks(self._draws.chances, [first, second, judge], width, mean=mean)
+
+    def _posterior(self) -> Posterior:
+        return self._scores(None, None)[0].posterior
 
     def _scores(self, judge: str | int | None, cluster: int | None) -> tuple[Scores, Ints]:
         """Give the scores of a judge, a cluster or everybody, and the judges that this means."""
