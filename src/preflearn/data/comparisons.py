@@ -106,7 +106,7 @@ class Comparisons:
         names: Any = None,
     ) -> None:
         sides = [factorize(first, "first"), factorize(second, "second")]
-        table, (first_index, second_index) = _index_items(sides, items, features, names)
+        table, (first_index, second_index) = index_items(sides, items, features, names)
         size = len(first_index)
         _check_length("second", len(second_index), size)
         rows = Rows(
@@ -115,10 +115,10 @@ class Comparisons:
             check_outcomes(outcome, size),
             check_weights(weight, size),
             _check_flags(outcome is not None if ordered is None else ordered, size),
-            judge=_optional_names(judge, "judge", size),
-            group=_optional_names(group, "group", size),
+            judge=optional_names(judge, "judge", size),
+            group=optional_names(group, "group", size),
             covariates=_check_covariates(covariates, size),
-            subset=_optional_names(subset, "subset", size),
+            subset=optional_names(subset, "subset", size),
             time=_check_times(time, size),
         )
         self._table, self._rows, self.notes = table, _without_self_comparisons(rows), ()
@@ -176,7 +176,7 @@ class Comparisons:
         """
         lists, distinct = RankLists.of(rankings)
         try:
-            table, (index,) = _index_items([(distinct, lists.item)], items, features, names)
+            table, (index,) = index_items([(distinct, lists.item)], items, features, names)
         except RowError as error:
             raise RowError(int(lists.ranking[error.row]), error.cause) from None
         size = lists.n_rankings
@@ -184,8 +184,8 @@ class Comparisons:
             replace(lists, item=index),
             table.items,
             check_weights(weight, size),
-            _optional_names(judge, "judge", size),
-            _optional_names(group, "group", size),
+            optional_names(judge, "judge", size),
+            optional_names(group, "group", size),
         )
         return cls._of(table, rows)
 
@@ -264,12 +264,7 @@ class Comparisons:
         return len(self._rows)
 
     def __getitem__(self, key: Any) -> Self:
-        if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
-            key = key[0]
-        if not isinstance(key, slice):
-            key = np.atleast_1d(np.asarray(key))
-            key = key if key.size else key.astype(np.intp)
-        return self._of(self._table, self._rows.take(key))
+        return self._of(self._table, self._rows.take(sample_key(key)))
 
     def __repr__(self) -> str:
         parts = [f"{counted(len(self), 'comparison')} of {counted(len(self.items), 'item')}"]
@@ -318,11 +313,21 @@ def pairs_of_rankings(
     return Rows(better, worse, outcome, weight[ranking], unordered, judge, group, ranking)
 
 
+def sample_key(key: Any) -> Any:
+    """Give a slice or an array for what NumPy or scikit-learn may put in square brackets."""
+    if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
+        key = key[0]
+    if isinstance(key, slice):
+        return key
+    key = np.atleast_1d(np.asarray(key))
+    return key if key.size else key.astype(np.intp)
+
+
 def check_outcomes(outcome: Any, size: int) -> Floats:
     """Give `size` outcomes from 0 to 1. `None` means that the first item always won."""
     if outcome is None:
         return np.ones(size)
-    values = _as_column(enums_as_shares(outcome), "outcome", size)
+    values = as_column(enums_as_shares(outcome), "outcome", size)
     if (bad := np.flatnonzero(~((values >= 0) & (values <= 1)))).size:
         cause = f"the outcome is {values[bad[0]]:g}, but the first item's share is from 0 to 1."
         raise RowError(int(bad[0]), cause)
@@ -333,7 +338,7 @@ def check_weights(weight: Any, size: int) -> Floats:
     """Give `size` finite weights of at least 0. `None` means 1 each."""
     if weight is None:
         return np.ones(size)
-    values = _as_column(weight, "weight", size)
+    values = as_column(weight, "weight", size)
     if (bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))).size:
         cause = f"the weight is {values[bad[0]]:g}, but must be a number of at least 0."
         raise RowError(int(bad[0]), cause)
@@ -341,7 +346,7 @@ def check_weights(weight: Any, size: int) -> Floats:
 
 
 def _check_flags(ordered: Any, size: int) -> Bools:
-    values = _as_column(ordered, "ordered", size)
+    values = as_column(ordered, "ordered", size)
     if (bad := np.flatnonzero((values != 0) & (values != 1))).size:
         raise RowError(int(bad[0]), f"ordered is {values[bad[0]]:g}, but must be true or false.")
     return values.astype(bool)
@@ -354,7 +359,7 @@ def _as_numbers(values: Any, what: str) -> Floats:
         raise PreferenceDataError(f"{what} must hold numbers: {error}.") from None
 
 
-def _as_column(values: Any, what: str, size: int) -> Floats:
+def as_column(values: Any, what: str, size: int) -> Floats:
     column = _as_numbers(values, what)
     if column.ndim == 0:
         return np.full(size, column)
@@ -370,7 +375,7 @@ def _check_length(what: str, found: int, size: int) -> None:
         raise PreferenceDataError(f"{what} has {entries}, but there are {counted(size, 'row')}.")
 
 
-def _optional_names(values: Any, what: str, size: int) -> Coded | None:
+def optional_names(values: Any, what: str, size: int) -> Coded | None:
     if values is None:
         return None
     column = Coded.of(values, what)
@@ -405,7 +410,7 @@ def _check_times(time: Any, size: int) -> Any:
     return values.ravel()
 
 
-def _index_items(
+def index_items(
     columns: list[tuple[Names, Ints]], items: Any, features: Any, names: Any
 ) -> tuple[ItemTable, list[Ints]]:
     """Make the item table, and point each factorised column of names into it."""

@@ -64,6 +64,28 @@ class RankLists:
         outcome = np.where(place[above] == place[below], 0.5, 1.0)
         return item[above], item[below], outcome, ranking[above]
 
+    def places(self) -> Ints:
+        """Number the entries of each ranking from 1. Those tied in its last place get 0.
+
+        A tie anywhere else is refused, since a sequence of choices cannot hold one.
+        """
+        order = np.lexsort((self.place, self.ranking))
+        ranking, place = self.ranking[order], self.place[order]
+        as_next = (np.diff(ranking) == 0) & (np.diff(place) == 0)
+        tied = np.zeros(len(order), dtype=bool)
+        tied[1:] |= as_next
+        tied[:-1] |= as_next
+        last = place == place[np.searchsorted(ranking, ranking, side="right") - 1]
+        if (early := np.flatnonzero(tied & ~last)).size:
+            raise RowError(
+                int(ranking[early[0]]),
+                "the ranking has a tie above its last place, which choices cannot hold. Read such "
+                "rankings as comparisons.",
+            )
+        places = np.empty(len(order), dtype=np.intp)
+        places[order] = ~tied * (1 + np.arange(len(order)) - np.searchsorted(ranking, ranking))
+        return places
+
     def refuse_repeats(self, items: Names) -> None:
         keys = np.sort(self.ranking.astype(np.int64) * len(items) + self.item)
         if (twice := keys[1:][keys[1:] == keys[:-1]]).size:
