@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from preflearn import PreferenceDataError, read_comparisons
+from preflearn import PreferenceDataError, read_choices, read_comparisons
 
 
 def as_file(content):
@@ -33,6 +33,10 @@ def tally(votes):
     return {key: round(float(weight), 9) for key, weight in total.items() if weight}
 
 
+def without_ties(votes):
+    return {key: weight for key, weight in tally(votes).items() if isinstance(key, tuple)}
+
+
 def refusal(content, items=None, **options):
     with pytest.raises(PreferenceDataError) as caught:
         read(content, items, **options)
@@ -41,3 +45,25 @@ def refusal(content, items=None, **options):
 
 def noted(votes):
     return " ".join(votes.notes)
+
+
+def choose(content, **options):
+    return read_choices(as_file(content), **options)
+
+
+def refused_choice(content, **options):
+    with pytest.raises(PreferenceDataError) as caught:
+        choose(content, **options)
+    return str(caught.value)
+
+
+def answers(choices):
+    """Each question as text, such as `oak > ash elm > yew`. The unplaced stand sorted."""
+
+    def written(one):
+        ends = sorted(zip(one.place.tolist(), one.item.tolist(), strict=True))
+        middle = " ".join(item for place, item in ends if place == 0)
+        best, worst = ([item for place, item in ends if sign * place > 0] for sign in (1, -1))
+        return " > ".join(filter(None, [*best, middle, *worst]))
+
+    return [written(choices[k]) for k in range(len(choices))]

@@ -26,6 +26,7 @@ _HOMES = {
     "Study": "study.study",
     "assess": "active.assess",
     "load": "files.models.archive",
+    "read_choices": "files.choices",
     "read_comparisons": "files.comparisons",
     "read_label_table": "files.label_table",
     "save": "files.models.archive",

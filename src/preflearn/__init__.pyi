@@ -13,6 +13,7 @@ from preflearn.data.label_preferences import LabelPreferences as LabelPreference
 from preflearn.data.ranking import Ranking as Ranking
 from preflearn.errors import PreferenceDataError as PreferenceDataError
 from preflearn.errors import PreferenceWarning as PreferenceWarning
+from preflearn.files.choices import read_choices as read_choices
 from preflearn.files.comparisons import read_comparisons as read_comparisons
 from preflearn.files.label_table import read_label_table as read_label_table
 from preflearn.files.models.archive import load as load

@@ -17,6 +17,7 @@ VOTES, LABELS = (
 )
 
 
+@pytest.mark.filterwarnings("ignore:Pairs cannot hold")
 @pytest.mark.parametrize("layout", LAYOUTS[1:])
 def test_votes(layout):
     told = read(VOTES[layout], layout=layout)

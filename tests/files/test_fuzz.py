@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from preflearn import PreferenceDataError, read_comparisons, read_label_table
+from preflearn import PreferenceDataError, read_choices, read_comparisons, read_label_table
 from preflearn.files.formats.detect import read_table
 from preflearn.files.label_table import is_label_table
 from preflearn.files.queries import read_items_or_pairs
@@ -34,6 +34,14 @@ TEXTS = [
     '{"data": [{"ranking": ["x", ["y", "z"]], "age": 3}, {"ranking": ["z", "x"], "age": 4}]}',
     "# NUMBER VOTERS: 3\n# ALTERNATIVE NAME 1: x\n# ALTERNATIVE NAME 2: y\n2: 1,2\n1: {1,2}\n",
     "2\n1,x\n2,y\n3,3,2\n2,1,2\n1,{1,2}\n",
+    "id,task,alt,size,price,choice\n1,1,1,S,2,0\n1,1,2,L,3,1\n1,1,none,,,0\n1,2,1,L,4,1\n1,2,2,S,1,0\n",
+    "set,tree,value\n1,x,1\n1,y,0\n1,z,-1\n2,x,-1\n2,y,1\n2,z,0\n",
+    "choice,price.xx,price.yy,price.zz,av_xx,av_yy\nyy,1.5,2,3,1,1\nzz,2,,2,0,1\n",
+    "size_a,price_a,size_b,price_b,choice\nS,2,L,3,B\nL,4,L,1,neither\n",
+    "item1,item2,item3,best,worst\nx,y,z,x,z\nz,x,w,w,\n",
+    "id,version,b1,w1,b2,w2\n1,1,1,3,2,1\n2,2,3,2,,\n",
+    "version,set,item1,item2,item3\n1,1,x,y,z\n1,2,x,y,w\n2,1,w,y,z\n2,2,x,w,z\n",
+    "id,Q1_1,Q1_2,Q1_3,Q1_DO,Q2_1,Q2_2,Q2_3,Q2_DO\n1,2,,1,1|2|3,,1,2,3|2\n2,1,2,,2|1,2,1,,1|3|2\n",
     "@relation r\n@attribute p real\n@attribute 'q' {u,v}\n@attribute L RANKING {x,y}\n@data\n"
     "1,'u',x>y\n{0 2,2 y>x}\n",
     "@relation r\n@attribute p real % c\n@attribute L RANKING {x,y,z}\n@data\n1,'x>y|x>z',{2}\n"
@@ -59,6 +67,13 @@ OPTIONS = [
     {"outcome": "3", "outcome_codes": "1=first,0=tie"},
     {"judge": "1", "group": "2", "weight": "3"},
     {"unranked": "worst", "exact_names": True, "decimal": ","},
+]
+CHOICE_OPTIONS = [
+    {"none": True},
+    {"question": "1", "place": "3"},
+    {"place": "4,5", "item": "2"},
+    {"item": "", "attributes": "price", "categorical": "price"},
+    {"outcome_codes": "positions", "unranked": "worst"},
 ]
 VOTES = {"winner": ["x", "y"], "loser": ["y", "z"]}
 KNOWN = read_comparisons(VOTES, items={"name": list("xyz"), "price": [1, 2, 3]})._table
@@ -86,10 +101,13 @@ def read_somehow(data, rng):
         lambda file: read_label_table(file, **rng.choice([{}, shared])),
         lambda file: read_label_table(file, rows={"id": [1, 2], "x": [3, 4]}),
         lambda file: list(read_items_or_pairs(file, KNOWN, ReadOptions())),
+        lambda file: read_choices(file, **rng.choice([{}, shared, *CHOICE_OPTIONS])),
+        lambda file: read_choices(file, design={"set": [1, 2], "a": ["x", "y"], "b": ["z", "x"]}),
+        lambda file: read_choices({"version": [1], "b1": [1], "w1": [2]}, design=file),
         lambda file: is_label_table(read_table(file, ReadOptions()), ReadOptions()),
     ]
     with suppress(PreferenceDataError):
-        rng.choices(readers, [4, 4, 1, 2, 1, 1, 1])[0](io.BytesIO(data))
+        rng.choices(readers, [4, 4, 1, 2, 1, 1, 5, 1, 1, 1])[0](io.BytesIO(data))
         return True
     return False
 

@@ -61,7 +61,6 @@ def not_votes(seed):
     yield csv_of(pupil=pupil, test1=a, test2=b, result=passed)
     yield csv_of(x1=rng.normal(size=n), x2=rng.normal(size=n), y=passed)
     yield csv_of(id=pupil, task=a, alt=c, outcome=passed)
-    yield csv_of(id=pupil // 4, alt=pupil % 4 + 1, feat=(a == 1) * 1, choice=(b == 1) * 1)
 
 
 @pytest.mark.parametrize("seed", range(6))

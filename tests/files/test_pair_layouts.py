@@ -215,7 +215,6 @@ def test_options_settle_the_reading(content, options):
         ("winner,loser,weight,count / A,B,1,2", ["--weight"]),
         ("winner,loser / A,B / A,", ["line 3", '"loser" is blank']),
         ("team,won,lost / tea,3,1 / milk,1,3", ["found no preferences"]),
-        ("item1,item2,item3,best / a,b,c,a / b,c,a,c / c,a,b,b", ["--first"]),
         (",a,b,c / a,,.6,.7 / b,,,.4 / c,,,", ["half of the matrix is blank"]),
         (",a,b / a,0,1 / b,-1,0", ["line 3", "at least 0"]),
         ("tea,milk,tea / milk,cola,cola / cola,tea,tea", ["looks like data", "--header-rows 0"]),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reading import noted, read, refusal, tally
+from reading import noted, read, refusal, tally, without_ties
 
 from preflearn import Comparisons
 
@@ -125,7 +125,7 @@ def test_unranked_is_the_users_to_say(content):
     assert "--unranked worst" in noted(found)
     assert "--unranked" not in noted(read(content, unranked="unknown"))
     worst = Comparisons.from_rankings([["a", "b", {"c", "d"}], list("cabd")])
-    assert tally(read(content, unranked="worst")) == tally(worst)
+    assert tally(read(content, unranked="worst")) == without_ties(worst)
 
 
 @pytest.mark.parametrize("columns", ["5-7", "Q2_*", "Q2", ["Q2_tea", "q2 milk", 7]])

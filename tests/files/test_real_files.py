@@ -2,9 +2,15 @@
 
 import numpy as np
 import pytest
-from reading import tally
+from reading import tally, without_ties
 
-from preflearn import BradleyTerry, PreferenceDataError, read_comparisons, read_label_table
+from preflearn import (
+    BradleyTerry,
+    PreferenceDataError,
+    read_choices,
+    read_comparisons,
+    read_label_table,
+)
 
 #: Each file's options, its number of items, and the start of its first note.
 FILES = {
@@ -57,6 +63,21 @@ def test_every_file_is_read_and_ranked(data, name):
     assert np.isfinite(BradleyTerry().fit(votes).ranking().score).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("camera_long", "5,312 questions with 26,560 options, by 332 judges, with 10 attributes"),
+        ("electricity_long", "4,308 questions with 17,232 options, by 361 judges, with 6 attr"),
+        ("game_ranks_wide", "91 questions with 546 options, of 6 items, with 1 attribute"),
+        ("heating_wide", "900 questions with 4,500 options, of 5 items, with 3 attributes"),
+        ("pizza_maxdiff_qualtrics", "36 questions with 180 options, of 11 items, by 6 judges"),
+        ("yogurt_long", "2,412 questions with 9,648 options, of 4 items, by 100 judges, with 2"),
+    ],
+)
+def test_files_of_choices(data, name, expected):
+    assert expected in repr(read_choices(data / f"real/choices/{name}.csv"))
+
+
 def test_totals_of_pairs(data):
     cems = tally(read_comparisons(data / "real/judges/cems_preferences.csv"))
     pair = ("London", "Paris")
@@ -66,7 +87,7 @@ def test_totals_of_pairs(data):
 
 def test_preflibs_twin_files_agree(data):
     def read(name, **options):
-        return tally(read_comparisons(data / "real/preflib" / name, **options))
+        return without_ties(read_comparisons(data / "real/preflib" / name, **options))
 
     assert read("00002-00000001.soi", unranked="worst") == read("00002-00000001.toc")
     assert read("old_format_00012-00000001.soc") == read("00012-00000001.soc")

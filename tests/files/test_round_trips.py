@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from reading import read, tally
+from reading import answers, choose, read, tally
 
 from preflearn import Comparisons
 from preflearn.files.tables.words import name_key
@@ -159,3 +159,76 @@ def test_rankings(layout, data, form):
     orders = data.draw(st.lists(st.permutations(items), min_size=2, max_size=6))
     found = read(form(RANKING_LAYOUTS[layout](orders)))
     assert tally(found) == tally(Comparisons.from_rankings(orders))
+    found = choose(form(RANKING_LAYOUTS[layout](orders)))
+    assert sorted(answers(found)) == sorted(map(" > ".join, orders))
+
+
+def marked_rows(asked):
+    rows = (
+        [k, name, (name == best) - (name == worst)]
+        for k, (shown, best, worst) in enumerate(asked)
+        for name in shown
+    )
+    return [["set", "item", "value"], *rows]
+
+
+def with_items_shown(spell):
+    header = ["item1", "item2", "item3", "best", "worst"]
+    return lambda asked: [header, *([*s, spell(s, b), spell(s, w)] for s, b, w in asked)]
+
+
+def marked_columns(asked):
+    cells = {
+        f"Q{k} [{name}]": {best: "Most", worst: "Least"}.get(name, "0")
+        for k, (shown, best, worst) in enumerate(asked)
+        for name in shown
+    }
+    return [list(cells), list(cells.values())]
+
+
+BEST_WORST_LAYOUTS = {
+    "long": marked_rows,
+    "names": with_items_shown(lambda shown, name: name),
+    "positions": with_items_shown(lambda shown, name: shown.index(name) + 1),
+    "maxdiff": marked_columns,
+}
+
+
+@pytest.mark.parametrize("layout", BEST_WORST_LAYOUTS)
+@settings(max_examples=15, phases=[Phase.generate])
+@given(data=st.data(), form=st.sampled_from(FORMS))
+def test_best_and_worst(layout, data, form):
+    names = odd_names.filter(lambda name: name not in ("NA", "-"))
+    names = plain_names if layout == "maxdiff" else plain_names | names
+    items = data.draw(st.lists(names, min_size=4, max_size=6, unique_by=name_key))
+    shown = data.draw(st.lists(st.permutations(items), min_size=2, max_size=6))
+    asked = [(sorted(order[:3]), order[0], order[2]) for order in shown]
+    found = choose(form(BEST_WORST_LAYOUTS[layout](asked)))
+    assert answers(found) == [" > ".join(order[:3]) for order in shown]
+
+
+def profile_rows(tasks):
+    rows = (
+        [k, at + 1, *profile, int(at == chosen)]
+        for k, (profiles, chosen) in enumerate(tasks)
+        for at, profile in enumerate(profiles)
+    )
+    return [["task", "profile", "size", "price", "chosen"], *rows]
+
+
+def profile_columns(tasks):
+    header = [f"{name}_{side}" for side in "abc"[: len(tasks[0][0])] for name in ("size", "price")]
+    return [[*header, "choice"], *([*sum(shown, ()), "ABC"[chosen]] for shown, chosen in tasks)]
+
+
+@pytest.mark.parametrize("write", [profile_rows, profile_columns])
+@settings(max_examples=15, phases=[Phase.generate])
+@given(data=st.data(), form=st.sampled_from(FORMS), size=st.integers(2, 3))
+def test_conjoint(write, data, form, size):
+    profile = st.tuples(st.sampled_from(["small", "large", "none"]), st.sampled_from([1, 2.5, 10]))
+    task = st.tuples(st.lists(profile, min_size=size, max_size=size), st.integers(0, size - 1))
+    tasks = [([("small", 1), ("large", 2.5), ("large", 1)][:size], 0)]
+    tasks += [([("small", 2.5)] * size, 1), *data.draw(st.lists(task, max_size=6))]
+    found = choose(form(write(tasks)))
+    assert found.attributes.rows() == [profile for shown, _ in tasks for profile in shown]
+    assert found.place.reshape(-1, size).argmax(axis=1).tolist() == [chosen for _, chosen in tasks]

@@ -4,6 +4,7 @@ from collections.abc import Set
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from preflearn.data.comparisons import (
     as_column,
@@ -88,7 +89,7 @@ class Choices:
         options = gather(
             asked,
             _check_places(place, size),
-            named and named.values,
+            None if named is None else named.values,
             described,
             check_weights(weight, size),
             optional_names(judge, "judge", size),
@@ -133,17 +134,9 @@ class Choices:
             name = quoted(table.items[item[stray[0]]])
             raise RowError(int(ranking[stray[0]]), f"{name} is ranked, but was not offered.")
         kept = np.concatenate([np.ones(len(ranked), dtype=bool), ~np.isin(on_offer, ranked)])
-        place = np.concatenate([lists.places(), np.zeros(len(on_offer), dtype=np.intp)])[kept]
-        if (idle := np.flatnonzero(np.bincount(ranking[kept], place, size) == 0)).size:
-            raise RowError(int(idle[0]), "the ranking puts no item first.")
-        order = np.argsort(ranking[kept], kind="stable")
-        options = Options(
-            np.searchsorted(ranking[kept][order], np.arange(size + 1)),
-            place[order],
-            np.arange(len(order)),
-            item[kept][order],
-            None,
-            np.arange(size),
+        place = np.append(lists.place, np.full(len(on_offer), np.inf))
+        options = options_of_rankings(
+            RankLists(ranking[kept], item[kept], place[kept], size),
             check_weights(weight, size),
             optional_names(judge, "judge", size),
         )
@@ -216,7 +209,7 @@ class Choices:
             parts.append(f"with {counted(len(options.attributes.columns), 'attribute')}")
         return f"<Choices: {', '.join(parts)}>"
 
-    def _for_each_option(self, values: Any) -> Any:
+    def _for_each_option(self, values: NDArray[Any]) -> NDArray[Any]:
         return self._options.as_given(np.repeat(values, self._options.sizes))
 
 
@@ -263,6 +256,19 @@ def gather(
         weight[first],
         *(each and Coded(each.names, each.values[first]) for each in (judge, group)),
     )
+
+
+def options_of_rankings(
+    lists: RankLists, weight: Floats, judge: Coded | None, group: Coded | None = None
+) -> Options:
+    """Make a question of each ranking. The last three arguments have an entry for each."""
+    place, size = lists.places(), lists.n_rankings
+    if (idle := np.flatnonzero(np.bincount(lists.ranking, place, size) == 0)).size:
+        raise RowError(int(idle[0]), "the ranking puts no item first.")
+    order = np.argsort(lists.ranking, kind="stable")
+    start = np.searchsorted(lists.ranking[order], np.arange(size + 1))
+    row, names = np.arange(len(order)), np.arange(size)
+    return Options(start, place[order], row, lists.item[order], None, names, weight, judge, group)
 
 
 def _check_places(place: Any, size: int) -> Ints:

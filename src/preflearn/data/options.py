@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from preflearn.data.features import FeatureTable
 from preflearn.data.ranges import join_ranges
@@ -55,7 +56,7 @@ class Options:
         """The position of each option's question."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
-    def as_given(self, values: Any) -> Any:
+    def as_given(self, values: NDArray[Any]) -> NDArray[Any]:
         """Put an array that has an entry for each option back in the order given."""
         restored = np.empty_like(values)
         restored[self.row] = values

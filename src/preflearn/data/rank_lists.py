@@ -18,7 +18,10 @@ MOST_PAIRS = 100_000_000
 
 @dataclass(frozen=True, eq=False)
 class RankLists:
-    """Rankings in long form: an entry for each ranked item. A lower `place` is better."""
+    """Rankings in long form: an entry for each ranked item. A lower `place` is better.
+
+    An infinite place is below all others, and says nothing of the order among those that have it.
+    """
 
     ranking: Ints
     item: Ints
@@ -55,6 +58,7 @@ class RankLists:
         ranking, item, place = self.ranking[order], self.item[order], self.place[order]
         entry = np.arange(len(order))
         n_below = np.searchsorted(ranking, ranking, side="right") - entry - 1
+        n_below[place == np.inf] = 0
         if (total := int(n_below.sum())) > MOST_PAIRS:
             raise PreferenceDataError(
                 f"These rankings hold {total:,} pairs, and the limit is {MOST_PAIRS:,}. Merge "
@@ -71,7 +75,7 @@ class RankLists:
         """
         order = np.lexsort((self.place, self.ranking))
         ranking, place = self.ranking[order], self.place[order]
-        as_next = (np.diff(ranking) == 0) & (np.diff(place) == 0)
+        as_next = (np.diff(ranking) == 0) & (place[1:] == place[:-1])
         tied = np.zeros(len(order), dtype=bool)
         tied[1:] |= as_next
         tied[:-1] |= as_next
@@ -83,7 +87,8 @@ class RankLists:
                 "rankings as comparisons.",
             )
         places = np.empty(len(order), dtype=np.intp)
-        places[order] = ~tied * (1 + np.arange(len(order)) - np.searchsorted(ranking, ranking))
+        placed = ~tied & (place < np.inf)
+        places[order] = placed * (1 + np.arange(len(order)) - np.searchsorted(ranking, ranking))
         return places
 
     def refuse_repeats(self, items: Names) -> None:

@@ -1,25 +1,26 @@
 """Read votes, counts or rankings as people keep them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from itertools import chain
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from preflearn.data.choice_pairs import pairs_of_choices
 from preflearn.data.comparisons import Comparisons, assemble, pairs_of_rankings
-from preflearn.errors import PreferenceDataError
+from preflearn.data.rank_lists import RankLists
+from preflearn.data.rows import Coded, Rows
 from preflearn.files.dates import read_times, unused_dates
 from preflearn.files.formats.detect import read_table
-from preflearn.files.item_table import ItemFile, number_items, read_items
-from preflearn.files.layouts.layout import Pairs, Rankings
+from preflearn.files.layouts.choose import LAYOUTS
+from preflearn.files.layouts.layout import Found, Layout, Questions, Rankings
 from preflearn.files.layouts.schema import Schema
+from preflearn.files.layouts.search import Kind
+from preflearn.files.numbering import Numbered, number_names
+from preflearn.files.questions import read_questions
 from preflearn.files.read_options import ReadOptions, Selection
-from preflearn.files.tables import limits
-from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.table import Table
-from preflearn.files.tables.words import shown
-from preflearn.support.arrays import Ints
+from preflearn.support.arrays import Floats, Ints
 from preflearn.support.text import counted
 
 
@@ -66,7 +67,7 @@ def read_comparisons(
         `"auto"`, `"winner-loser"`, `"outcome"`, `"scores"`, `"counts"`, `"matrix"`,
         `"pair-columns"`, `"ranking"` (in one cell), `"ranks"` (a column for each item, 1 is best),
         `"orders"` (a column for each position), `"ratings"` (higher is better), `"long"` or
-        `"preflib"`.
+        `"preflib"`. The layouts of `read_choices` give the pairs that each answer implies.
     first, second, outcome : str, optional
         The columns of the two items, and of who won.
     weight, judge, group : str, optional
@@ -85,7 +86,8 @@ def read_comparisons(
     ordered : bool, optional
         Whether the first item was shown first or played at home. The default follows the layout.
     unranked : {"unknown", "worst"}, optional
-        What it means that a ranking leaves an item out. The default is unknown, with a note.
+        What it means that a ranking leaves an item out. The default is unknown, with a note. The
+        worst lose to every ranked item, and are not compared with each other.
     exact_names : bool
         Keep apart names that differ only in case, spacing or Unicode form.
     key, features, categorical : optional
@@ -106,71 +108,91 @@ def read_comparisons(
 
 def comparisons_of(source: Any, options: ReadOptions) -> Comparisons:
     """As `read_comparisons`. The source may also be a `Table` that has been read already."""
+    return read_votes(*table_and_schema(source, options), options.items)
+
+
+def table_and_schema(
+    source: Any, options: ReadOptions, kinds: list[Kind[Layout]] = LAYOUTS
+) -> tuple[Table, Schema]:
     options.check()
     table = read_table(source, options)
-    return read_votes(table, Schema.find(table, options), options.items)
+    if options.design is not None:
+        options = replace(options, design=read_table(options.design, options.for_side_table()))
+    return table, Schema.find(table, options, kinds)
 
 
-def read_votes(table: Table, schema: Schema, items: object = None) -> Comparisons:
-    """Read a table whose schema is known. `items` is an `ItemFile`, or what `read_items` takes."""
-    found = schema.read(table)
-    sides = [found.first, found.second] if isinstance(found, Pairs) else [found.item]
-    parts = [*(side.compact() for side in sides), Cells.of(found.items)]
-    names = Cells.of(chain.from_iterable(part.texts for part in parts))
-    limits.check_limit(table.source, len(names.texts), limits.MOST_ITEMS, "items")
-    if items is not None and not isinstance(items, ItemFile):
-        items = read_items(items, schema.options, voted=names.texts)
-    uses = np.concatenate([part.counts for part in parts])
-    item_table, position, merged = number_items(names, uses, items, schema.options.exact_names)
-    table.notes.extend(merged)
-    starts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
-    index = [position[at:][part.codes] for at, part in zip(starts, parts, strict=True)]
-    if items is not None and (position < 0).any():
-        raise _unlisted(table, found, parts, index, items)
-    if isinstance(found, Pairs):
-        rows = schema.pair_rows(table, found, index[0], index[1])
-        read = counted(round(float(rows.weight.sum()), 6), "vote")
-        origin = found.row if len(rows) == len(found.row) else found.row[index[0] != index[1]]
-    else:
-        lists, row = schema.rank_lists(table, found, item_table, index[0], np.unique(position))
-        weight = schema.roles.weights(table, row)
-        judge, group = schema.roles.judges(table, row), schema.roles.groups(table, row)
-        rows = pairs_of_rankings(lists, item_table.items, weight, judge, group)
-        read = counted(round(float(weight.sum()), 6), "ranking")
-        origin = row[rows.ranking]
+def read_votes(
+    table: Table, schema: Schema, items: object = None, found: Found | None = None
+) -> Comparisons:
+    """Read a table whose schema is known. `items` is an `ItemFile`, or what `read_items` takes.
+
+    `found` is what the schema reads there, if the caller has it already.
+    """
+    found = found or schema.read(table)
+    if isinstance(found, Questions):
+        return pairs_of_choices(read_questions(table, schema, found, items))
+    if isinstance(found, Rankings):
+        return votes_of_rankings(table, schema, read_rankings(table, schema, found, items))
+    sides = [found.first, found.second]
+    named = number_names(table, sides, found.row, found.items, items, schema.options)
+    rows = schema.pair_rows(table, found, *named.index)
+    origin = found.row if len(rows) == len(found.row) else found.row[np.not_equal(*named.index)]
+    count = counted(round(float(rows.weight.sum()), 6), "vote")
+    return _votes(table, schema, named, rows, origin, count)
+
+
+@dataclass(frozen=True, eq=False)
+class ReadRankings:
+    """The rankings of two items or more. From `row` on, there is an entry for each."""
+
+    items: Numbered
+    lists: RankLists
+    row: Ints
+    weight: Floats
+    judge: Coded | None
+    group: Coded | None
+
+    @property
+    def count(self) -> str:
+        return counted(round(float(self.weight.sum()), 6), "ranking")
+
+
+def read_rankings(table: Table, schema: Schema, found: Rankings, items: object) -> ReadRankings:
+    rows, roles = found.row[found.ranking], schema.roles
+    named = number_names(table, [found.item], rows, found.items, items, schema.options)
+    lists, row = schema.rank_lists(table, found, named.table, named.index[0], named.named)
+    if not len(row):
+        raise table.error(" ".join(["no comparisons are left to read.", *table.notes]))
+    judge, group = roles.judges(table, row), roles.groups(table, row)
+    return ReadRankings(named, lists, row, roles.weights(table, row), judge, group)
+
+
+def votes_of_rankings(table: Table, schema: Schema, read: ReadRankings) -> Comparisons:
+    items = read.items.table.items
+    rows = pairs_of_rankings(read.lists, items, read.weight, read.judge, read.group)
+    return _votes(table, schema, read.items, rows, read.row[rows.ranking], read.count)
+
+
+def _votes(
+    table: Table, schema: Schema, named: Numbered, rows: Rows, origin: Ints, count: str
+) -> Comparisons:
+    """Add the times and the notes. `origin` has the table's row for each comparison."""
     if not len(rows):
         raise table.error(" ".join(["no comparisons are left to read.", *table.notes]))
     time, order = schema.roles.time, schema.options.date_order
     if time is None:
         votes = assemble(
-            item_table, rows, (), unused_dates(table, schema.layout.used, origin, order)
+            named.table, rows, (), unused_dates(table, schema.layout.used, origin, order)
         )
     else:
-        votes = assemble(item_table, replace(rows, time=read_times(table, time, origin, order)))
-    summary = f"Read {read}: {_summary(table, schema, votes)}"
-    votes.notes = (summary, *table.notes, *(() if items is None else items.notes))
+        votes = assemble(named.table, replace(rows, time=read_times(table, time, origin, order)))
+    summary = f"Read {count}: {schema.summary}{_ties(votes)}.{schema.not_used(table)}"
+    votes.notes = (summary, *table.notes, *named.notes)
     return votes
 
 
-def _summary(table: Table, schema: Schema, votes: Comparisons) -> str:
-    summary = schema.summary
-    if tied := np.einsum("i,i", votes.weight, votes.outcome == 0.5):
-        share = tied / votes.weight.sum()
-        summary += f"; {share:.0%} ties" if share >= 0.005 else "; under 1% ties"
-    used = {*schema.layout.used, *getattr(schema.layout, "keys", ()), *schema.roles.used}
-    unused = [c.name for c in table.columns if c.header and c.name not in used]
-    return f"{summary}. Not used: {shown(unused)}." if unused else f"{summary}."
-
-
-def _unlisted(
-    table: Table, found: Pairs | Rankings, parts: list[Cells], index: list[Ints], items: ItemFile
-) -> PreferenceDataError:
-    """The error for the first name that the item table lacks."""
-    rows = found.row if isinstance(found, Pairs) else found.row[found.ranking]
-    lacking = [
-        (rows[at], part[at])
-        for part, position in zip(parts[:-1], index, strict=False)
-        for at in np.flatnonzero(position < 0)[:1]
-    ]
-    row, name = min(lacking) if lacking else (None, parts[-1][index[-1].argmin()])
-    return table.error(items.lacks(name), row)
+def _ties(votes: Comparisons) -> str:
+    if not (tied := np.einsum("i,i", votes.weight, votes.outcome == 0.5)):
+        return ""
+    share = tied / votes.weight.sum()
+    return f"; {share:.0%} ties" if share >= 0.005 else "; under 1% ties"

@@ -12,7 +12,7 @@ from preflearn.errors import PreferenceDataError
 from preflearn.files.comparisons import read_votes
 from preflearn.files.formats.detect import read_table
 from preflearn.files.item_table import check_keys, find_key, locate_names, side_table
-from preflearn.files.layouts.choose import PAIRS
+from preflearn.files.layouts.choose import CHOICES, PAIRS
 from preflearn.files.layouts.labels.columns import find_labels, read_labels
 from preflearn.files.layouts.layout import Layout
 from preflearn.files.layouts.pairs.items import winner_columns
@@ -186,10 +186,14 @@ def is_label_table(table: Table, options: ReadOptions) -> bool:
     of_votes = (options.items, options.first, options.outcome, options.judge, options.group)
     if any(option is not None for option in of_votes) or options.layout not in LABEL_LAYOUTS:
         return False
+    if options.of_choices():
+        return False
     if table.columns[-1].kind == "ballot" or options.layout == "long" or not len(table):
         return False
     table = replace(table, notes=[])
     try:
+        if best_fit(Search(table, options), CHOICES, [Evidence.HEADERS]):
+            return False
         labels = None if _holds_pairs(table, options) else find_labels(table, options)
     except PreferenceDataError:
         return False  # The reader of votes meets the same doubt, and says so.

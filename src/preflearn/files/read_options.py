@@ -20,6 +20,9 @@ LAYOUTS = (
     "ratings",
     "long",
     "preflib",
+    "wide",
+    "best-worst",
+    "maxdiff",
 )
 LABEL_LAYOUTS = ("auto", "ranks", "orders", "ratings", "ranking", "class", "multilabel", "long")
 UNRANKED = ("unknown", "worst")
@@ -31,7 +34,7 @@ Selection: TypeAlias = str | Sequence[str | int] | None
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """See `read_comparisons` and `read_label_table`, each of which takes some of these."""
+    """See `read_comparisons`, `read_choices` and `read_label_table`, which each take some."""
 
     items: Any = None
     rows: Any = None
@@ -44,6 +47,12 @@ class ReadOptions:
     group: str | None = None
     time: str | None = None
     date_order: str | None = None
+    question: Selection = None
+    place: Selection = None
+    item: str | None = None
+    attributes: Selection = None
+    design: Any = None
+    none: bool = False
     columns: Selection = None
     outcome_codes: str | Mapping[Any, str | float] | None = None
     ordered: bool | None = None
@@ -74,11 +83,16 @@ class ReadOptions:
         check_choice("date_order", self.date_order, (None, *DATE_ORDERS))
         check_choice("decimal", self.decimal, (None, ".", ","))
         if layouts is LAYOUTS and self.items is None:
-            for name in ("key", "features", "categorical"):
+            for name in ("key", "features"):
                 if getattr(self, name) is not None:
                     raise PreferenceDataError(f"--{name} is about the item table: give --items.")
         if self.header_rows is not None:
             check_count("header_rows", self.header_rows, at_least=0)
+
+    def of_choices(self) -> list[str]:
+        """Give the options that were set and are about choices alone."""
+        names = ("question", "place", "item", "attributes", "design")
+        return [name for name in names if getattr(self, name) is not None] + ["none"] * self.none
 
     def for_side_table(self) -> "ReadOptions":
         """The options that also hold for a table of items or rows given beside the main one."""

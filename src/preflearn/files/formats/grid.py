@@ -155,7 +155,7 @@ def _is_split_header(rows: list[Row]) -> bool:
 
 def _count_header_rows(rows: list[Row]) -> int:
     for depth in (3, 2):
-        if len(rows) >= depth and any(cell.startswith('{"ImportId"') for cell in rows[depth - 1]):
+        if len(rows) >= depth and any(cell[2:].startswith("ImportId") for cell in rows[depth - 1]):
             return depth
     if _is_split_header(rows):
         return 2

@@ -5,7 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
-from preflearn.files.layouts.choices import long, preflib, rank_columns, ranking_cell
+from preflearn.files.layouts.choices import (
+    best_worst,
+    long,
+    maxdiff,
+    option_columns,
+    option_rows,
+    preflib,
+    rank_columns,
+    ranking_cell,
+)
+from preflearn.files.layouts.choices.questions import ChoiceLayout
 from preflearn.files.layouts.layout import Layout
 from preflearn.files.layouts.pairs import matrix, outcome, pair_columns, tallies, winner_loser
 from preflearn.files.layouts.pairs.items import MOST_TRIED, item_columns, one_of
@@ -16,6 +26,7 @@ from preflearn.files.tables.words import shown
 from preflearn.support.text import listed, quoted
 
 DECLARED, ASKED, HEADERS, CELLS, HEADERS_ALONE = Evidence
+_NAME_CHOICES = "For a row for each option, name the columns with --question and --place."
 
 PAIRS: list[Kind[Layout]] = [
     Kind(
@@ -76,12 +87,38 @@ ROW_RANKINGS: list[Kind[Layout]] = [
         },
     ),
 ]
-CHOICES: list[Kind[Layout]] = [
+RANKINGS: list[Kind[Layout]] = [
     Kind("preflib", {DECLARED: preflib.find_preflib}),
     *ROW_RANKINGS,
     Kind("long", dict.fromkeys([ASKED, CELLS], long.find_long)),
 ]
-LAYOUTS = PAIRS + CHOICES
+#: These come before the pairs, for which two profiles would pass, and yield to any plain pair.
+CHOICES: list[Kind[Layout]] = [
+    Kind(
+        "maxdiff",
+        dict.fromkeys([ASKED, HEADERS], maxdiff.find_maxdiff),
+        "Each question needs a column for each item, as in Q1_1, with one best and one worst.",
+    ),
+    Kind(
+        "best-worst",
+        dict.fromkeys([ASKED, HEADERS], best_worst.find_best_worst),
+        "Call the columns best, worst, item1, item2 and so on, or give the items with --design.",
+    ),
+    Kind("long", dict.fromkeys([ASKED, HEADERS], option_rows.find_marked)),
+    Kind(
+        "wide",
+        {ASKED: option_columns.find_any, HEADERS: option_columns.find_plain},
+        "Head the columns as in price.tea and price.milk, and name the choice with --place.",
+    ),
+]
+LAYOUTS = [*CHOICES, *PAIRS, *RANKINGS, Kind("wide", {CELLS: option_columns.find_any})]
+#: Where choices are wanted, what stands beside a ranking describes its options.
+CHOICES_FIRST: list[Kind[Layout]] = [
+    *CHOICES,
+    Kind("long", dict.fromkeys([ASKED, HEADERS], option_rows.find_ranked)),
+    Kind("wide", dict.fromkeys([ASKED, HEADERS], option_columns.find_ranked)),
+    *LAYOUTS[len(CHOICES) :],
+]
 
 
 def find_layout(table: Table, options: ReadOptions, kinds: list[Kind[Layout]] = LAYOUTS) -> Layout:
@@ -96,6 +133,12 @@ def find_layout(table: Table, options: ReadOptions, kinds: list[Kind[Layout]] = 
     layout = _best_fit(table, options, kinds)
     if layout is None:
         raise PreferenceDataError(" ".join([str(_no_layout(table, options)), *table.notes]))
+    if not isinstance(layout, ChoiceLayout):
+        reading = f"this reads as: {layout.summary}"
+        for name in options.of_choices():
+            raise table.error(f"--{name} is for choices, but {reading}. {_NAME_CHOICES}")
+        if options.categorical is not None and options.items is None:
+            raise PreferenceDataError("--categorical is about the item table: give --items.")
     if options.outcome_codes is not None and not layout.takes_outcome_codes:
         raise table.error(
             f"--outcome-codes is for a column of outcomes, but this reads as: {layout.summary}. "
@@ -147,7 +190,8 @@ def _no_layout(table: Table, options: ReadOptions) -> PreferenceDataError:
         )
     advice = {kind.name: kind.advice for kind in LAYOUTS}
     advice["auto"] = (
-        "Name them with --first, --second and --outcome, or give --layout and --columns."
+        "Name them with --first, --second and --outcome, or give --layout and --columns. "
+        + _NAME_CHOICES
     )
     what = "preferences" if options.layout == "auto" else f"layout {quoted(options.layout)}"
     columns = listed(table.names, most=12)

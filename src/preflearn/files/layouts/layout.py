@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from preflearn.data.ranges import join_ranges
 from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.table import Table
 from preflearn.files.tables.words import WEIGHT, Words
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Bools, Floats, Ints
 
 #: The places of a ranking from the best, each a list of tied names.
 Order = list[list[str]]
@@ -62,6 +63,70 @@ class Rankings:
         return cls(ranking, item, places[entry], np.arange(len(codes)), items)
 
 
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """Questions by name. From `question` to `options` there is an entry, or a row, for each option.
+
+    `question` numbers them from 0, `row` is the table's row, and `position` counts from 1 as shown.
+    `place` is that of `Choices`, or NaN throughout a question that was not answered. `options` has
+    the columns that may name or describe them, of which `item` surely names them. `declined` marks
+    the questions whose answer is "none of these", though no option says so.
+    """
+
+    question: Ints
+    row: Ints
+    position: Ints
+    place: Floats
+    options: Table
+    names: Sequence[str]
+    declined: Bools
+    item: str | None = None
+
+    @classmethod
+    def unanswered(cls, question: Ints, names: Sequence[str], row: Ints, options: Table) -> Self:
+        order = np.argsort(question, kind="stable")
+        position = np.empty(len(order), dtype=np.intp)
+        position[order] = (
+            1 + np.arange(len(order)) - np.searchsorted(question[order], question[order])
+        )
+        nobody = np.zeros(len(names), dtype=bool)
+        return cls(question, row, position, np.full(len(row), np.nan), options, names, nobody)
+
+    @cached_property
+    def first(self) -> Ints:
+        """Each question's first option."""
+        return np.unique(self.question, return_index=True)[1]
+
+    @property
+    def is_long(self) -> bool:
+        """Whether each option has a row of the file to itself."""
+        return bool((np.diff(self.row) > 0).all())
+
+    def placed(self, place: Floats, none: bool = False) -> Self:
+        """Take marks, with NaN for a blank. With `none`, marking no best is declining them all."""
+        given = np.bincount(self.question, ~np.isnan(place)) > 0
+        declined = given & none & (np.bincount(self.question, place > 0) == 0)
+        place = np.where(given[self.question], np.nan_to_num(place), np.nan)
+        return replace(self, place=place, declined=declined)
+
+    def take(self, wanted: Bools) -> Self:
+        """Keep some of the questions."""
+        kept = wanted[self.question]
+        return type(self)(
+            (np.cumsum(wanted) - 1)[self.question[kept]],
+            self.row[kept],
+            self.position[kept],
+            self.place[kept],
+            self.options.take(kept),
+            [self.names[at] for at in np.flatnonzero(wanted).tolist()],
+            self.declined[wanted],
+            self.item,
+        )
+
+
+Found = Pairs | Rankings | Questions
+
+
 @dataclass(frozen=True)
 class Layout(ABC):
     """A settled reading of the columns in `used`. It holds names only, so suits any like table."""
@@ -82,7 +147,7 @@ class Layout(ABC):
         """The reading in a few words."""
 
     @abstractmethod
-    def read(self, table: Table) -> Pairs | Rankings: ...
+    def read(self, table: Table) -> Found: ...
 
 
 def answered_pairs(table: Table, sides: Sequence[str], outcome: Floats, ordered: bool) -> Pairs:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from preflearn.data.items import ItemTable
-from preflearn.data.rank_lists import MOST_PAIRS, RankLists
+from preflearn.data.rank_lists import RankLists
 from preflearn.data.rows import Rows
-from preflearn.files.layouts.choose import find_layout
-from preflearn.files.layouts.layout import Layout, Pairs, Rankings
+from preflearn.files.layouts.choices.questions import ChoiceLayout
+from preflearn.files.layouts.choose import LAYOUTS, find_layout
+from preflearn.files.layouts.layout import Found, Layout, Pairs, Rankings
 from preflearn.files.layouts.pairs.items import is_put_first
 from preflearn.files.layouts.roles import Roles
+from preflearn.files.layouts.search import Kind
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables import limits
 from preflearn.files.tables.table import Table
@@ -31,10 +33,14 @@ class Schema:
     swapped: bool
 
     @classmethod
-    def find(cls, table: Table, options: ReadOptions) -> "Schema":
-        layout = find_layout(table, options)
+    def find(
+        cls, table: Table, options: ReadOptions, kinds: list[Kind[Layout]] = LAYOUTS
+    ) -> "Schema":
+        layout = find_layout(table, options, kinds)
         swapped = options.first is not None and is_put_first(table, options, layout.used[1])
         roles = Roles.find(table, options, layout)
+        if isinstance(layout, ChoiceLayout) and options.judge is None and roles.judge is None:
+            roles = replace(roles, judge=layout.judge)
         return cls(layout, roles, replace(options, items=None), swapped)
 
     @property
@@ -42,7 +48,14 @@ class Schema:
         swap = f", with {shown(self.layout.used[1:2])} put first" if self.swapped else ""
         return "; ".join([self.layout.summary + swap, *self.roles.summary])
 
-    def read(self, table: Table) -> Pairs | Rankings:
+    def unused(self, table: Table) -> list[str]:
+        used = {*self.layout.used, *getattr(self.layout, "keys", ()), *self.roles.used}
+        return [c.name for c in table.columns if c.header and c.name not in used]
+
+    def not_used(self, table: Table) -> str:
+        return f" Not used: {shown(unused)}." if (unused := self.unused(table)) else ""
+
+    def read(self, table: Table) -> Found:
         found = self.layout.read(table)
         if self.swapped and isinstance(found, Pairs):
             return replace(found, first=found.second, second=found.first, outcome=1 - found.outcome)
@@ -97,8 +110,8 @@ def _with_unranked(table: Table, lists: RankLists, every: Ints, unranked: str | 
         )
     if not len(partial) or unranked != "worst":
         return lists
-    n_pairs = len(partial) * len(every) * (len(every) - 1) // 2
-    limits.check_limit(table.source, n_pairs, MOST_PAIRS, "pairs once unranked items are worst")
+    what = "options once unranked items are worst"
+    limits.check_limit(table.source, lists.n_rankings * len(every), limits.MOST_OPTIONS, what)
     absent = np.zeros((lists.n_rankings, len(every)), dtype=bool)
     absent[partial] = True
     absent[lists.ranking, np.searchsorted(every, lists.item)] = False

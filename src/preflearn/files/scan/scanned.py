@@ -5,6 +5,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from preflearn.data.parts import ComparisonParts, OpenParts
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.files.formats.batches import read_batches
 from preflearn.files.item_table import ItemFile, number_items, read_items
+from preflearn.files.layouts.choices.questions import ChoiceLayout
 from preflearn.files.layouts.schema import Schema
 from preflearn.files.read_options import ReadOptions, Selection
 from preflearn.files.scan import part
@@ -98,7 +100,9 @@ class ScannedComparisons(ComparisonParts):
         if table is None:
             raise PreferenceDataError(f"{self.paths[0]} has no rows, nor has any other part.")
         table = part.quiet(table.take(np.arange(min(len(table), _SETTLING_ROWS))))
-        schema = Schema.find(table, options)
+        schema = Schema.find(table, replace(options, design=None))
+        if options.of_choices() or isinstance(schema.layout, ChoiceLayout):
+            raise table.error("choices are read from one file. Join the parts, and give that.")
         self._first_part = part.FirstPart(table.source, tuple(table.names), schema)
         self._settling_notes = part.notes_of(table)
         self._items: ItemFile | None = None

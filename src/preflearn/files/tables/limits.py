@@ -10,6 +10,7 @@ MOST_CELLS = 250_000_000
 MOST_COLUMNS = 20_000
 MOST_NESTING = 64
 MOST_ITEMS = 5_000_000
+MOST_OPTIONS = 50_000_000
 MOST_LABELS = 1_000
 
 _SPLIT = "Split it into parts, and give a pattern such as 'votes/*.csv'."

@@ -47,7 +47,7 @@ class LongLayout(Layout):
         for name in (*self.keys, self.used[0]):
             rule = "each row must say which ranking and which item it is about. Fill the cell."
             table.refuse(table[name].cells.blank & ranked, table[name], rule)
-        ranking, first_rows = _number_rankings(table, self.keys)
+        ranking, first_rows = number_groups(table, self.keys)
         item = table[self.used[0]].cells
         pairs = (ranking * len(item.texts) + item.codes)[ranked]
         twice = np.zeros(len(table), dtype=bool)
@@ -61,8 +61,8 @@ class LongLayout(Layout):
         return Rankings(ranking[ranked], item.take(ranked), place[ranked], first_rows)
 
 
-def _number_rankings(table: Table, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Give each row's ranking, and each ranking's first row."""
+def number_groups(table: Table, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Give the group of each row, among those that agree in `keys`, and each group's first row."""
     ranking = first_rows = np.zeros(len(table), dtype=np.intp)
     for name in keys:
         cells = table[name].cells.folded

@@ -149,9 +149,7 @@ def item_names(columns: Sequence[Column]) -> tuple[str, ...]:
     """Take off what the titles share: `Rank these [tea]` and `rank_tea` are both `tea`."""
     captioned = len({column.caption for column in columns}) == len(columns)
     titles = [column.caption if captioned else column.name for column in columns]
-    letters = zip(*(title.lower() for title in titles), strict=False)
-    shared = list(takewhile(lambda alike: len(set(alike)) == 1, letters))
-    prefix = _BREAK.match(titles[0][: len(shared)])
+    prefix = _BREAK.match(shared_start(titles))
     cut = prefix.end() if prefix and _is_question(prefix[0]) else 0
     names = [title[cut:] for title in titles]
     closing = [r"[\])]$"] if titles[0][:cut].rstrip().endswith(("[", "(")) else []
@@ -160,6 +158,11 @@ def item_names(columns: Sequence[Column]) -> tuple[str, ...]:
             names = [re.sub(suffix, "", name) for name in names]
     names = [trimmed(name) for name in names]
     return tuple(names if all(names) and len(set(names)) == len(names) else titles)
+
+
+def shared_start(titles: Sequence[str]) -> str:
+    letters = zip(*(title.lower() for title in titles), strict=False)
+    return titles[0][: len(list(takewhile(lambda alike: len(set(alike)) == 1, letters)))]
 
 
 def _is_question(prefix: str) -> bool:

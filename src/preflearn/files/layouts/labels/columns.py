@@ -79,6 +79,7 @@ def read_labels(table: Table, layout: LabelLayout, options: ReadOptions) -> Labe
         found = layout.read(table)
         if isinstance(found, Pairs):
             return _from_pairs(table, found, options)
+        assert isinstance(found, Rankings)
         labels, ranks = _rank_matrix(table, found, options)
     blank = np.isnan(ranks)
     partial = blank & ~blank.all(axis=1, keepdims=True)

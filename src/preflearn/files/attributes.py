@@ -1,0 +1,170 @@
+"""Which columns of a table of options name them, and which are their attributes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from preflearn.data.features import FeatureTable
+from preflearn.files.layouts.choices.marks import SLOT, is_none, position_of
+from preflearn.files.layouts.choices.option_columns import LABEL
+from preflearn.files.layouts.choices.option_rows import varies
+from preflearn.files.layouts.choices.questions import names_options
+from preflearn.files.layouts.layout import Questions
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.tables.features import read_features
+from preflearn.files.tables.table import Column
+from preflearn.files.tables.words import ID, ITEM, RANK, SCORE, is_missing, shown
+from preflearn.support.arrays import Bools
+from preflearn.support.text import quoted
+
+
+def describe_options(
+    asked: Questions, options: ReadOptions
+) -> tuple[Column | None, FeatureTable | None, Bools]:
+    """Give the column of the items, the attributes, and which options are "none of these"."""
+    table = asked.options
+    given = None if options.attributes is None else table.select(options.attributes, "--attributes")
+    slots = [c for c in table.columns if _numbers_options(asked, c) and c not in (given or ())]
+    others = [c for c in table.columns if c not in slots and not c.is_display_order]
+    declines = _declines(asked, slots, others)
+    item = _item_column(asked, options, [c for c in others if c not in (given or ())], declines)
+    if item is None and options.item is None and not (others if given is None else given) and slots:
+        item = slots[0]
+    columns = given
+    if columns is None:
+        columns = [c for c in others if c is not item and not _is_alias(c, item)]
+        columns = [column for column in columns if not _is_answer(asked, column)]
+    first = asked.first[asked.question]
+    fixed = [c for c in columns if not varies(c, first) and not c.is_headed(frozenset({"none"}))]
+    if fixed and given:
+        raise table.error(
+            f"{quoted(fixed[0].name)} never varies within a question, so it describes the "
+            "respondent or the question, and cannot explain a choice. Omit it from --attributes.",
+            0,
+        )
+    if fixed:
+        table.note(not_of_options([column.name for column in fixed]))
+    columns = [column for column in columns if column not in fixed]
+    told = (item, *columns, *fixed, *slots)
+    if unused := [c.name for c in table.columns if c not in told and c.name != LABEL]:
+        table.note(f"Not taken as attributes: {shown(unused)}. --attributes can say otherwise.")
+    if item is None and slots and options.item is None and asked.is_long:
+        name = shown([slots[0].name])
+        table.note(f"{name} only numbers the options. --item {name} gives each number a score.")
+    attributes = _attributes(asked, columns, options, item, declines)
+    if item is None and attributes is None:
+        raise table.error("nothing tells the options apart. Name it with --item or --attributes.")
+    return item, attributes, declines
+
+
+def not_of_options(names: list[str]) -> str:
+    return (
+        f"Not used, since the same for all options of a question: {shown(names)}. Such a column "
+        "describes the respondent or the question, and not the option."
+    )
+
+
+def _numbers_options(asked: Questions, column: Column) -> bool:
+    """Whether a column only says where an option stood: 1, 2, 3, or A, B, none."""
+    texts = [text for text in column.cells.compact().texts if not is_none(text)]
+    is_headed = column.is_headed(SLOT | {"position", "pos"}, ID | {"choice"})
+    fits = len(texts) <= np.bincount(asked.question).max()
+    return is_headed and fits and all(position_of(text) is not None for text in texts)
+
+
+def _declines(asked: Questions, slots: list[Column], others: list[Column]) -> Bools:
+    """Find the options that are called none, or that have no attribute at all."""
+    found = np.zeros(len(asked.row), dtype=bool)
+    for column in [*slots, *filter(names_options, others)]:
+        # A brand may be "none" beside a price, but an option's own name is not.
+        if column.words != ("brand",):
+            found |= column.cells.where(is_none)
+    flags = [column for column in others if column.is_headed(frozenset({"none"}))]
+    described = [c.cells.where(is_missing) for c in others if c not in flags]
+    if described:
+        empty = np.all(described, axis=0)
+        is_regular = (np.bincount(asked.question, empty) == 1).mean() >= 0.9
+        found |= empty & is_regular
+    for column in flags:
+        found |= column.flags == 1
+    return found
+
+
+def _item_column(
+    asked: Questions, options: ReadOptions, columns: list[Column], declines: Bools
+) -> Column | None:
+    """An item's name stands once in a question. The levels of an attribute may well repeat."""
+    table = asked.options
+    if (name := asked.item if options.item is None else options.item) is not None:
+        return table.column(name, "--item") if name else None
+    if len(columns) == 1 and (names_options(columns[0]) or not columns[0].numeric_share > 0.5):
+        is_level = columns[0].words == ("brand",) and _repeats(asked, columns[0], declines) > 0.1
+        return None if is_level else columns[0]
+    found = [
+        column
+        for column in columns
+        if names_options(column)
+        and _repeats(asked, column, declines) <= (0 if column.words == ("brand",) else 0.1)
+        and not (column.cells.is_distinct() and len(asked.names) > 1)
+    ]
+    return min(found, key=lambda c: table.sample[c.name].numeric_share > 0.5, default=None)
+
+
+def _repeats(asked: Questions, column: Column, declines: Bools) -> float:
+    """The share of questions in which a value stands twice."""
+    cells = column.cells.folded
+    keys = np.sort((asked.question * len(cells.texts) + cells.codes)[~declines])
+    twice = keys[1:][np.diff(keys) == 0] // len(cells.texts)
+    return len(np.unique(twice)) / len(asked.names)
+
+
+def _is_answer(asked: Questions, column: Column) -> bool:
+    """Whether a rating or a rank agrees so well with the choices that it is an answer too."""
+    if (SCORE | RANK).isdisjoint(column.words) or not column.numeric_share > 0.5:
+        return False
+    values, is_best = asked.options.parse(column)[0], asked.place == 1
+    of_best = np.full(len(asked.names), np.nan)
+    of_best[asked.question[is_best]] = values[is_best]
+    gaps = values - of_best[asked.question]
+    n_above, n_below = int((gaps > 0).sum()), int((gaps < 0).sum())
+    return 20 * min(n_above, n_below) < n_above + n_below
+
+
+def _is_alias(column: Column, item: Column | None) -> bool:
+    """Whether a column is another name for the items."""
+    if item is None or (column.numeric_share > 0.5 and not column.is_headed(SLOT | ID, ITEM)):
+        return False
+    ours, theirs = (each.cells.folded.compact() for each in (column, item))
+    joint = np.unique(ours.codes * len(theirs.texts) + theirs.codes)
+    return len(joint) == len(ours.texts) == len(theirs.texts)
+
+
+def _attributes(
+    asked: Questions,
+    columns: list[Column],
+    options: ReadOptions,
+    item: Column | None,
+    declines: Bools,
+) -> FeatureTable | None:
+    """Read the attributes. Only "none of these" may lack one, or an item that never has it."""
+    real = np.flatnonzero(~declines)
+    columns = [c for c in columns if not c.is_headed(frozenset({"none"}))]
+    table = replace(asked.options, columns=tuple(columns)).take(real)
+    if not columns or not len(real):
+        return None
+    categorical = options.categorical if options.items is None else None
+    features = None if options.attributes is None else table.names
+    found = read_features(table, (), ReadOptions(features=features, categorical=categorical))
+    if found is None:
+        return None
+    for name, values in zip(found.columns, found.values.T, strict=True):
+        rule = "each option needs every attribute. Fill the cell, or leave it out of --attributes."
+        blank = np.isnan(values)
+        if item is not None:
+            codes = item.cells.folded.codes[real]
+            blank &= np.bincount(codes, ~blank)[codes] > 0
+        if name in table.names:
+            table.refuse(blank, table[name], rule)
+    values = np.full((len(declines), len(found.columns)), np.nan)
+    values[real] = found.values
+    return replace(found, values=values)

@@ -1,0 +1,143 @@
+"""Read choices, best-worst answers, conjoint tasks and rankings as people keep them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from preflearn.data.choice_pairs import choices_of_pairs
+from preflearn.data.choices import Choices, assemble_choices, options_of_rankings
+from preflearn.data.comparisons import Comparisons
+from preflearn.data.items import ItemTable
+from preflearn.errors import RowError
+from preflearn.files.comparisons import (
+    ReadRankings,
+    read_rankings,
+    read_votes,
+    table_and_schema,
+    votes_of_rankings,
+)
+from preflearn.files.layouts.choose import CHOICES_FIRST
+from preflearn.files.layouts.layout import Pairs, Questions
+from preflearn.files.layouts.schema import Schema
+from preflearn.files.questions import read_questions
+from preflearn.files.read_options import ReadOptions, Selection
+from preflearn.files.tables.table import Table
+
+
+def read_choices(
+    source: Any,
+    *,
+    layout: str = "auto",
+    question: Selection = None,
+    place: Selection = None,
+    item: str | None = None,
+    attributes: Selection = None,
+    judge: str | None = None,
+    design: Any = None,
+    none: bool = False,
+    weight: str | None = None,
+    items: Any = None,
+    columns: Selection = None,
+    outcome_codes: str | Mapping[Any, str | float] | None = None,
+    unranked: str | None = None,
+    exact_names: bool = False,
+    key: str | None = None,
+    features: Selection = None,
+    categorical: Selection = None,
+    sheet: str | None = None,
+    header_rows: int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> Choices:
+    """Read choices or rankings from a file or a data frame, finding the layout by itself.
+
+    The result's `notes` say what was read, and which columns were not used and why.
+
+    Parameters
+    ----------
+    source : path, open file or data frame
+        In any form that `read_comparisons` takes.
+    layout : str
+        `"auto"`, `"long"` (a row for each option), `"wide"` (a row for each question, with columns
+        such as `price.heinz`), `"best-worst"` (columns for the answers, with the items shown or a
+        design), `"maxdiff"` (a Qualtrics export), or any layout of `read_comparisons`.
+    question : str or list, optional
+        The columns that tell the questions apart.
+    place : str or list, optional
+        The column of the choice or the ranks, or the two of the best and the worst.
+    item : str, optional
+        The column that names the options, each of which then gets a score, or `""` for none.
+    attributes : str or list, optional
+        What describes the options, or `""` for nothing. In the wide layout, `price` stands for all
+        of `price.heinz`, `price.hunts`, ... The default is all that varies within a question.
+    judge, weight : str, optional
+        Columns, or `""` for none.
+    design : path or data frame, optional
+        What each question showed: a row for each question or for each option, perhaps by version.
+    none : bool
+        Each question also offered "none of these", which is the choice where no option is.
+    outcome_codes : dict or str, optional
+        What the answers' codes mean, such as `"1=best,2=worst"` or `"0=first,1=second,9=skip"`; or
+        whether they are the options' `"names"` or their `"positions"`.
+    unranked : {"unknown", "worst"}, optional
+        With `"worst"`, the items that a ranking leaves out lie below it, in no known order.
+    categorical : str or list, optional
+        The attributes whose numbers are codes for levels. With `items`, the features instead.
+    items, columns, exact_names, key, features, sheet, header_rows, decimal, encoding
+        As in `read_comparisons`.
+
+    Examples
+    --------
+    >>> import io
+    >>> choices = read_choices(io.StringIO("choice,price.tea,price.milk,price.cola\\nmilk,2,1,3"))
+    >>> choices.item.tolist(), choices.place.tolist()
+    (['tea', 'milk', 'cola'], [0, 1, 0])
+    """
+    return choices_of(source, ReadOptions.of(locals()))
+
+
+def choices_of(source: Any, options: ReadOptions) -> Choices:
+    """As `read_choices`. The source may also be a `Table` that has been read already."""
+    table, schema = table_and_schema(source, options, CHOICES_FIRST)
+    found = schema.read(table)
+    if isinstance(found, Questions):
+        return read_questions(table, schema, found, options.items)
+    if isinstance(found, Pairs):
+        return choices_of_pairs(read_votes(table, schema, options.items, found))
+    read = read_rankings(table, schema, found, options.items)
+    with table.naming_lines(read.row):
+        return _ranked(table, schema, read)
+
+
+def choices_or_votes(
+    source: Any, options: ReadOptions, most_pairs: Callable[[ItemTable], float]
+) -> Choices | Comparisons:
+    """Read choices as choices, and pairs as comparisons.
+
+    Rankings are choices if they hold more pairs than `most_pairs` allows for their items, and no
+    tie that choices cannot hold.
+    """
+    table, schema = table_and_schema(source, options)
+    found = schema.read(table)
+    if isinstance(found, Questions):
+        return read_questions(table, schema, found, options.items)
+    if isinstance(found, Pairs):
+        return read_votes(table, schema, options.items, found)
+    read = read_rankings(table, schema, found, options.items)
+    sizes = np.bincount(read.lists.ranking).astype(np.float64)
+    if sizes @ (sizes - 1) / 2 > most_pairs(read.items.table):
+        try:
+            return _ranked(table, schema, read)
+        except RowError as tie:
+            where = table.where(read.row[tie.row])
+            table.note(f"The ranking at {where} has a tie, so all are read as their pairs.")
+    return votes_of_rankings(table, schema, read)
+
+
+def _ranked(table: Table, schema: Schema, read: ReadRankings) -> Choices:
+    options = options_of_rankings(read.lists, read.weight, read.judge, read.group)
+    if np.isfinite(read.lists.place).sum() > np.count_nonzero(options.place):
+        table.note("Items tied in last place count as below the others, in no known order.")
+    notes = (f"Read {read.count}: {schema.summary}.{schema.not_used(table)}", *table.notes)
+    return assemble_choices(read.items.table, options, notes + read.items.notes)

@@ -1,0 +1,58 @@
+"""From the names that a layout found to positions in a table of items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from preflearn.data.items import ItemTable
+from preflearn.files.item_table import ItemFile, number_items, read_items
+from preflearn.files.read_options import ReadOptions
+from preflearn.files.tables import limits
+from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.table import Table
+from preflearn.support.arrays import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Numbered:
+    """The items, each column's positions among them, those that the file names, and any notes."""
+
+    table: ItemTable
+    index: list[Ints]
+    named: Ints
+    notes: tuple[str, ...]
+
+
+def number_names(
+    table: Table,
+    columns: Sequence[Cells],
+    rows: Ints,
+    listed: Sequence[str],
+    items: object,
+    options: ReadOptions,
+) -> Numbered:
+    """Number the names in `columns`, whose entries come from these `rows`, and those `listed`.
+
+    `items` is an `ItemFile`, or what `read_items` takes. It must have every name.
+    """
+    parts = [*(column.compact() for column in columns), Cells.of(listed)]
+    names = Cells.of(chain.from_iterable(part.texts for part in parts))
+    limits.check_limit(table.source, len(names.texts), limits.MOST_ITEMS, "items")
+    if items is not None and not isinstance(items, ItemFile):
+        items = read_items(items, options, voted=names.texts)
+    uses = np.concatenate([part.counts for part in parts])
+    item_table, position, merged = number_items(names, uses, items, options.exact_names)
+    table.notes.extend(merged)
+    starts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
+    index = [position[at:][part.codes] for at, part in zip(starts, parts, strict=True)]
+    if items is not None and (position < 0).any():
+        lacking = [
+            (rows[at], part[at])
+            for part, found in zip(parts[:-1], index, strict=False)
+            for at in np.flatnonzero(found < 0)[:1]
+        ]
+        row, name = min(lacking) if lacking else (None, parts[-1][index[-1].argmin()])
+        raise table.error(items.lacks(name), row)
+    return Numbered(item_table, index[:-1], np.unique(position), items.notes if items else ())
