@@ -5,6 +5,7 @@ import subprocess
 import sys
 from enum import Enum, IntEnum
 
+import choix
 import numpy as np
 import pytest
 import sklearn
@@ -79,6 +80,21 @@ def test_a_bad_sample_weight_is_refused(weights):
 )
 def test_an_enum_is_read_by_its_names(holder, members, shares):
     assert Comparisons(["a", "b"], ["b", "c"], holder(members)).outcome.tolist() == shares
+
+
+@pytest.mark.parametrize("codes", [None, "1=first,2=second,0=tie"])
+def test_a_draw_in_a_dictionary_of_columns_is_a_tie(codes):
+    columns = {"a": ["x", "y"], "b": ["y", "z"], "outcome": [Winner.X, Winner.Draw]}
+    assert preflearn.read_comparisons(columns, outcome_codes=codes).outcome.tolist() == [1, 0.5]
+
+
+def test_errors_match_choixs_ep_once_the_average_is_added():
+    data, alpha = [(0, 1), (0, 1), (1, 0), (1, 2), (2, 0)], 0.5
+    mean, covariance = choix.ep_pairwise(3, data, alpha)
+    model = preflearn.BradleyTerry(prior_scale=alpha**-0.5).fit(Comparisons(*np.transpose(data)))
+    score, std = model.predict_utility(return_std=True)
+    assert score == pytest.approx(mean, abs=2e-3)
+    assert std**2 + 1 / (3 * alpha) == pytest.approx(np.diag(covariance), rel=5e-3)
 
 
 def test_an_enum_with_other_names_is_refused():

@@ -13,6 +13,7 @@ import click
 
 from preflearn import __version__
 from preflearn.files.atomic import replacing
+from preflearn.support.progress import reporting
 from preflearn.support.text import listed, printable
 
 #: A table by column name. A column is a list or an array of strings or numbers.
@@ -80,7 +81,8 @@ def emit(
         from preflearn.files.writers.workbook import workbook_of
 
         assert output is not None
-        content = workbook_of(shown, summary, _notes_and_facts(about))
+        with reporting(show_progress()) as progress:
+            content = workbook_of(shown, summary, _notes_and_facts(about), progress)
         with replacing(output) as binary:
             binary.write(content)
         return

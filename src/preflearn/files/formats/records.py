@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from enum import Enum
 from itertools import chain
 from typing import Any
 
@@ -139,6 +140,8 @@ def as_text(value: Any, source: str) -> str | None:
     """Write any value as the text of a cell. A list, which may be a ranking, is written as JSON."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, Enum) and str(value.name).lower() in ("draw", "tie"):
+        return "tie"  # evalica's `Winner.Draw` is 0, which would pass for a loss.
     if isinstance(value, bytes | bytearray):  # An id, such as a hash, is no text.
         text = value.decode(errors="replace")
         return text if text.isprintable() and "\ufffd" not in text else f"0x{value.hex()}"

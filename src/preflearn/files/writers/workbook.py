@@ -11,6 +11,7 @@ import xlsxwriter
 from preflearn.data.result_table import ResultTable, columns_of, rows_in
 from preflearn.errors import PreferenceDataError
 from preflearn.files.writers.text import Tables, heading_of
+from preflearn.support.progress import Progress, silent
 from preflearn.support.text import quoted, to_cell
 
 # Excel's limits. XlsxWriter drops or cuts what passes them, and raises no error.
@@ -23,13 +24,15 @@ _WIDEST_PIXELS = 400
 Rows = list[tuple[Any, ...]]
 
 
-def workbook_of(tables: Tables, summary: str, notes: Iterable[str]) -> bytes:
+def workbook_of(
+    tables: Tables, summary: str, notes: Iterable[str], progress: Progress = silent
+) -> bytes:
     """Give the file's bytes. It is made in memory, so a killed run leaves no parts behind."""
     sheets = {heading_of(name): _rows(name, batches) for name, batches in tables.items()}
     stream = io.BytesIO()
     book = xlsxwriter.Workbook(stream, {"in_memory": True})
     for name, rows in sheets.items():
-        sheet = _add_sheet(book, name, rows)
+        sheet = _add_sheet(book, name, rows, progress)
         sheet.freeze_panes(1, 0)
         sheet.autofit(_WIDEST_PIXELS)
     lines = [(line,) for line in chain(["note", summary], notes) if line]
@@ -53,12 +56,14 @@ def _rows(name: str, batches: Iterable[ResultTable]) -> Rows:
     return rows
 
 
-def _add_sheet(book: Any, name: str, rows: Rows) -> Any:
+def _add_sheet(book: Any, name: str, rows: Rows, progress: Progress = silent) -> Any:
     sheet = book.add_worksheet(name)
     # With this prefix, text stays text even after someone edits its cell.
     header = book.add_format({"quote_prefix": True, "bold": True})
     guarded = book.add_format({"quote_prefix": True})
     for y, row in enumerate(rows):
+        if y and y % 5000 == 0:
+            progress("Filling the workbook", y, len(rows))
         for x, value in enumerate(row):
             if isinstance(value, bool):
                 sheet.write_boolean(y, x, value)
