@@ -114,6 +114,11 @@ def test_a_plot_is_in_the_form_of_its_name(cli, run, ending):
         assert all(f">{name}<".encode() in content for name in ("茶", "&lt;b&gt;", "=1+1"))
 
 
+def test_a_name_that_no_font_can_draw_gets_a_note(cli):
+    Path("unassigned.csv").write_text("winner,loser\na\U00050000,b\n", encoding="utf-8")
+    assert cli("rank", "unassigned.csv", "--plot", "plot.png").stderr.count("No font") == 1
+
+
 @pytest.mark.parametrize(
     "flags",
     [

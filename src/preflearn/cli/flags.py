@@ -68,7 +68,8 @@ class NewFile(click.Path):
         """Say what is wrong with a name that has this ending, if anything is."""
         if ending in (*self.endings, *self.also) or not (self.needed or ending in _KNOWN_ENDINGS):
             return None
-        offered = " or ".join(f".{each}" for each in self.endings)
+        *others, last = (f".{each}" for each in self.endings)
+        offered = f"{', '.join(others)} or {last}" if others else last
         return f"does not name a form that is written here. End the name in {offered}."
 
 

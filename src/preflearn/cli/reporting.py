@@ -42,8 +42,8 @@ def write_plot(path: Path, draw: Callable[..., Any], *arguments: Any) -> None:
 
     pyplot.switch_backend("agg")
     form = ending_of(path)
-    # Text stays text in SVG and PDF, so that it can be searched and edited.
-    settings: Any = {"svg.fonttype": "none", "pdf.fonttype": 42}
+    # Text stays text in SVG, so that the viewer finds a font for any script.
+    settings: Any = {"svg.fonttype": "none"}
     with pyplot.rc_context(settings), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         figure = draw(*arguments).figure
