@@ -121,3 +121,40 @@ def test_clusters_are_blocks_beside_their_rankings(ax):
 def test_what_cannot_be_drawn_says_why(model, plot, message):
     with pytest.raises(PreferenceDataError, match=message):
         plot(model)
+
+
+LLAMAS = [f"meta-llama/Meta-Llama-3.1-{size}-Instruct-Turbo-FP8" for size in ("405B", "70B")]
+
+
+def test_similar_names_stay_distinct_on_an_axis(ax):
+    model = BradleyTerry().fit(Comparisons(LLAMAS[:1], LLAMAS[1:]))
+    first, second = labels(plots.plot_ranking(model, ax=ax).yaxis)
+    assert ("405B" in first, "70B" in second) == (True, True)
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_long_chinese_names_leave_room_for_the_matrix():
+    names = ["茶" * 14 + middle + "茶" * 15 for middle in "一二三四"]
+    ax = Figure((7, 6), layout="constrained").add_subplot()
+    plots.plot_win_matrix(BradleyTerry().fit(Comparisons.from_rankings([names])), ax=ax)
+    ax.figure.draw_without_rendering()
+    assert len(set(labels(ax.yaxis))) == 4
+    assert ax.get_position().width > 0.3
+
+
+def test_ten_long_labels_on_one_level_do_not_overlap(ax):
+    names = [f"a rather long label{k}" for k in range(10)]
+    plots.plot_partial_order(np.zeros((10, 10), bool), labels=names, ax=ax)
+    ax.figure.draw_without_rendering()
+    boxes = [text.get_bbox_patch().get_window_extent() for text in ax.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 10
+
+
+def test_plots_keep_islands_apart(ax):
+    leagues = Comparisons.from_rankings([list("ABC"), list("XY")] * 30)
+    model = BradleyTerry().fit(leagues)
+    assert labels(plots.plot_ranking(model, top=2, ax=ax).yaxis) == ["A", "X"]
+    assert "2 islands" in ax.get_title("left")
+    ax = plots.plot_win_matrix(model, ax=Figure().add_subplot())
+    assert (labels(ax.yaxis), "2 islands" in ax.get_title("left")) == (list("ABCXY"), True)
+    assert ax.images[0].get_array().mask[:3, 3:].all()

@@ -1,8 +1,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.cells import cell_len
 
-from preflearn.support.text import counted, from_cell, listed, to_cell
+from preflearn.support.short_names import short_names
+from preflearn.support.text import chance, counted, from_cell, listed, percent, to_cell
 from preflearn.support.text_table import TextTable
 
 
@@ -29,3 +31,17 @@ def test_phrases():
 def test_wide_characters_line_up():
     table = TextTable({"item": ["寿司", "tea"], "n": ["1", "10"]}, left=["item"])
     assert str(table).splitlines() == ["item   n", "寿司   1", "tea   10"]
+
+
+@given(st.lists(st.text("ab茶", min_size=1, max_size=4), min_size=1, max_size=6, unique=True))
+def test_short_names_are_short_and_stay_distinct(middles):
+    names = [f"{'x' * 30}{a}{'y' * 30}{b}{'z' * 30}" for a in middles for b in middles]
+    short = short_names(names, 32)
+    assert len(set(short)) == len(names)
+    assert max(map(cell_len, short)) <= 36
+
+
+def test_a_percentage_is_not_rounded_to_all_or_none():
+    shown = [percent(share) for share in (0, 0.003, 0.5, 0.997, 1)]
+    assert shown == ["0%", "under 1%", "50%", "over 99%", "100%"]
+    assert chance(1.0) == "over 99%"

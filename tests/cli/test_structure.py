@@ -79,3 +79,17 @@ def test_aspects_are_discovered(cli, trips):
 def test_a_bad_aspect_file_is_refused(cli, trips, text, message):
     trips[2].write_text(text)
     assert message in cli("aspects", *trips, code=2).stderr
+
+
+@pytest.mark.parametrize("command", ["evaluate", "aspects", "clusters"])
+def test_a_count_past_the_limit_is_refused_with_the_limit(cli, tmp_path, command):
+    (tmp_path / "votes.csv").write_text("judge,winner,loser,count\n1,A,B,1e18\n2,B,A,3\n2,B,C,5\n")
+    assert "at most 1,000,000,000,000 votes" in cli(command, tmp_path / "votes.csv", code=2).stderr
+
+
+@pytest.mark.slow
+def test_counts_just_under_the_limit_give_a_result(cli, tmp_path):
+    (tmp_path / "votes.csv").write_text("winner,loser,count\nA,B,7e11\nB,A,2e11\nB,C,5\nC,A,1\n")
+    found = json.loads(cli("evaluate", tmp_path / "votes.csv", "--format", "json").stdout)
+    assert found["models"][0]["accuracy"] == pytest.approx(7 / 9, abs=1e-3)
+    assert "no clear shared aspect" in cli("aspects", tmp_path / "votes.csv", *QUICK).stdout

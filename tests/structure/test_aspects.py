@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.special import expit, ndtr
 from scipy.stats import binom, chi2
 from shorthand import by_item, votes
 from sklearn.model_selection import cross_val_score
 
 import preflearn
 from preflearn import Comparisons, EliminationByAspects, PreferenceDataError, PreferenceWarning
+from preflearn.structure.aspects.findings import describe_aspects
 
 pytestmark = pytest.mark.filterwarnings("ignore:The sampler")
 
@@ -213,3 +215,27 @@ def test_the_buffet_predicts_a_pair_that_bradley_terry_misses(data):
     )
     plain = EliminationByAspects(aspects=np.eye(9)).fit(every[~held]).predict_proba([(3, 4)])
     assert binom.pmf(176, 234, drawn).mean() > 5 * binom.pmf(176, 234, plain[0, 1])
+
+
+def shared_in(model):
+    return model.aspect_names_[model.aspects_.sum(axis=0) > 1].tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("link", "n_votes", "copies"), [(expit, 10, 1), (ndtr, 100_000, 1), (expit, 50, 8)]
+)
+def test_one_score_for_each_item_gives_no_aspect(link, n_votes, copies):
+    rng = np.random.default_rng(0)
+    score = rng.normal(size=7)
+    wins = np.triu(rng.binomial(n_votes, link(score[:, None] - score)), 1)
+    data = Comparisons.from_counts(copies * (wins + np.tril(n_votes - wins.T, -1)))
+    assert shared_in(quick(n_draws=30, n_chains=1).fit(data)) == []
+
+
+@pytest.mark.slow
+def test_baseball_has_no_aspect_but_the_celebrities_have(data):
+    baseball = preflearn.read_comparisons(data / "real/counts/baseball.csv")
+    said = describe_aspects(quick(n_draws=40).fit(baseball)).sentences[0]
+    assert said == "Found no clear shared aspect among 7 items."
+    assert "6, 7, 8" in shared_in(quick(n_draws=80).fit(counts(data, "celebrities")))

@@ -1,10 +1,11 @@
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from joblib import parallel_config
 
-from preflearn import Comparisons, EliminationByAspects, JudgeClusters
+from preflearn import Comparisons, EliminationByAspects, JudgeClusters, PreferenceDataError
 from preflearn.inference.methods.chains import run_chains
 from preflearn.support.progress import silent
 
@@ -58,7 +59,20 @@ def test_the_draws_are_distinct_and_as_many_as_asked(n_draws, n_recorded):
 def test_progress_is_reported_between_short_stretches():
     reports = []
     run(0.0, 4000, lambda *report: reports.append(report))
-    assert [done for label, done, _ in reports if label == "Sampling"] == list(range(0, 1001, 200))
+    assert [done for _, done, _ in reports] == [0, 200, 400, 500, *range(500, 1501, 200)]
+    assert {(label, total) for label, _, total in reports} == {("Sampling", 1500)}
+
+
+def test_a_run_of_hours_is_announced_before_it_starts():
+    settings = {"n_draws": 1000, "n_chains": 4, "n_jobs": None, "progress": silent, "rng": None}
+    with warnings.catch_warnings(action="error"), pytest.raises(Warning, match="roughly 3 hours"):
+        run_chains(Autoregression(0.0, cost=7.0), **settings)
+
+
+@pytest.mark.parametrize("model", [JudgeClusters, EliminationByAspects])
+def test_draws_that_cannot_fit_in_memory_are_refused_at_once(model):
+    with pytest.raises(PreferenceDataError, match=r"this machine has .* GB\. Lower n_draws"):
+        model(n_draws=10**12).fit(Comparisons([0, 1], [1, 0], judge=["a", "b"]))
 
 
 @pytest.mark.filterwarnings("ignore:The sampler")

@@ -7,7 +7,11 @@ from sklearn.metrics import adjusted_rand_score
 import preflearn
 from preflearn import Comparisons, JudgeClusters, PreferenceDataError, PreferenceWarning
 from preflearn.structure.clusters import model as clusters
-from preflearn.structure.clusters.partition import Partitions, point_partition
+from preflearn.structure.clusters.partition import (
+    Partitions,
+    point_partition,
+    without_doubtful_splits,
+)
 from preflearn.structure.clusters.placement import log_evidence
 
 pytestmark = pytest.mark.filterwarnings("ignore:The sampler")
@@ -139,6 +143,12 @@ def test_the_point_partition_ignores_labels_and_strays_but_keeps_a_loner():
     companions = [truth[1:][row[1:] == row[0]] for row in drawn]
     expected = np.mean([np.mean(others == 1) if len(others) else 0 for others in companions])
     assert Partitions(drawn).membership(truth)[0, 1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("n_split", "n_clusters"), [(90, 1), (98, 2)])
+def test_a_division_is_reported_only_if_it_is_sure(n_split, n_clusters):
+    drawn = np.outer(np.arange(100) < n_split, np.arange(20) % 2)
+    assert without_doubtful_splits(Partitions(drawn), drawn[0]).max() + 1 == n_clusters
 
 
 def test_anonymous_rankings_are_judges_as_many_as_their_weight():

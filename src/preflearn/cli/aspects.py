@@ -75,7 +75,7 @@ def command(
     import numpy as np
 
     from preflearn.data.result_table import columns_of
-    from preflearn.structure.findings import describe_aspects
+    from preflearn.structure.aspects.findings import describe_aspects
 
     ranking = model.ranking()
     note(*ranking.notes)

@@ -61,7 +61,7 @@ def command(
     import numpy as np
 
     from preflearn.data.result_table import columns_of
-    from preflearn.structure.findings import describe_clusters
+    from preflearn.structure.clusters.findings import describe_clusters
 
     overall = model.ranking()
     note(*overall.notes)

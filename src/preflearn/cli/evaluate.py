@@ -104,9 +104,7 @@ def command(
             if report:
                 from preflearn.report.labels import labels_report
 
-                write_report(
-                    report, labels_report(found.results, found.text_table(), X, Y.n_labels)
-                )
+                write_report(report, labels_report(found.results, found.text_table(), X, Y))
         else:
             _check_models(models, VOTE_MODELS, "votes")
             hold_out = hold_out or "comparisons"

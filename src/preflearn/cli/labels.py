@@ -101,7 +101,7 @@ def command(
         from preflearn.report.labels import labels_report
 
         table = found.text_table()
-        write_report(report, labels_report(found.results, table, X, Y.n_labels, ranker), ranker)
+        write_report(report, labels_report(found.results, table, X, Y, ranker), ranker)
     if save:
         save_model(save, ranker)
     if plot:

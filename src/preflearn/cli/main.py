@@ -14,7 +14,7 @@ import click
 
 from preflearn import __version__
 from preflearn.cli.flags import TYPED_WORDS
-from preflearn.cli.output import note
+from preflearn.cli.output import note, slow_work_shown
 from preflearn.errors import PreferenceDataError, PreferenceWarning
 from preflearn.support.text import printable
 
@@ -52,7 +52,7 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), slow_work_shown():
             warnings.simplefilter("always", PreferenceWarning)
             warnings.showwarning = lambda message, *_, **__: note(str(message))
             try:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import math
 import sys
 from collections.abc import Iterator, Mapping
@@ -13,7 +14,7 @@ import click
 
 from preflearn import __version__
 from preflearn.files.atomic import replacing
-from preflearn.support.progress import reporting
+from preflearn.support.progress import LOG, reporting
 from preflearn.support.text import listed, printable
 
 #: A table by column name. A column is a list or an array of strings or numbers.
@@ -41,6 +42,19 @@ def notes_so_far() -> list[str]:
 def show_progress() -> bool:
     """Whether a person is watching standard error."""
     return sys.stderr.isatty()
+
+
+@contextmanager
+def slow_work_shown() -> Iterator[None]:
+    """Print the lines that slow work logs when it draws no bar."""
+    handler, level = logging.StreamHandler(), LOG.level
+    LOG.addHandler(handler)
+    LOG.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
+        LOG.setLevel(level)
 
 
 def emit(

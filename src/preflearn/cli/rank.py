@@ -111,7 +111,7 @@ def command(
     if report:
         from preflearn.report.items import ranking_report
 
-        write_report(report, ranking_report(model, ranking), model)
+        write_report(report, ranking_report(model, ranking, votes), model)
     if plot:
         write_plot(plot, preflearn.plots.plot_ranking, ranking)
     about = {

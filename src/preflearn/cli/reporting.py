@@ -13,7 +13,7 @@ from preflearn.cli.output import ending_of, note, notes_so_far
 from preflearn.files.atomic import replacing
 
 if TYPE_CHECKING:
-    from preflearn.report.page import Report
+    from preflearn.report.parts import Report
 
 #: Flags that say where results go or where the work runs, and so do not change what is found.
 _INCIDENTAL = ("format", "output", "save", "report", "plot", "jobs", "scheduler")

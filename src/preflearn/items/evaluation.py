@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from preflearn.data.comparisons import Comparisons, rows_of, with_columns
+from preflearn.data.counts import check_countable
 from preflearn.errors import PreferenceDataError
 from preflearn.metrics import pair_error, pair_log_loss
 from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold, TimeSplit
@@ -69,14 +70,18 @@ class HeldOut:
     def log_loss(self) -> float:
         return pair_log_loss(self.outcome, self.chance, sample_weight=self.weight)
 
-    def std(self, measure: str) -> float:
-        """Give the standard deviation of `"accuracy"` or `"log_loss"` over the folds."""
+    def by_fold(self, measure: str) -> Floats:
+        """Give the `"accuracy"` or the `"log_loss"` of each fold."""
         columns = (self.chance, self.outcome, self.weight, self.fold)
         folds = (
             HeldOut(self.model, *(column[self.fold == fold] for column in columns))
             for fold in np.unique(self.fold)
         )
-        values = np.array([getattr(fold, measure) for fold in folds])
+        return np.array([getattr(fold, measure) for fold in folds])
+
+    def std(self, measure: str) -> float:
+        """Give a measure's standard deviation over the folds."""
+        values = self.by_fold(measure)
         values = values[~np.isnan(values)]
         return float(values.std(ddof=1)) if len(values) > 1 else np.nan
 
@@ -102,6 +107,7 @@ def deal_votes(
     votes: Comparisons, hold_out: str, n_folds: int, seed: int
 ) -> tuple[list[Fold], tuple[str, ...]]:
     """Hold out `"comparisons"`, `"items"`, `"judges"` or `"time"`. Give the folds, and notes."""
+    check_countable(votes, "Cross-validation")
     notes: tuple[str, ...] = ()
     if hold_out == "comparisons" and _has_repeats(votes, n_folds):
         folds = _deal_repeats(votes, n_folds, np.random.default_rng(seed))
@@ -158,7 +164,7 @@ def _folds(splitter: Any, votes: Comparisons) -> list[Fold]:
 
 def _has_repeats(votes: Comparisons, n_folds: int) -> bool:
     weight = votes.weight
-    counts = (weight == weight.round()).all() and 1 < weight.max(initial=0) < 2**53
+    counts = (weight == weight.round()).all() and weight.max(initial=0) > 1
     return bool(counts and weight.sum() >= n_folds and rows_of(votes).group is None)
 
 

@@ -7,7 +7,8 @@ from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from preflearn.support.text import printable
+from preflearn.data.ranking import Ranking
+from preflearn.support.short_names import short_names
 
 INK = "#1f5f8b"
 PALE = "#b9d3e6"
@@ -17,7 +18,8 @@ _LONGEST_LABEL = 32
 # Fonts that systems ship for the scripts that Matplotlib's own font lacks.
 _FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "PingFang SC", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic"),
-    *("Noto Sans Devanagari", "Noto Sans Thai", "Nirmala UI", "Arial Unicode MS"),
+    *("WenQuanYi Micro Hei", "Noto Sans Devanagari", "Noto Sans Thai", "Nirmala UI"),
+    "Arial Unicode MS",
 )
 
 
@@ -36,10 +38,9 @@ def rows_height(n_rows: int) -> float:
     return 1.2 + 0.24 * n_rows
 
 
-def short(name: object) -> str:
-    """A name that fits on an axis. Both ends stay, since long names often share their start."""
-    text = printable(name)
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 11]}…{text[-10:]}"
+def axis_names(names: Iterable[object]) -> list[str]:
+    """Names that fit on an axis, and stay distinct."""
+    return short_names(names, _LONGEST_LABEL)
 
 
 def literal() -> dict[str, Any]:
@@ -52,10 +53,18 @@ def literal() -> dict[str, Any]:
 
 def name_ticks(axis: Axis, names: Iterable[object], **properties: Any) -> None:
     """Put the names at 0, 1, 2, ..."""
-    labels = [short(name) for name in names]
+    labels = axis_names(names)
     axis.set_ticks(range(len(labels)), labels, **literal(), **properties)
 
 
+def say_islands(ax: Axes, ranking: Ranking) -> None:
+    """Add to the title that the items form islands, if they do."""
+    if n_more := int(ranking.island.max()):
+        lines = [ax.get_title("left"), f"{n_more + 1:,} islands: compare only within one"]
+        ax.set_title("\n".join(filter(None, lines)), loc="left", fontsize="medium")
+
+
 def legend(ax: Axes) -> None:
-    for text in ax.legend(frameon=False).get_texts():
+    handles, labels = ax.get_legend_handles_labels()
+    for text in ax.legend(handles, axis_names(labels), frameon=False).get_texts():
         text.set(**literal())

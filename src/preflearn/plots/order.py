@@ -3,12 +3,17 @@
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
+from rich.cells import chop_cells
 from scipy.sparse.csgraph import shortest_path
 
 from preflearn.errors import PreferenceDataError
-from preflearn.plots.canvas import GREY, INK, axes_or_new, literal, short
+from preflearn.plots.canvas import GREY, INK, axes_or_new, axis_names, literal
 from preflearn.support.arrays import Bools, Floats, Ints
+
+#: The width of a wide letter, or of half a Chinese character.
+_EMS_A_COLUMN = 0.7
 
 
 def plot_partial_order(order: Any, *, labels: Any = None, ax: Axes | None = None) -> Axes:
@@ -40,7 +45,11 @@ def plot_partial_order(order: Any, *, labels: Any = None, ax: Axes | None = None
     depth = _depths(above)
     x = _spread_out(covers, depth)
 
-    ax = axes_or_new(ax, 7, 1 + 0.55 * depth.max())
+    n_beside = np.bincount(depth)
+    ax = axes_or_new(ax, max(7, 1.3 * n_beside.max()), 1.2 + 0.75 * depth.max())
+    # Each label wraps to its share of the level's width, less the box's padding.
+    ems = ax.bbox.width * 72 / ax.figure.dpi / rcParams["font.size"]
+    room = np.maximum((ems / n_beside - 1.2) / _EMS_A_COLUMN, 2).astype(int)
     for better, worse in np.argwhere(covers):
         # A line that skips a level bows, so that it does not seem to touch the labels there.
         bow = 0.0 if depth[worse] - depth[better] == 1 else 0.12
@@ -48,8 +57,9 @@ def plot_partial_order(order: Any, *, labels: Any = None, ax: Axes | None = None
         ends = (x[worse], depth[worse]), (x[better], depth[better])
         ax.annotate("", *ends, arrowprops=line, zorder=1)
     box = {"boxstyle": "round,pad=0.35", "facecolor": "white", "edgecolor": INK}
-    for name, across, down in zip(names, x, depth, strict=True):
-        ax.text(across, down, short(name), ha="center", va="center", bbox=box, **literal())
+    for name, across, down in zip(axis_names(names), x, depth, strict=True):
+        text = "\n".join(chop_cells(name, room[down]))
+        ax.text(across, down, text, ha="center", va="center", bbox=box, **literal())
     ax.set(xlim=(0, 1), ylim=(depth.max() + 0.5, -0.5))
     ax.set_axis_off()
     return ax

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
 from preflearn.errors import PreferenceDataError
-from preflearn.plots.canvas import GREY, INK, axes_or_new, legend, name_ticks, rows_height, short
+from preflearn.plots.canvas import GREY, INK, axes_or_new, legend, name_ticks, rows_height
 from preflearn.support.options import check_count
+from preflearn.support.text import printable
 
 
 def plot_calibration(
@@ -116,6 +117,6 @@ def _curve(ax: Axes, x: Any, y: Any, label: str | None) -> Any:
     """Draw a line in the next colour, and give that colour."""
     (line,) = ax.plot(x, y, "o-", markersize=4)
     if label is not None:
-        line.set_label(f" {short(label)}")  # a legend skips labels that start with an underscore
+        line.set_label(f" {printable(label)}")  # a legend skips labels with a leading underscore
         legend(ax)
     return line.get_color()

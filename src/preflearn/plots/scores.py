@@ -18,11 +18,13 @@ from preflearn.plots.canvas import (
     INK,
     PALE,
     axes_or_new,
+    axis_names,
     literal,
     name_ticks,
     rows_height,
-    short,
+    say_islands,
 )
+from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.options import check_between, check_count
 from preflearn.support.text import quoted
 
@@ -31,7 +33,7 @@ _MOST_CELLS_WITH_NUMBERS = 15
 
 
 def plot_ranking(ranking: Any, *, top: int | None = 40, ax: Axes | None = None) -> Axes:
-    """Draw each item's score and interval, best at the top.
+    """Draw each item's score and interval, best at the top. A line parts two islands.
 
     Parameters
     ----------
@@ -42,23 +44,27 @@ def plot_ranking(ranking: Any, *, top: int | None = 40, ax: Axes | None = None) 
     """
     if not isinstance(ranking, Ranking):
         ranking = _ranking_of(ranking)
-    n_shown = _n_shown(top, len(ranking))
+    rows = _top_rows(ranking, top)
+    n_shown, places = len(rows), np.arange(len(rows))
     ax = axes_or_new(ax, 7, rows_height(n_shown))
-    rows = np.arange(n_shown)
-    ax.hlines(rows, ranking.low[rows], ranking.high[rows], color=PALE, linewidth=4)
-    ax.plot(ranking.score[rows], rows, "o", color=INK, markersize=5)
+    ax.hlines(places, ranking.low[rows], ranking.high[rows], color=PALE, linewidth=4)
+    ax.plot(ranking.score[rows], places, "o", color=INK, markersize=5)
     name_ticks(ax.yaxis, ranking.names[rows])
+    for border in np.flatnonzero(np.diff(ranking.island[rows])).tolist():
+        ax.axhline(border + 0.5, color=GREY, linewidth=1)
     has_intervals = not np.isnan(ranking.low).all()
     interval = f", with its {100 * ranking.level:g}% interval" if has_intervals else ""
     ax.set(xlabel=f"Score ({_SCALES[ranking.scale]}){interval}", ylim=(n_shown - 0.4, -0.6))
     ax.grid(axis="x", color="0.92")
     ax.set_axisbelow(True)
-    _say_if_cut(ax, n_shown, len(ranking), "items")
+    _say_which(ax, ranking, n_shown)
     return ax
 
 
 def plot_win_matrix(model: Any, *, top: int | None = 15, ax: Axes | None = None) -> Axes:
     """Draw the chance that each row's item beats each column's, in the order of the ranking.
+
+    Cells between islands are blank.
 
     Parameters
     ----------
@@ -68,22 +74,23 @@ def plot_win_matrix(model: Any, *, top: int | None = 15, ax: Axes | None = None)
     ax : Matplotlib axes, optional
     """
     ranking = _ranking_of(model)
-    n_shown = _n_shown(top, len(ranking))
-    row, column = np.nonzero(~np.eye(n_shown, dtype=bool))
-    chances = np.full((n_shown, n_shown), np.nan)
-    pairs = np.column_stack([ranking.items[row], ranking.items[column]])
-    chances[row, column] = 100 * model.predict_proba(pairs)[:, 1]
+    rows = _top_rows(ranking, top)
+    n_shown, island = len(rows), ranking.island[rows]
+    chances = 100 * win_chances(model, ranking.items[rows])
+    chances[island[:, None] != island] = np.nan
+    row, column = np.nonzero(~np.isnan(chances))
 
     ax = axes_or_new(ax, 7, 6)
     image = ax.imshow(chances, cmap="RdBu", vmin=0, vmax=100)
     ax.figure.colorbar(image, ax=ax, shrink=0.7, label="Chance that the row wins (%)")
-    name_ticks(ax.yaxis, ranking.names[:n_shown])
-    name_ticks(ax.xaxis, ranking.names[:n_shown], rotation=45, ha="right", rotation_mode="anchor")
+    name_ticks(ax.yaxis, ranking.names[rows])
+    name_ticks(ax.xaxis, ranking.names[rows], rotation=45, ha="right", rotation_mode="anchor")
     if n_shown <= _MOST_CELLS_WITH_NUMBERS:
         for y, x, chance in zip(row.tolist(), column.tolist(), chances[row, column], strict=True):
             colour = "white" if abs(chance - 50) > 32 else "black"
-            ax.text(x, y, f"{chance:.0f}", ha="center", va="center", color=colour, fontsize=8)
-    _say_if_cut(ax, n_shown, len(ranking), "items")
+            text = f"{np.clip(chance, 1, 99):.0f}"
+            ax.text(x, y, text, ha="center", va="center", color=colour, fontsize=8)
+    _say_which(ax, ranking, n_shown)
     return ax
 
 
@@ -107,13 +114,7 @@ def plot_utility(
     table = _features_of(model)
     index = _column_index(table, feature)
     levels, seen = table.levels[index], table.values[:, index]
-    if np.isnan(seen).all():
-        raise PreferenceDataError(f"Feature {quoted(feature)} has no values.")
-    grid = np.arange(len(levels)) if levels else np.linspace(np.nanmin(seen), np.nanmax(seen), 100)
-    values = np.tile(_typical_row(table), (len(grid), 1))
-    values[:, index] = grid
-    mean, std = model.predict_utility(replace(table, values=values), return_std=True)
-    margin = NormalDist().inv_cdf(0.5 + check_between("level", level, 0, 1) / 2) * std
+    grid, mean, margin = utility_curve(model, index, level)
 
     ax = axes_or_new(ax, 7, 3.6)
     dots: dict[str, Any] = {"color": GREY, "alpha": 0.5, "rasterized": len(seen) > 2000}
@@ -125,7 +126,7 @@ def plot_utility(
     else:
         ax.fill_between(grid, mean - margin, mean + margin, color=PALE, linewidth=0)
         ax.plot(grid, mean, color=INK)
-    ax.set_xlabel(short(table.columns[index]), **literal())
+    ax.set_xlabel(axis_names(table.columns)[index], **literal())
     ax.set_ylabel("Score")
     return ax
 
@@ -155,6 +156,41 @@ def plot_relevance(model: Any, *, top: int | None = 20, ax: Axes | None = None) 
     ax.set(xlabel="Share in the learned function (%)", ylim=(len(order) - 0.4, -0.6))
     _say_if_cut(ax, len(order), len(shares), "features")
     return ax
+
+
+def win_chances(model: Any, items: Names) -> Floats:
+    """Give the chance that each of some items beats each other. The diagonal is NaN."""
+    row, column = np.nonzero(~np.eye(len(items), dtype=bool))
+    chances = np.full((len(items), len(items)), np.nan)
+    chances[row, column] = model.predict_proba(np.column_stack([items[row], items[column]]))[:, 1]
+    return chances
+
+
+def utility_curve(model: Any, index: int, level: float) -> tuple[Floats, Floats, Floats]:
+    """Give values of one feature, a typical item's score at each, and half its interval's width."""
+    table = _features_of(model)
+    levels, seen = table.levels[index], table.values[:, index]
+    if np.isnan(seen).all():
+        raise PreferenceDataError(f"Feature {quoted(table.columns[index])} has no values.")
+    grid = np.arange(len(levels)) if levels else np.linspace(np.nanmin(seen), np.nanmax(seen), 100)
+    values = np.tile(_typical_row(table), (len(grid), 1))
+    values[:, index] = grid
+    mean, std = model.predict_utility(replace(table, values=values), return_std=True)
+    margin = NormalDist().inv_cdf(0.5 + check_between("level", level, 0, 1) / 2) * std
+    return np.asarray(grid), mean, margin
+
+
+def _top_rows(ranking: Ranking, top: int | None) -> Ints:
+    """Pick the best items, as many of each island as its size earns, and list them by island."""
+    sizes = np.bincount(ranking.island)[ranking.island]
+    rows = np.argsort((ranking.rank - 1) / sizes, kind="stable")
+    rows = rows[: _n_shown(top, len(ranking))]
+    return rows[np.lexsort((ranking.rank[rows], ranking.island[rows]))]
+
+
+def _say_which(ax: Axes, ranking: Ranking, n_shown: int) -> None:
+    _say_if_cut(ax, n_shown, len(ranking), "items")
+    say_islands(ax, ranking)
 
 
 def _ranking_of(model: Any) -> Ranking:

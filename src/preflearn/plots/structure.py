@@ -5,12 +5,22 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
+from rich.cells import cell_len
 from sklearn.utils.validation import check_is_fitted
 
 from preflearn.errors import PreferenceDataError
 from preflearn.item_model import fitted_table
-from preflearn.plots.canvas import INK, axes_or_new, literal, name_ticks, rows_height, short
+from preflearn.plots.canvas import (
+    INK,
+    axes_or_new,
+    axis_names,
+    literal,
+    name_ticks,
+    rows_height,
+    say_islands,
+)
 from preflearn.structure.clusters.model import draws_of
+from preflearn.support.arrays import Ints
 from preflearn.support.options import check_count
 from preflearn.support.text import counted
 
@@ -51,6 +61,7 @@ def plot_aspects(model: Any, *, ax: Axes | None = None) -> Axes:
     name_ticks(ax.yaxis, fitted_table(model).shown_names[order])
     name_ticks(ax.xaxis, [*names, "its own"], rotation=45, ha="right", rotation_mode="anchor")
     ax.set_ylim(len(cells) - 0.5, -0.5)
+    say_islands(ax, model.ranking())
     return ax
 
 
@@ -69,17 +80,11 @@ def plot_clusters(model: Any, *, top: int = 6, ax: Axes | None = None) -> Axes:
     """
     _check_has(model, "clusters_", "JudgeClusters")
     top = check_count("top", top)
-    order = np.lexsort((-model.certainty_, model.clusters_))
-    shown = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_JUDGES)).round().astype(int)]
-    size = len(shown)
-
     ax = axes_or_new(ax, 9, 5)
-    together = draws_of(model).co_clustering(shown)
-    ax.imshow(together, cmap="Blues", vmin=0, vmax=1, extent=(0, size, size, 0))
-    ends = np.searchsorted(model.clusters_[shown], np.arange(model.n_clusters_ + 1))
+    ends = draw_co_clustering(model, ax=ax)
+    size = ends[-1]
     n_captions = min(model.n_clusters_, _MOST_CAPTIONS)
     for cluster, (start, width) in enumerate(zip(ends, np.diff(ends), strict=False)):
-        ax.add_patch(Rectangle((start, start), width, width, fill=False, edgecolor="darkorange"))
         if cluster < n_captions:
             ax.annotate(
                 _caption(model, cluster, top),
@@ -91,15 +96,30 @@ def plot_clusters(model: Any, *, top: int = 6, ax: Axes | None = None) -> Axes:
                 va="center",
                 **literal(),
             )
-    judges = counted(len(order), "judge")
-    judges = judges if size == len(order) else f"{size} of {judges}"
+    judges = counted(len(model.judges_), "judge")
+    judges = judges if size == len(model.judges_) else f"{size} of {judges}"
     ax.set(xlim=(0, 1.9 * size), ylim=(size, 0))
-    ax.set_axis_off()
     title = f"{judges}: the darker, the likelier that two share a cluster"
-    if n_captions < model.n_clusters_:
+    if model.n_clusters_ == 1:
+        title += "\nNo division of them is sure, whatever patches there are"
+    elif n_captions < model.n_clusters_:
         title += f"\nThe {n_captions} largest of {model.n_clusters_} clusters are named"
     ax.set_title(title, loc="left", fontsize="medium")
+    say_islands(ax, model.ranking())
     return ax
+
+
+def draw_co_clustering(model: Any, *, ax: Axes) -> Ints:
+    """Draw the square of judges, with a frame around each cluster. Give the clusters' borders."""
+    order = np.lexsort((-model.certainty_, model.clusters_))
+    shown = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_JUDGES)).round().astype(int)]
+    together, size = draws_of(model).co_clustering(shown), len(shown)
+    ax.imshow(together, cmap="Blues", vmin=0, vmax=1, extent=(0, size, size, 0))
+    ends = np.searchsorted(model.clusters_[shown], np.arange(model.n_clusters_ + 1))
+    for start, width in zip(ends, np.diff(ends), strict=False):
+        ax.add_patch(Rectangle((start, start), width, width, fill=False, edgecolor="darkorange"))
+    ax.set_axis_off()
+    return ends
 
 
 def _check_has(model: Any, attribute: str, needed: str) -> None:
@@ -109,11 +129,12 @@ def _check_has(model: Any, attribute: str, needed: str) -> None:
 
 
 def _caption(model: Any, cluster: int, top: int) -> str:
-    """The cluster's size, and as much of its ranking as fits in three lines."""
-    names = [short(name) for name in model.ranking(cluster=cluster).names]
+    """The cluster's size, and as much of its largest island's ranking as fits in three lines."""
+    ranking = model.ranking(cluster=cluster)
+    names = axis_names(ranking.names[ranking.island == 0])
     lines = [names[0]]
     for place, name in enumerate(names[1:], start=1):
-        fits = len(lines[-1]) + len(name) + 3 <= _CAPTION_WIDTH
+        fits = cell_len(lines[-1] + name) + 3 <= _CAPTION_WIDTH
         if place == top or (not fits and len(lines) == 3):
             lines[-1] += " > …"
             break

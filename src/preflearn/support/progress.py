@@ -1,22 +1,62 @@
-"""Long work reports to a callback. This file can draw those reports on standard error."""
+"""Long work reports to a callback. This file draws those reports, or logs them."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import TypeAlias
 
 #: Called with the task's name, the steps done, and the steps in all (`None` if unknown).
 Progress: TypeAlias = Callable[[str, int, int | None], None]
+
+#: Where no bar is drawn, a task that may outlast `_LONG` seconds logs a line that often.
+LOG = logging.getLogger("preflearn.progress")
+_LONG = 60.0
+#: The seconds of a task from which its pace is judged.
+_LEAST_TIMED = 5.0
 
 
 def silent(task: str, done: int, total: int | None) -> None:
     """The callback that shows nothing."""
 
 
+def roughly(seconds: float) -> str:
+    """A time for people: `40 seconds`, `12 minutes`, `3 hours`."""
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{max(seconds, 2):.0f} seconds"
+
+
+class _Logged:
+    """The callback for when nobody watches: it logs slow tasks, with the time that is left."""
+
+    def __init__(self) -> None:
+        self.started: dict[str, float] = {}
+        self.logged = -_LONG
+
+    def __call__(self, task: str, done: int, total: int | None) -> None:
+        now = monotonic()
+        if not done or task not in self.started:
+            self.started[task] = now
+        spent = now - self.started[task]
+        if spent < _LEAST_TIMED or now - self.logged < _LONG or done == total:
+            return
+        if total is not None and spent * total / done > _LONG:
+            left = roughly(spent * (total - done) / done)
+            LOG.info("%s: %d%% done, about %s left.", task, 100 * done // total, left)
+        elif spent > _LONG:
+            LOG.info("%s: at step %d after %s.", task, done, roughly(spent))
+        else:
+            return
+        self.logged = now
+
+
 @contextmanager
 def reporting(verbose: bool) -> Iterator[Progress]:
-    """Give a callback that draws a bar for each task if `verbose`, and is otherwise silent."""
+    """Give a callback that draws a bar for each task if `verbose`, and otherwise logs slow ones."""
     if not verbose:
-        yield silent
+        yield _Logged()
         return
 
     from rich import progress as bars
@@ -28,9 +68,12 @@ def reporting(verbose: bool) -> Iterator[Progress]:
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeElapsedColumn(),
+        bars.TextColumn("left:"),
+        bars.TimeRemainingColumn(),
         console=console,
         transient=console.is_terminal,
         redirect_stdout=False,
+        speed_estimate_period=10 * _LONG,
     )
     tasks: dict[str, bars.TaskID] = {}
 

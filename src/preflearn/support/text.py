@@ -44,3 +44,15 @@ def to_cell(text: str) -> str:
 def from_cell(cell: str) -> str:
     """Undo `to_cell`."""
     return cell[1:] if cell.startswith("'") and to_cell(cell[1:]) == cell else cell
+
+
+def percent(share: float) -> str:
+    """A whole percentage, in which only all is 100% and only none is 0%."""
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def chance(probability: float) -> str:
+    """A percentage for an estimated probability, which is never quite 0 or 1."""
+    return percent(min(max(probability, 1e-9), 1 - 1e-9))

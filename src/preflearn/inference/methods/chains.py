@@ -3,13 +3,15 @@
 import math
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from preflearn.errors import warn
 from preflearn.inference.methods.diagnostics import LEAST_ESS, Diagnostics
 from preflearn.support.arrays import Floats
-from preflearn.support.progress import Progress
+from preflearn.support.memory import check_memory
+from preflearn.support.progress import Progress, roughly
 from preflearn.support.tasks import map_tasks
 
 State = TypeVar("State")
@@ -25,6 +27,9 @@ _STRETCH_COST = 0.2
 _DRAW_COST = 0.08
 #: The most sweeps for one kept draw; and the most if the draws are too few ever to pass as enough.
 _MOST_SWEEPS, _MOST_SWEEPS_IF_FEW = 400, 5
+#: The seconds from which a run is announced before it starts.
+_SLOW = 600
+_BYTES_A_SWEEP = 1000
 
 
 class Sampler(Protocol[State, Recorded]):
@@ -69,6 +74,14 @@ class _Stretch(Generic[State]):
     plan: list[tuple[float, bool, bool]]
 
 
+class _Task(NamedTuple):
+    """What progress is reported under: a label, and the sweeps at which it starts and may end."""
+
+    label: str
+    start: int
+    end: int
+
+
 def run_chains(
     sampler: Sampler[State, Draw],
     *,
@@ -89,25 +102,39 @@ def run_chains(
     length, stride = math.ceil(n_draws / n_chains), n_draws // n_recorded
     most = _MOST_SWEEPS if n_draws >= LEAST_ESS else _MOST_SWEEPS_IF_FEW
     budget = length * min(most, _DRAW_COST / sampler.cost)
-    chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, progress)
     n_warm = max(sampler.n_warm_up, 0 if self_tuning else length // 2)
-    chains.advance("Warming up", [(sweep / n_warm, False, False) for sweep in range(n_warm)])
-    thinning, n_new, label = 1, length, "Sampling"
+    _check_size(n_chains * (n_warm + length), sampler.cost)
+    chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, progress)
+    task = _Task("Sampling", 0, n_warm + length)
+    chains.advance(task, [(sweep / n_warm, False, False) for sweep in range(n_warm)])
+    thinning, n_new = 1, length
     while True:
         plan: list[tuple[float, bool, bool]] = []
         for position in range(n_new):
             plan += [(1.0, False, False)] * (thinning - 1) + [(1.0, True, position % stride == 0)]
-        chains.advance(label, plan)
-        diagnostics = Diagnostics.of(np.array([_spaced(c, length) for c in chains.watched]))
-        settled = diagnostics.converged and diagnostics.r_hat < _R_HAT_AIM
-        if settled or self_tuning or chains.n_sweeps - n_warm >= budget:
-            break
+        chains.advance(task, plan)
+        is_last = self_tuning or chains.n_sweeps - n_warm >= budget
+        if is_last or n_draws >= LEAST_ESS:
+            diagnostics = Diagnostics.of(np.array([_spaced(c, length) for c in chains.watched]))
+            if is_last or (diagnostics.converged and diagnostics.r_hat < _R_HAT_AIM):
+                break
         step = 2 if len(chains.watched[0]) >= 2 * length else 1
         n_new = math.ceil(_ADDED * len(chains.watched[0]) / step)
-        thinning, label = thinning * step, "Sampling until the chains agree"
+        thinning *= step
+        task = _Task("Sampling until the chains agree", n_warm + length, n_warm + math.ceil(budget))
         chains.thin(step)
     draws = [draw for chain in chains.recorded for draw in chain]
     return Run(_spaced(draws, n_recorded), diagnostics, chains.n_sweeps)
+
+
+def _check_size(n_sweeps: int, cost: float) -> None:
+    what = f"Sampling for {n_sweeps:,} sweeps"
+    check_memory(_BYTES_A_SWEEP * n_sweeps, what, "Lower n_draws (--n-draws).")
+    if n_sweeps * cost > _SLOW:
+        warn(
+            f"Sampling these data takes roughly {roughly(n_sweeps * cost)} on one core. "
+            "Lower n_draws (--n-draws), or use a sample of the data, for a quicker look."
+        )
 
 
 class _Chains(Generic[State, Draw]):
@@ -124,10 +151,11 @@ class _Chains(Generic[State, Draw]):
         self.recorded: list[list[Draw]] = [[] for _ in rngs]
         self.n_sweeps = 0
 
-    def advance(self, label: str, plan: list[tuple[float, bool, bool]]) -> None:
+    def advance(self, task: _Task, plan: list[tuple[float, bool, bool]]) -> None:
         size = math.ceil(_STRETCH_COST / self.sampler.cost)
+        total = max(task.end, self.n_sweeps + len(plan)) - task.start
         for done in range(0, len(plan), size):
-            self.progress(label, done, len(plan))
+            self.progress(task.label, self.n_sweeps + done - task.start, total)
             part = plan[done : done + size]
             tasks = [_Stretch(*chain, part) for chain in zip(self.states, self.rngs, strict=True)]
             results = map_tasks(_run_stretch, tasks, self.sampler, n_jobs=self.n_jobs)
@@ -135,8 +163,8 @@ class _Chains(Generic[State, Draw]):
                 self.states[chain], self.rngs[chain] = state, rng
                 self.watched[chain] += watched
                 self.recorded[chain] += recorded
-        self.progress(label, len(plan), len(plan))
         self.n_sweeps += len(plan)
+        self.progress(task.label, self.n_sweeps - task.start, total)
 
     def thin(self, step: int) -> None:
         self.watched = [chain[int(_DROPPED * len(chain)) :: step] for chain in self.watched]

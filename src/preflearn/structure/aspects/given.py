@@ -20,8 +20,6 @@ _BOUND = 15.0
 _N_STARTS = 10
 #: The standard error of a log weight that the votes say nothing about.
 _UNKNOWN_STD = 10.0
-#: The deviance that an aspect must explain to stay: a likelihood ratio test at 5%.
-_LEAST_DEVIANCE = 3.84
 
 
 @stored("bradley-terry-test")
@@ -115,7 +113,7 @@ def fit_weights(
     size = aspects.shape[1]
     n_starts = _N_STARTS if (aspects.sum(axis=0) > 1).any() or lapse else 1
     starts = [np.zeros(size), *rng.normal(0, 1.5, (n_starts - 1, size))]
-    searches = [_search(wins, aspects, lapse, start) for start in starts]
+    searches = [search(wins, aspects, lapse, start) for start in starts]
     least = min(value for value, _, _ in searches)
     # Among equally good ends the first wins, so that the seed matters only where it must.
     value, log_weights, converged = next(end for end in searches if end[0] < least + 1e-4)
@@ -139,20 +137,6 @@ def fit_weights(
     return AspectWeights(aspects, weights, root, undetermined, lapse, value, n_free, converged)
 
 
-def needed_aspects(wins: Floats, shared: Floats, lapse: float) -> Bools:
-    """Say which `shared` aspects the votes need beside the items' own, trying the last first."""
-    n_items = len(wins)
-    aspects = np.hstack([np.eye(n_items), shared]).astype(np.int64)
-    kept = np.ones(aspects.shape[1], dtype=bool)
-    best = _search(wins, aspects, lapse, np.zeros(len(kept)))[0]
-    for column in range(len(kept) - 1, n_items - 1, -1):
-        kept[column] = False
-        without = _search(wins, aspects[:, kept], lapse, np.zeros(kept.sum()))[0]
-        kept[column] = without > best + _LEAST_DEVIANCE
-        best = best if kept[column] else without
-    return kept[n_items:]
-
-
 def compare_with_bradley_terry(
     wins: Floats, fit: AspectWeights, *, chosen: bool
 ) -> BradleyTerryTest:
@@ -169,7 +153,7 @@ def compare_with_bradley_terry(
     return BradleyTerryTest(plain.deviance, statistic, freedom, p_value)
 
 
-def _search(wins: Floats, aspects: Ints, lapse: float, start: Floats) -> tuple[float, Floats, bool]:
+def search(wins: Floats, aspects: Ints, lapse: float, start: Floats) -> tuple[float, Floats, bool]:
     """Give the deviance, the log weights, and whether the search ended at a stationary point."""
     has = aspects.astype(np.float64)
     shares = wins * (len(wins) / wins.sum())

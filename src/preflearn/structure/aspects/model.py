@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.comparisons import Comparisons, table_of
+from preflearn.data.counts import check_countable
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.methods.chains import run_chains
@@ -27,8 +28,10 @@ from preflearn.structure.aspects.buffet import AspectDraws, BuffetSampler
 from preflearn.structure.aspects.given import AspectWeights, BradleyTerryTest
 from preflearn.structure.aspects.matrix import read_aspects
 from preflearn.structure.aspects.rule import count_wins, leads, sharing
+from preflearn.structure.aspects.significance import supported_aspects
 from preflearn.structure.shared import notes_on
 from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.memory import check_memory
 from preflearn.support.options import RandomState, as_generator, check_between, check_count
 from preflearn.support.progress import reporting
 from preflearn.support.text import listed, quoted
@@ -72,7 +75,8 @@ class EliminationByAspects(ItemModel):
     items_ : (n,) names
     aspects_ : (n, K) zeros and ones
         The given aspects, or a representative matrix: the shared aspects that are common in the
-        draws and that the votes need, best supported first, and then each item's own.
+        draws and pass a test against one score for each item, best supported first, and then each
+        item's own.
     aspect_names_ : (K,) strings
         A data frame's column names, or else the items that have the aspect.
     weights_, weights_std_ : (K,) numbers
@@ -133,6 +137,7 @@ class EliminationByAspects(ItemModel):
         lapse, n_draws = self._lapse(), check_count("n_draws", self.n_draws)
         n_chains = check_count("n_chains", self.n_chains)
         self._check_size(len(votes.items))
+        check_countable(votes, "A model of aspects")
         notes, wins = notes_on(votes), count_wins(votes)
         draws, diagnostics, names = None, None, None
         if self.aspects is None:
@@ -284,6 +289,8 @@ class EliminationByAspects(ItemModel):
     def _sample(
         self, wins: Floats, lapse: float, n_draws: int, n_chains: int
     ) -> tuple[AspectDraws, Diagnostics]:
+        what = f"{n_draws:,} draws for {len(wins)} items"
+        check_memory(80 * n_draws * len(wins) ** 2, what, "Lower n_draws (--n-draws).")
         with reporting(self.verbose) as progress:
             run = run_chains(
                 BuffetSampler(wins, lapse),
@@ -300,7 +307,7 @@ def _representative(wins: Floats, draws: AspectDraws) -> tuple[Ints, Floats]:
     """Give the shared aspects that are common and needed, then the own ones; and their support."""
     shared, support = draws.common_aspects()
     with one_blas_thread():
-        needed = aspect_fit.needed_aspects(wins, shared, draws.lapse)
+        needed = supported_aspects(wins, shared, support, draws.lapse)
     aspects = np.hstack([shared[:, needed], np.eye(len(wins))]).astype(np.int64)
     return aspects, np.concatenate([support[needed], np.ones(len(wins))])
 

@@ -12,7 +12,7 @@ from preflearn.support.memory import check_memory
 from preflearn.support.text import counted
 
 #: What the sampler holds for one answer, with its share of the working arrays.
-_BYTES_AN_ANSWER = 400
+BYTES_AN_ANSWER = 400
 
 
 def by_judge(votes: Comparisons, *, copies: bool) -> tuple[Rows, tuple[str, ...]]:
@@ -39,7 +39,7 @@ def by_judge(votes: Comparisons, *, copies: bool) -> tuple[Rows, tuple[str, ...]
             "whole number. Round the weights, or name the judges with judge= (--judge)."
         )
     check_memory(
-        int(_BYTES_AN_ANSWER * rows.weight.sum()),
+        int(BYTES_AN_ANSWER * rows.weight.sum()),
         f"Clustering {counted(count.sum(), 'judge')}",
         "Scale the rankings' weights down.",
     )

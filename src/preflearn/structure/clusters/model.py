@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
+from preflearn.data.counts import check_countable
 from preflearn.data.names import as_names, locate, nearest_match
 from preflearn.data.ranking import Ranking
 from preflearn.data.rows import Coded, Rows
@@ -27,8 +28,12 @@ from preflearn.item_model import (
 )
 from preflearn.structure.clusters.answers import gather_answers
 from preflearn.structure.clusters.draws import ClusterDraws
-from preflearn.structure.clusters.judges import by_judge
-from preflearn.structure.clusters.partition import Partitions, point_partition
+from preflearn.structure.clusters.judges import BYTES_AN_ANSWER, by_judge
+from preflearn.structure.clusters.partition import (
+    Partitions,
+    point_partition,
+    without_doubtful_splits,
+)
 from preflearn.structure.clusters.placement import place_judges
 from preflearn.structure.clusters.sampler import MOST_CLUSTERS, ClusterPrior, ClusterSampler
 from preflearn.structure.shared import in_blocks, notes_on
@@ -43,6 +48,10 @@ _MOST_FACTORS = 100
 #: The stored draws hold about this many numbers at most, unless that leaves fewer than 100 draws.
 _STORED_NUMBERS = 5_000_000
 _LEAST_STORED = 100
+_ON_THE_SCALE = (
+    "Where judges differ, a lead in their average score wins less often than the same lead in one "
+    "judge's own."
+)
 
 
 class JudgeClusters(ItemModel):
@@ -73,7 +82,7 @@ class JudgeClusters(ItemModel):
     items_, judges_ : (n,) and (N,) names
         The judges are sorted. Rankings without judges are numbered from 0.
     n_clusters_ : int
-        The number K of clusters found.
+        The number K of clusters found. Every two of them are apart in 95% of the draws.
     clusters_ : (N,) integers
         Each judge's cluster. Cluster 0 is the largest.
     cluster_sizes_ : (K,) integers
@@ -127,6 +136,7 @@ class JudgeClusters(ItemModel):
     def fit(self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None) -> Self:
         """Sample the clusters and the tastes. `y`, if given, replaces the outcomes."""
         votes = self._checked(comparisons, y, sample_weight)
+        check_countable(votes, "Clustering")
         n_items, n_factors = len(votes.items), self._n_factors(len(votes.items))
         n_draws = check_count("n_draws", self.n_draws)
         n_chains = check_count("n_chains", self.n_chains)
@@ -145,7 +155,9 @@ class JudgeClusters(ItemModel):
             )
         width = (n_judges + n_items) * n_factors
         n_stored = min(n_draws, max(_STORED_NUMBERS // width, _LEAST_STORED))
-        check_memory(width * (10 * n_stored + 100 * n_chains), "The sampler", "Lower n_factors.")
+        size = width * (10 * n_stored + 100 * n_chains) + BYTES_AN_ANSWER * len(rows)
+        what = f"Clustering {counted(n_judges, 'judge')}"
+        check_memory(size, what, "Use a sample of the judges, or lower n_factors (--n-factors).")
         answers = gather_answers(rows)
         with reporting(self.verbose) as progress:
             run = run_chains(
@@ -158,13 +170,14 @@ class JudgeClusters(ItemModel):
                 progress=progress,
             )
         draws = ClusterDraws.of(run.draws)
-        clusters = point_partition(draws.cluster)
-        membership = Partitions(draws.cluster).membership(clusters)
+        partitions = Partitions(draws.cluster)
+        clusters = without_doubtful_splits(partitions, point_partition(draws.cluster))
+        membership = partitions.membership(clusters)
         if n_stored < n_draws:
             notes += (f"To keep the model small, it holds {n_stored:,} of the {n_draws:,} draws.",)
         if n_judges > draws.centres.shape[1] == MOST_CLUSTERS:
             notes += (f"The sampler met its limit of {MOST_CLUSTERS} clusters: there may be more.",)
-        notes += run.diagnostics.report()
+        notes += (*run.diagnostics.report(), _ON_THE_SCALE)
         self.judges_, self.clusters_, self.membership_ = judges, clusters, membership
         self.diagnostics_, self._draws = run.diagnostics, draws
         self._n_comparisons_by_judge = _count_by_judge(rows, rows.judge, n_items)

@@ -7,6 +7,8 @@ from preflearn.support.arrays import Floats, Ints
 
 _N_STARTS = 8
 _MOST_PASSES = 30
+#: Two clusters are reported as two if this share of the draws keep them apart.
+APART = 0.95
 _MOST_SEARCH_ENTRIES = 500_000
 
 
@@ -61,8 +63,31 @@ def point_partition(drawn: Ints) -> Ints:
     best = min(
         (_local_optimum(partitions, _compact(start)) for start in starts), key=partitions.loss
     )
-    _, first, sizes = np.unique(best, return_index=True, return_counts=True)
-    return np.argsort(np.lexsort((first, -sizes)))[best]
+    return _largest_first(best)
+
+
+def without_doubtful_splits(partitions: Partitions, cluster: Ints) -> Ints:
+    """Merge clusters until the draws keep every two apart.
+
+    In a draw, a cluster's place is the drawn cluster that holds the most of its judges.
+    """
+    while True:
+        overlap = partitions.overlap(cluster).reshape(partitions.n_draws, partitions.width, -1)
+        place = overlap.argmax(axis=1)
+        together = np.triu((place[:, :, None] == place[:, None]).mean(axis=0), 1)
+        if together.max() <= 1 - APART:
+            return _largest_first(cluster)
+        cluster = _merge_closest(cluster, together)
+
+
+def _largest_first(cluster: Ints) -> Ints:
+    _, first, sizes = np.unique(cluster, return_index=True, return_counts=True)
+    return np.argsort(np.lexsort((first, -sizes)))[cluster]
+
+
+def _merge_closest(cluster: Ints, together: Floats) -> Ints:
+    kept, gone = np.unravel_index(together.argmax(), together.shape)
+    return _compact(np.where(cluster == gone, kept, cluster))
 
 
 def _local_optimum(partitions: Partitions, cluster: Ints) -> Ints:
@@ -77,8 +102,7 @@ def _local_optimum(partitions: Partitions, cluster: Ints) -> Ints:
             together = np.triu(overlap.T @ overlap, 1) / partitions.n_draws
             if together.max() <= 0.5:
                 break
-            kept, gone = np.unravel_index(together.argmax(), together.shape)
-            moved[moved == gone] = kept
+            moved = _merge_closest(moved, together)
         cluster = _compact(moved)
     return cluster
 

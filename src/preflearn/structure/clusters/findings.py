@@ -1,0 +1,139 @@
+"""What `JudgeClusters` found, in words and tables."""
+
+import numpy as np
+
+from preflearn.data.ranking import Ranking
+from preflearn.data.result_table import text_of
+from preflearn.structure.clusters.model import JudgeClusters, draws_of
+from preflearn.structure.clusters.partition import APART
+from preflearn.structure.findings import Findings, caveats, island_rows
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.short_names import short_names
+from preflearn.support.text import chance, counted, listed, percent, quoted
+from preflearn.support.text_table import TextTable, number
+
+MOST_CLUSTERS_SHOWN = 6
+_MOST_CLUSTERS_NAMED = 4
+_MOST_ITEMS_SHOWN = 30
+_MOST_JUDGES_SHOWN = 12
+_SURE = 0.8
+#: How judges differ is read from at most this many of them, in this many draws.
+_SAMPLE = 50
+
+
+def describe_clusters(model: JudgeClusters) -> Findings:
+    """Say how many groups there are, how clear they are, what each likes, and who is in doubt."""
+    overall = model.ranking()
+    doubts = caveats(overall, model.converged_)
+    if model.n_clusters_ == 1:
+        caption = (
+            "The ranking of the average judge. A higher score is better liked. Judges differ, so "
+            "a lead in this score does not give the chance of winning a vote."
+        )
+        table = text_of(overall, _MOST_ITEMS_SHOWN)
+        return Findings(_on_one_group(model, overall) + doubts, [(caption, table)])
+    rankings = [model.ranking(cluster=k) for k in range(model.n_clusters_)]
+    tables = [_groups_table(model, rankings), _rankings_table(rankings)]
+    if (model.certainty_ < _SURE).any():
+        tables.append(_doubtful_table(model))
+    return Findings(_on_groups(model, rankings) + doubts, tables)
+
+
+def own_scores(model: JudgeClusters, items: Ints) -> Floats:
+    """Give the `(draws, judges, items)` scores of an even sample of the judges."""
+    draws, n_judges = draws_of(model), len(model.judges_)
+    some = slice(None, None, -(-len(draws) // _SAMPLE))
+    tastes = draws.tastes(np.arange(0, n_judges, -(-n_judges // _SAMPLE)))[some]
+    return np.asarray(tastes @ draws.factors[some, items].astype(np.float64).mT)
+
+
+def _on_one_group(model: JudgeClusters, overall: Ranking) -> list[str]:
+    sentences = [
+        f"Found no clear groups of taste: the {len(model.judges_):,} judges form one group.",
+        f"No division of them is {APART:.0%} sure. That need not mean that they agree: tastes can "
+        "also differ by degrees.",
+    ]
+    if not overall.island.any():
+        sentences.append(_end_to_end(model, overall))
+    return sentences
+
+
+def _end_to_end(model: JudgeClusters, overall: Ranking) -> str:
+    ends = [0, -1]
+    first, last = map(quoted, short_names(overall.names[ends]))
+    wins = model.predict_proba([overall.items[ends]])[0, 1]
+    return (
+        f"On average {first} ranks first and {last} last. A judge picked at random chooses the "
+        f"first over the last {chance(wins)} of the time."
+    )
+
+
+def _on_groups(model: JudgeClusters, rankings: list[Ranking]) -> list[str]:
+    sizes, n_sure = model.cluster_sizes_, int((model.certainty_ >= _SURE).sum())
+    sentences = [f"The {counted(sizes.sum(), 'judge')} fall into {len(sizes)} groups."]
+    for size, ranking in zip(sizes[:_MOST_CLUSTERS_NAMED], rankings, strict=False):
+        most, least = _favourites(ranking, 1)
+        sentences.append(
+            f"A group of {size:,} ({percent(size / sizes.sum())}) puts {most} first and {least} "
+            "last."
+        )
+    sentences.append(
+        f"It is at least {APART:.0%} sure that any two groups are distinct, and {n_sure:,} of the "
+        f"judges are placed with a certainty of {_SURE:.0%} or more."
+    )
+    if n_sure < sizes.sum() / 2:
+        sentences.append("So the groups overlap: read them as regions of taste, and not as camps.")
+    return sentences
+
+
+def _favourites(ranking: Ranking, most: int) -> tuple[str, str]:
+    """Name the best and the worst items. Where there are islands, they are the largest one's."""
+    names = short_names(ranking.names[ranking.island == 0])
+    count = min(most, len(names) // 2)
+    where = " (in the largest island)" if ranking.island.any() else ""
+    return listed(names[:count]) + where, listed(names[::-1][:count])
+
+
+def _groups_table(model: JudgeClusters, rankings: list[Ranking]) -> tuple[str, TextTable]:
+    sizes = model.cluster_sizes_
+    most, least = zip(*(_favourites(ranking, 3) for ranking in rankings), strict=True)
+    certainty = np.bincount(model.clusters_, model.certainty_) / sizes
+    columns = {
+        "cluster": [str(k) for k in range(len(sizes))],
+        "judges": [f"{size:,}" for size in sizes],
+        "share": [percent(share) for share in sizes / sizes.sum()],
+        "certainty": [chance(mean) for mean in certainty],
+        "likes most": list(most),
+        "likes least": list(least),
+    }
+    caption = (
+        "The groups, by the cluster numbers that exports use. Certainty is how likely a judge is "
+        "to belong with the others of the group."
+    )
+    return caption, TextTable(columns, left=("likes most", "likes least"))
+
+
+def _rankings_table(rankings: list[Ranking]) -> tuple[str, TextTable]:
+    n_shown = min(len(island_rows(rankings[0])[0]), _MOST_ITEMS_SHOWN)
+    columns = {"rank": [str(place + 1) for place in range(n_shown)]}
+    for k, ranking in enumerate(rankings[:MOST_CLUSTERS_SHOWN]):
+        rows = island_rows(ranking)[0][:n_shown]
+        entries = zip(ranking.score[rows], short_names(ranking.names[rows]), strict=True)
+        columns[f"cluster {k}"] = [f"{number(lead, 1):>4} {quoted(name)}" for lead, name in entries]
+    where = " of the largest island" if rankings[0].island.any() else ""
+    caption = f"Each group's ranking{where}. A higher score is better liked."
+    if n_shown < len(rankings[0]) or len(rankings) > MOST_CLUSTERS_SHOWN:
+        caption += " This is a part; --format json has all."
+    return caption, TextTable(columns, left=list(columns)[1:])
+
+
+def _doubtful_table(model: JudgeClusters) -> tuple[str, TextTable]:
+    certainty = model.certainty_
+    doubtful = np.argsort(certainty, kind="stable")[:_MOST_JUDGES_SHOWN]
+    doubtful = doubtful[certainty[doubtful] < _SURE]
+    columns = {
+        "judge": [str(judge) for judge in model.judges_[doubtful]],
+        "cluster": [str(k) for k in model.clusters_[doubtful]],
+        "certainty": [chance(each) for each in certainty[doubtful]],
+    }
+    return "The judges whose group is least certain.", TextTable(columns, left=("judge",))
