@@ -1,5 +1,6 @@
 """A partial order as a diagram."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,8 @@ def plot_partial_order(order: Any, *, labels: Any = None, ax: Axes | None = None
         ax.annotate("", *ends, arrowprops=line, zorder=1)
     box = {"boxstyle": "round,pad=0.35", "facecolor": "white", "edgecolor": INK}
     for name, across, down in zip(axis_names(names), x, depth, strict=True):
-        text = "\n".join(chop_cells(name, room[down]))
+        lines = textwrap.wrap(name, room[down])
+        text = "\n".join(piece for line in lines for piece in chop_cells(line, room[down]))
         ax.text(across, down, text, ha="center", va="center", bbox=box, **literal())
     ax.set(xlim=(0, 1), ylim=(depth.max() + 0.5, -0.5))
     ax.set_axis_off()

@@ -132,6 +132,8 @@ def _caption(model: Any, cluster: int, top: int) -> str:
     """The cluster's size, and as much of its largest island's ranking as fits in three lines."""
     ranking = model.ranking(cluster=cluster)
     names = axis_names(ranking.names[ranking.island == 0])
+    # Left-to-right marks keep Arabic or Hebrew names from reversing the order of the ranking.
+    names = [name if name.isascii() else f"\u200e{name}\u200e" for name in names]
     lines = [names[0]]
     for place, name in enumerate(names[1:], start=1):
         fits = cell_len(lines[-1] + name) + 3 <= _CAPTION_WIDTH

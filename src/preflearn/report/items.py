@@ -59,7 +59,7 @@ def ranking_finding(ranking: Ranking) -> list[str]:
         finding = _leader(ranking, islands[0])
     else:
         finding = island_sentences(ranking) + [
-            _leader(ranking, rows, f" of its island of {len(rows):,}")[0]
+            _leader(ranking, rows, f" in its island of {len(rows):,}")[0]
             for rows in islands[:_ISLANDS_SHOWN]
         ]
     basis = f"This rests on {counted(round(ranking.n_comparisons.sum() / 2), 'comparison')}."
