@@ -1,7 +1,9 @@
 import json
+import time
 
 import pytest
 from judges import answer
+from samples import picture
 
 from preflearn import Comparisons, Study, read_comparisons
 
@@ -42,6 +44,27 @@ def test_add_and_retire_reach_suggest(cli, path):
     assert set(",".join(lines[1:]).split(",")) == {"coffee", "cocoa", "cola"}
 
 
+def test_files_and_folders_are_added_and_an_item_is_corrected(cli, path, tmp_path):
+    picture(tmp_path / "more" / "mate.png")
+    added = cli("study", "add", path, picture(tmp_path / "chai.jpg"), tmp_path / "more")
+    assert "Added 2 items" in added.stdout
+    cli("study", "retire", path, "tea", "coffee", "cocoa", "milk")
+    cli("study", "edit", path, "chai", "--text", "With ginger")
+    said = cli("study", "ask", path, "--judge", "ann", input="q").stdout
+    assert all(text in said for text in ("chai", "mate", "With ginger"))
+    assert said.count("only the web page shows") == 2
+
+
+def test_the_seconds_of_each_answer_are_exported(cli, path):
+    study = Study(path)
+    question = study.ask("ann")
+    time.sleep(0.05)
+    study.tell(question, "left")
+    [vote] = json.loads(cli("study", "export", path, "--format=json").stdout)["votes"]
+    assert vote["seconds"] >= 0.05
+    assert study.status().pace == {"ann": vote["seconds"]}
+
+
 def test_new_takes_earlier_votes_and_the_readers_flags(cli, tmp_path):
     (votes := tmp_path / "votes.csv").write_text("x,y,who\nA,B,me\nB,C,me\n")
     flags = ("--first", "x", "--second", "y", "--judge", "who", "--layout", "winner-loser")
@@ -79,6 +102,12 @@ def test_text_stays_text_and_the_export_reads_back(cli, tmp_path, skips):
         ("new t.study items.txt --first left", "--first is about votes"),
         ("new t.study items.txt --no-ordered", "--no-ordered is about votes"),
         ("new t.study absent.csv", "absent.csv"),
+        ("new t.study items.txt --prompt A --prompt B", "--prompt is given 2 times"),
+        ("add s.study absent.jpg", "is not a file"),
+        ("add s.study cola absent.jpg", "separately"),
+        ("add s.study s.study", "cannot be shown"),
+        ("add s.study TEA", 'has "tea" already'),
+        ("edit s.study tea", "Give the item's new"),
         ("status items.txt", "not a preflearn study"),
         ("serve items.txt", "not a preflearn study"),
         ("ask absent.study --judge ann", "No such file"),

@@ -1,56 +1,73 @@
-"""Whole studies in headless Chromium, against the real server on loopback."""
+"""The pages in headless Chromium, against a server on loopback."""
 
-import os
-import shutil
+import re
+import subprocess
 
-import PIL.Image
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from judges import answer
+from playwright.sync_api import expect
+from samples import ESSAY, answers, pdf, picture, sound
+
+from preflearn import Study
+from preflearn.study.study import file_of
 
 pytestmark = pytest.mark.browser
 
-DESKTOP = {"viewport": {"width": 1200, "height": 750}}
+LOW_WINDOW = {"viewport": {"width": 1200, "height": 640}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH.")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a link as a new person. Any script error or dialog fails the test."""
-    pages, faults = [], []
-
-    def open_page(link, device=DESKTOP):
-        pages.append(page := browser.new_page(**device))
-        page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.goto(link)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not faults
+SIDEWAYS = PHONE | {"viewport": {"width": 640, "height": 320}}
+ESSAYS = [{"name": name, "text": f"{ESSAY} {name}"} for name in "ABC"]
 
 
 def idle(page):
     expect(page.locator("body[aria-busy]")).to_have_count(0)
 
 
-def join(page, name):
+def join(page, name="Ann", *, wait=True):
     page.get_by_label("Your name").fill(name)
     page.keyboard.press("Enter")
-    expect(page.locator("#left")).to_be_visible()
+    expect(page.locator("#asking")).to_be_visible()
+    if wait:
+        idle(page)
     return page
+
+
+def other_tab(page, query=""):
+    (tab := page.context.new_page()).goto(page.url + query)
+    return tab
+
+
+def count_is(page, text):
+    expect(page.locator("#count")).to_have_text(text)
+    idle(page)
+
+
+def says(page, text):
+    expect(page.get_by_role("alert")).to_contain_text(text)
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + min(box["height"] / 2, 40)
+
+
+def swipe(page, locator, pixels):
+    (x, y), touch = middle(locator), page.context.new_cdp_session(page)
+    for phase, points in (("Start", [y]), ("Move", [y - pixels]), ("End", [])):
+        event = {"type": f"touch{phase}", "touchPoints": [{"x": x, "y": at} for at in points]}
+        touch.send("Input.dispatchTouchEvent", event)
+
+
+def has_not_voted(page, study):
+    page.wait_for_timeout(100)
+    idle(page)
+    assert not len(study.comparisons())
+
+
+def pictures(folder):
+    for colour in ("red", "green", "blue"):
+        picture(folder / f"{colour}.png", colour, (900, 1400))
+    return folder
 
 
 def shown(page):
@@ -81,7 +98,7 @@ def test_two_judges_go_through_a_whole_study(make, serve, visit):
     press(ann, "u")
     press(ann, "u")
     ann.reload()
-    expect(ann.locator("#count")).to_have_text("0 of 16")
+    count_is(ann, "0 of 16")
     assert shown(ann) == first
 
     for _ in range(16):
@@ -100,6 +117,8 @@ def test_two_judges_go_through_a_whole_study(make, serve, visit):
     expect(owner.locator("#ranking .item")).to_have_text(items)
     expect(owner.locator("#judges .item")).to_have_text(["Ann", "<b>Bob</b>"])
     expect(owner.locator("#sentence")).to_contain_text("The ranking is settled")
+    for cell, pattern in enumerate(("Ann", "16", *[r"\d+"] * 4, r"\d+\.\d", "100%")):
+        expect(owner.locator("#judges td").nth(cell)).to_have_text(re.compile(f"^{pattern}$"))
     assert fits(owner)[0]
     ann.get_by_role("button", name="Undo the last answer").click()
     expect(owner.locator("#counts")).to_contain_text("31 votes")
@@ -107,10 +126,7 @@ def test_two_judges_go_through_a_whole_study(make, serve, visit):
 
 
 def test_images_a_double_click_and_a_restart_behind_tokens(make, serve, visit, tmp_path):
-    (folder := tmp_path / "in").mkdir()
-    for colour in ("red", "green", "blue"):
-        PIL.Image.new("RGB", (900, 1400), colour).save(folder / f"{colour}.png")
-    study = make(folder, show_names=False)
+    study = make(pictures(tmp_path / "in"), show_names=False)
     flags = ("--public-url", "https://study.example")
     probe = serve(study)
     probe.kill()
@@ -121,7 +137,7 @@ def test_images_a_double_click_and_a_restart_behind_tokens(make, serve, visit, t
     page.goto(probe.judges + "?" + server.judges.partition("?")[2])
     join(page, "")
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [900, 900]
-    assert (shown(page), fits(page)) == (["", ""], (True, True))
+    assert (shown(page), fits(page)) == ([], (True, True))
     page.evaluate("for (const _ of [1, 2]) document.getElementById('left').click()")
     idle(page)
     expect(page.locator("#count")).to_have_text("1 answered")
@@ -132,3 +148,251 @@ def test_images_a_double_click_and_a_restart_behind_tokens(make, serve, visit, t
     serve(study, *flags, port=probe.port)
     expect(page.locator("#count")).to_have_text("2 answered")
     assert study.comparisons().outcome.tolist() == [1, 0]
+
+
+def test_reading_with_a_mouse_and_keys_never_votes(make, host, visit):
+    study = make(ESSAYS)
+    page = join(visit(host(study), LOW_WINDOW))
+    x, y = middle(page.locator(".card .text").first)
+    page.mouse.move(x - 100, y)
+    page.mouse.down()
+    page.mouse.move(x + 100, y + 30)
+    page.mouse.up()
+    assert len(page.evaluate("getSelection().toString()")) > 20
+    page.mouse.dblclick(x, y)
+    for key in ("ArrowDown", "ArrowLeft", "Shift+ArrowRight", "Enter", "Space", "End", "ArrowDown"):
+        page.keyboard.press(key)
+    page.wait_for_function("() => scrollY > 0")
+    has_not_voted(page, study)
+
+    page.get_by_role("button", name="Choose B").press("Enter")
+    count_is(page, "1 answered")
+    assert page.evaluate("scrollY") == 0
+    press(page, "Space")
+    press(page, "1")
+    assert study.comparisons().outcome.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("device", [PHONE, SIDEWAYS])
+def test_a_phone_shows_a_long_text_whole_and_scrolling_never_votes(make, host, visit, device):
+    study = make(ESSAYS)
+    page = join(visit(host(study), device))
+    text = page.locator(".card .text").first
+    assert text.evaluate("text => text.clientHeight >= text.scrollHeight")
+    assert text.evaluate("text => parseFloat(getComputedStyle(text).fontSize)") >= 16
+    assert fits(page) == (True, False)
+    swipe(page, text, 12)
+    page.touchscreen.tap(*middle(text))
+    page.locator("#skip").scroll_into_view_if_needed()
+    for button in page.locator("#choices button, .actions button").all():
+        expect(button).to_be_in_viewport(ratio=0.99)
+    swipe(page, page.locator("#choose-left"), 12)
+    has_not_voted(page, study)
+    page.locator("#choose-left").tap()
+    count_is(page, "1 answered")
+
+
+def test_pictures_fit_a_phone_on_its_side_and_a_swipe_is_no_tap(make, host, visit, tmp_path):
+    study = make(pictures(tmp_path / "in"))
+    page = join(visit(host(study), SIDEWAYS))
+    assert fits(page) == (True, True)
+    swipe(page, page.locator("#left"), 12)
+    has_not_voted(page, study)
+
+
+def test_nothing_is_undone_by_accident(make, host, visit):
+    study = make(per_judge=3)
+    page = join(visit(host(study), PHONE))
+    press(page, "1")
+    press(page, "1")
+    page.locator("#undo").click()
+    count_is(page, "1 of 3")
+    press(page, "Space")
+    press(page, "Enter")
+    count_is(page, "1 of 3")
+    press(page, "1")
+    page.locator("#left").tap()
+    page.locator("#undo-last").wait_for()
+    page.touchscreen.tap(*middle(page.locator("#undo-last")))
+    expect(page.locator("#undo-last")).to_be_enabled()
+    assert len(study.comparisons()) == 3
+
+
+def test_undo_works_or_says_why_not(make, host, visit):
+    study = make()
+    page = join(visit(host(study)))
+    first = shown(page)
+    page.keyboard.press("1")
+    press(page, "u")
+    assert (shown(page), len(study.comparisons())) == (first, 0)
+    with file_of(study).store.reading() as db:
+        assert db.execute("SELECT count(undone_at) FROM answers").fetchone() == (1,)
+
+    press(page, "1")
+    tab = other_tab(page)
+    count_is(tab, "1 answered")
+    retired = shown(tab)[0]
+    press(tab, "1")
+    press(page, "u")
+    says(page, "Nothing was undone")
+    count_is(page, "2 answered")
+    study.retire(retired)
+    press(page, "u")
+    says(page, "taken back. That pair has been withdrawn")
+    count_is(page, "1 answered")
+
+
+@pytest.mark.parametrize(
+    ("fault", "notice"), [("abort", "could not be loaded"), ("hang", "a while")]
+)
+def test_no_vote_until_both_pictures_are_shown(make, host, visit, tmp_path, fault, notice):
+    study = make(pictures(tmp_path / "in"))
+    page, held = visit(host(study)), []
+    page.route(
+        "**/media/**",
+        lambda route: route.abort() if fault == "abort" else held.append(route),
+        times=1,
+    )
+    join(page, wait=False)
+    expect(page.get_by_role("status")).to_contain_text(notice)
+    expect(page.locator(".card img:visible")).to_have_count(0)
+    page.keyboard.press("1")
+    page.keyboard.press("t")
+    page.get_by_role("button", name="Try again").click()
+    has_not_voted(page, study)
+    expect(page.locator(".card img:visible")).to_have_count(2)
+    press(page, "1")
+    count_is(page, "1 answered")
+    for route in held:
+        route.abort()
+
+
+def test_a_hanging_connection_is_pointed_out_and_the_time_is_the_judges_own(make, host, visit):
+    study = make()
+    page, held = join(visit(host(study))), []
+    page.route("**/api/answer*", lambda route: held.append(route), times=1)
+    page.wait_for_timeout(200)
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("slow to answer", timeout=6000)
+    held[0].continue_()
+    count_is(page, "1 answered")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    seconds = held[0].request.post_data_json["seconds"]
+    assert seconds >= 0.2
+    assert study.status().pace == {"Ann": pytest.approx(seconds, abs=0.001)}
+
+
+def test_an_old_tab_reloads_when_another_study_is_served(make, host, visit, tmp_path):
+    link = host(make(prompt="Old?"))
+    page, owner = join(visit(link)), visit(link + "results")
+    host(new := Study.create(tmp_path / "new.study", list("XYZ"), prompt="New?"))
+    page.keyboard.press("1")
+    for tab in (page, owner):
+        expect(tab.get_by_role("heading", name="New?")).to_be_visible()
+    assert not len(new.comparisons())
+
+
+def test_one_judge_has_one_quota(make, host, visit):
+    study = make(per_judge=2)
+    page = visit(host(study))
+    early = other_tab(page)
+    press(join(page), "1")
+    count_is(join(early, ""), "1 of 2")
+    named = other_tab(page, "?judge=ann")
+    count_is(named, "1 of 2")
+
+    press(page, "s")
+    stale = other_tab(page)
+    count_is(stale, "1 of 2")
+    press(page, "u")
+    press(page, "1")
+    press(stale, "1")
+    says(stale, "not counted")
+    assert study.comparisons().judge.tolist() == ["Ann"] * 2
+
+    page.get_by_text("Not you?").click()
+    press(join(page, "Bob"), "1")
+    page.get_by_text("Not you?").click()
+    page.get_by_role("button", name="Continue as Ann").click()
+    count_is(page, "2 of 2")
+
+
+def test_a_judge_of_the_released_page_is_still_known(make, host, visit):
+    study = make()
+    page = join(visit(host(study)))
+    press(page, "1")
+    page.evaluate(f"localStorage.removeItem('preflearn:{file_of(study).settings.identity}:Ann')")
+    count_is(other_tab(page, "?judge=Ann"), "1 answered")
+
+
+def test_the_results_page_says_why_it_is_out_of_date(make, host, visit):
+    study = make(per_judge=1)
+    file, held = file_of(study), []
+    answer(study, "ann", 1)
+    link = host(study, "127.0.0.1", "https://study.example")
+    page = visit("about:blank")
+    page.clock.install()
+    page.goto(f"{link}results?token={file.settings.owner_token}")
+    expect(page.locator("#sentence")).to_contain_text("Every judge has used their quota")
+
+    page.route("**/results*", lambda route: held.append(route), times=1)
+    page.clock.run_for(10_000)
+    says(page, "not answering. These results are from")
+    held[0].abort()
+    says(page, "cannot be reached")
+    file.settings = file.settings.with_new_tokens()
+    host(study, "127.0.0.1", "https://study.example")
+    page.clock.run_for(5000)
+    says(page, "This link no longer works")
+
+
+@pytest.mark.parametrize("kind", ["audio", "video"])
+def test_players_take_turns_and_seek_and_no_name_leaks(make, host, visit, tmp_path, program, kind):
+    for level in (1, 2):
+        clip = sound(tmp_path / "in" / f"secret-{level}.wav", 60, level)
+        if kind == "video":
+            source = ["-f", "lavfi", "-i", f"color=0x00000{level}:64x48:rate=2:duration=60"]
+            subprocess.run(
+                [program("ffmpeg"), "-v", "error", *source, clip.with_suffix(".webm")], check=True
+            )
+            clip.unlink()
+    study = make(tmp_path / "in", show_names=False)
+    page, replies = visit(host(study)), []
+    page.on("response", lambda reply: replies.append(f"{reply.url} {reply.headers}"))
+    left, right = join(page).locator(kind).all()
+    left.evaluate("player => player.play()")
+    right.evaluate("player => { player.currentTime = 55; return player.play() }")
+    page.wait_for_function(f"() => document.querySelectorAll('{kind}')[1].currentTime > 55.1")
+    assert [player.evaluate("player => player.paused") for player in (left, right)] == [True, False]
+    left.click()
+    left.press("ArrowRight")
+    has_not_voted(page, study)
+    assert "secret" not in page.content() + str(replies)
+    page.locator("#choose-left").click()
+    count_is(page, "1 answered")
+
+
+def test_a_pdf_is_shown_page_by_page_on_a_phone(make, host, visit, tmp_path):
+    pdf(tmp_path / "in" / "ann.pdf", 2)
+    pdf(tmp_path / "in" / "bobby.pdf", 3)
+    page = join(visit(host(make(tmp_path / "in")), PHONE))
+    expect(page.locator(".card img:visible")).to_have_count(5)
+    assert fits(page)[0]
+    link = page.get_by_role("link", name="Open the PDF").first.get_attribute("href")
+    assert page.request.get(link).body().startswith(b"%PDF")
+
+
+def test_markdown_is_rendered_and_never_runs(make, host, visit):
+    tricks = (
+        "<script>alert(1)</script> <img src=x onerror=alert(2)> [a](javascript:alert(3)) ![b](x)"
+    )
+    rows = answers(1, "xy")
+    for row in rows:
+        row["text"] = f"**bold** {tricks}\n\n```\n{'wide ' * 80}\n```"
+        row["prompt"] = "<i>Why</i>?"
+    page = join(visit(host(make(rows, within="prompt", markdown=True)), PHONE))
+    expect(page.locator("#shared")).to_have_text("<i>Why</i>?")
+    expect(page.locator(".card strong")).to_have_text(["bold", "bold"])
+    expect(page.locator(".card").first).to_contain_text(tricks)
+    expect(page.locator("#stage :is(script, img, a, i)")).to_have_count(0)
+    assert fits(page)[0]

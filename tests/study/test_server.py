@@ -6,9 +6,11 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
+import psutil
 import pytest
+from samples import sound
 
 from preflearn import Study
 
@@ -20,30 +22,38 @@ def request(port, method, path, body=None):
         return response.status, response.read()
 
 
-def call(port, name, /, **fields):
-    """Send a call until it is acknowledged, as the page does."""
-    for _ in range(1200):
+def insist(port, *arguments):
+    """Send a request until it is answered, as the page does."""
+    for _ in range(400):
         try:
-            status, body = request(port, "POST", f"/api/{name}", json.dumps(fields))
+            status, body = request(port, *arguments)
         except (OSError, http.client.HTTPException):
-            time.sleep(0.1)
+            time.sleep(0.3)
             continue
         assert status == 200, body
-        return json.loads(body)
+        return body
     pytest.fail("The server did not come back.")
 
 
+def call(port, name, /, **fields):
+    return json.loads(insist(port, "POST", f"/api/{name}", json.dumps(fields)))
+
+
 @pytest.mark.slow
-def test_twenty_judges_answer_while_the_server_is_killed_and_restarted(make, serve):
-    study = make([f"item {k:02}" for k in range(30)])
+def test_fifty_judges_hear_200_clips_while_the_server_is_killed_twice(make, serve, tmp_path):
+    clips = {
+        sound(tmp_path / "in" / f"{k:03}.wav", 0.5, k).read_bytes(): f"{k:03}" for k in range(200)
+    }
+    study = make(tmp_path / "in", show_names=False)
     server, acknowledged, progress = serve(study), [], threading.Semaphore(0)
     port = server.port
 
     def judge(number):
         key = f"{number:032x}"
         screen = call(port, "join", key=key, name=f"judge {number}")
-        for _ in range(15):
-            left, right = (card["name"] for card in screen["cards"])
+        for _ in range(4):
+            urls = ("/" + card["media"][0]["url"] for card in screen["cards"])
+            left, right = (clips[insist(port, "GET", url)] for url in urls)
             answer = "left" if left < right else "right"
             screen = call(port, "answer", key=key, question=screen["question"], answer=answer)
             acknowledged.append((screen["judge"], left, right, float(left < right)))
@@ -53,18 +63,39 @@ def test_twenty_judges_answer_while_the_server_is_killed_and_restarted(make, ser
         votes = Study(study.path).comparisons()
         return sorted(zip(votes.judge, votes.first, votes.second, votes.outcome, strict=True))
 
-    with ThreadPoolExecutor(20) as pool:
-        judges = [pool.submit(judge, number) for number in range(20)]
-        for _ in range(3):
+    with ThreadPoolExecutor(50) as pool:
+        judges = [pool.submit(judge, number) for number in range(50)]
+        for _ in range(2):
             for _ in range(60):
                 assert progress.acquire(timeout=60), [j.exception() for j in judges if j.done()]
             server.kill()
-            assert len(acknowledged) < 300
+            assert len(acknowledged) < 200
             assert set(acknowledged) <= set(stored())
             server = serve(study, port=port)
-        assert [finished.exception() for finished in judges] == [None] * 20
-    assert len(acknowledged) == 300
+        assert [finished.exception() for finished in judges] == [None] * 50
+    assert len(acknowledged) == 200
     assert stored() == sorted(acknowledged)
+
+
+@pytest.mark.slow
+def test_large_clips_take_no_memory_and_stalled_listeners_hold_nobody_up(make, serve, tmp_path):
+    size = sound(tmp_path / "in" / "long.wav", 1000).stat().st_size
+    sound(tmp_path / "in" / "short.wav")
+    server = serve(make(tmp_path / "in"))
+    screen = call(server.port, "join", key="a" * 32, name="")
+    [url] = ("/" + card["media"][0]["url"] for card in screen["cards"] if card["name"] == "long")
+    process = psutil.Process(server.process.pid)
+    while process.cpu_percent(0.5) > 20:  # until the first fit is done
+        pass
+    before = process.memory_info().rss
+    with ExitStack() as listeners:
+        for _ in range(9):
+            listener = listeners.enter_context(
+                closing(http.client.HTTPConnection("127.0.0.1", server.port))
+            )
+            listener.request("GET", url)
+        assert len(insist(server.port, "GET", url)) == size
+        assert process.memory_info().rss - before < size / 3
 
 
 @pytest.mark.slow

@@ -1,15 +1,21 @@
 import gzip
+import hashlib
+import json
 import shutil
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pytest
 from judges import answer
 
-from preflearn import PreferenceDataError, Study
-from preflearn.study import store
+from preflearn import Comparisons, PreferenceDataError, Study
+from preflearn.study import schema, store
+from preflearn.study.access import Access
+from preflearn.study.study import file_of
+from preflearn.study.web import create_app
 
 
 def run(path, statement):
@@ -24,11 +30,15 @@ def test_the_one_file_holds_everything(make, tmp_path):
     assert len(Study(shutil.move(study.path, tmp_path / "odd ?#% name")).comparisons()) == 3
 
 
+def unpack(version, folder):
+    """The fixtures stand for users' files, so they are never made anew."""
+    packed = Path(__file__).with_name(f"version-{version}.study.gz")
+    (path := folder / "old.study").write_bytes(gzip.decompress(packed.read_bytes()))
+    return path
+
+
 def test_a_file_of_version_one_opens_and_goes_on(tmp_path):
-    """The fixture stands for users' files, so it is never made anew."""
-    packed = Path(__file__).with_name("version-1.study.gz")
-    (path := tmp_path / "old.study").write_bytes(gzip.decompress(packed.read_bytes()))
-    study = Study(path)
+    study = Study(unpack(1, tmp_path))
     votes, status = study.comparisons(), study.status()
     assert votes.names.tolist() == ["Ash", "Elm", "Oak", "Yew"]
     assert votes.features.rows() == [(2, "Peru"), (None, "Peru"), (4.5, "Laos"), (3, "Laos")]
@@ -36,6 +46,119 @@ def test_a_file_of_version_one_opens_and_goes_on(tmp_path):
     assert (status.goal, status.n_retired, status.n_imported, status.n_skips) == ("best", 1, 1, 1)
     assert answer(study, "ann", 1)[0].id == 5
     assert len(study.comparisons()) == 5
+
+
+def test_the_links_pictures_and_judges_of_version_one_still_work(tmp_path):
+    path = unpack(1, tmp_path)
+    key, twin = "a" * 32, "INSERT INTO images SELECT 3, media_type, data FROM images LIMIT 1"
+    run(
+        path,
+        f"UPDATE judges SET browser = '{hashlib.sha256(key.encode()).hexdigest()}' WHERE id = 1",
+    )
+    run(path, twin)
+    old = {name: json.loads(value) for name, value in run(path, "SELECT * FROM settings")}
+    images, [(name,)] = (
+        run(path, "SELECT item, data FROM images"),
+        run(path, "SELECT name FROM judges WHERE id = 1"),
+    )
+    client = create_app(Study(path), Access("0.0.0.0")).test_client()
+    query = f"?token={old['judge_token']}&study={old['identity']}"
+    assert len(images) > 1
+    assert [(item, client.get(f"/images/{item}{query}").data) for item, _ in images] == images
+    assert client.post(f"/api/question{query}", json={"key": key}).json["judge"] == name
+    assert "Ash" in client.get(f"/results?token={old['owner_token']}").text
+
+
+KILLED_IN_MIGRATION = """
+import os, sys
+from preflearn.study import schema, store
+
+def until_killed(db, version, migrate=schema.migrate):
+    db.execute("PRAGMA cache_size = 1")  # so that changed pages reach the file
+    db.set_trace_callback(lambda statement: statement.startswith(sys.argv[2]) and os._exit(9))
+    migrate(db, version)
+
+schema.migrate = until_killed
+store.Store(sys.argv[1]).open()
+"""
+
+
+@pytest.mark.parametrize("statement", ["CREATE TABLE chunks", "DROP TABLE", "COMMIT"])
+def test_a_migration_that_is_killed_is_taken_again(tmp_path, statement):
+    path = unpack(1, tmp_path)
+    run(path, "UPDATE images SET data = CAST(data || randomblob(500000) AS BLOB)")
+    before, [(item, image)] = path.read_bytes(), run(path, "SELECT item, data FROM images")
+    assert (
+        subprocess.run([sys.executable, "-c", KILLED_IN_MIGRATION, path, statement]).returncode == 9
+    )
+    assert path.with_name("old.study-journal").exists()
+    assert statement == "CREATE TABLE chunks" or path.read_bytes() != before
+    study = Study(path)
+    assert study.comparisons().outcome.tolist() == [0.8, 1, 0, 0.5]
+    assert create_app(study, Access()).test_client().get(f"/images/{item}").data == image
+    assert run(path, "PRAGMA integrity_check") == [("ok",)]
+
+
+def test_an_older_file_that_is_read_only_is_read_as_it_is(tmp_path, monkeypatch):
+    path, uri = unpack(1, tmp_path), store.sqlite_uri
+    # Permissions do not bind root, so SQLite is told instead.
+    monkeypatch.setattr(store, "sqlite_uri", lambda p, mode: uri(p, "ro" if p == path else mode))
+    before, study = path.read_bytes(), Study(path)
+    assert study.status().n_votes == 4
+    with pytest.raises(PreferenceDataError, match=r"old\.study is read-only"):
+        study.add_items(["Fir"], features=[[1, "Peru"]])
+    assert path.read_bytes() == before
+
+
+def test_a_file_of_version_two_opens_and_goes_on(tmp_path):
+    study = Study(unpack(2, tmp_path))
+    status = study.status()
+    assert (status.n_items, status.n_votes, status.n_skips, status.pace) == (4, 2, 1, {"ann": 2.0})
+    assert study.ranking(systems=True).items.tolist() == ["x", "y"]
+    client = create_app(study, Access()).test_client()
+    screen = client.post("/api/join", json={"key": "a" * 32, "name": ""}).json
+    assert screen["cards"][0]["html"].startswith("<p><em>")
+    assert client.get("/" + screen["cards"][0]["media"][0]["url"]).data.startswith(b"RIFF")
+    assert client.get("/" + screen["shared"]["image"]).mimetype == "image/png"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE items SET features = '{' WHERE id = 1",
+        "UPDATE items SET features = '[1]' WHERE id = 1",
+        "UPDATE items SET features = json_set(features, '$.size', 'big') WHERE id = 1",
+        "UPDATE items SET features = json_set(features, '$.kind', 3) WHERE id = 1",
+        "UPDATE items SET key = x'00' WHERE id = 1",
+        "UPDATE items SET id = 9 WHERE id = 2",
+        "DELETE FROM items WHERE id = 0",
+        "UPDATE questions SET left_item = 99",
+        "UPDATE questions SET right_item = -1",
+        "UPDATE questions SET right_item = left_item",
+        "UPDATE imported SET first_item = 'x'",
+        "UPDATE imported SET weight = 'x'",
+        "UPDATE settings SET value = '[1]' WHERE key = 'columns'",
+    ],
+)
+def test_a_damaged_row_says_so(make, cli, damage):
+    rows = [{"name": name, "size": size, "kind": "k"} for size, name in enumerate("ABC")]
+    study = make(rows, votes=Comparisons(["A"], ["B"]), model="bt")
+    answer(study, "ann", 1)
+    run(study.path, damage)
+    for command in (["rank"], ["study", "status"]):
+        assert "is damaged" in cli(*command, study.path, code=2).stderr
+
+
+def test_a_path_that_starts_with_a_server_is_no_host_to_sqlite(make):
+    """A UNC path on Windows has two slashes in front, which Linux takes for one."""
+    uri = store.sqlite_uri(PurePosixPath(f"/{make().path}"), "rw")
+    with closing(sqlite3.connect(uri, uri=True)) as db:
+        assert db.execute("SELECT count(*) FROM items").fetchone() == (6,)
+
+
+def test_a_commit_asks_the_drive_to_empty_its_cache(make):
+    with file_of(make()).store.writing() as db:
+        assert db.execute("PRAGMA fullfsync").fetchone() == (1,)
 
 
 def test_a_file_is_never_replaced_and_never_made_by_opening(make, tmp_path):
@@ -75,21 +198,21 @@ def test_a_damaged_study_says_so(make):
 
 def test_a_newer_version_is_refused_even_by_an_open_study(make):
     study = make()
-    run(study.path, f"PRAGMA user_version = {len(store.MIGRATIONS) + 1}")
+    run(study.path, f"PRAGMA user_version = {len(schema.MIGRATIONS) + 1}")
     for call in (lambda: Study(study.path), lambda: study.ask("ann")):
         with pytest.raises(PreferenceDataError, match="from a newer preflearn"):
             call()
 
 
 def test_an_older_version_is_migrated_whole_or_not_at_all(make, monkeypatch):
-    study, released = make(), store.MIGRATIONS
+    study, released = make(), schema.MIGRATIONS
     answer(study, "ann", 2)
     before, step = study.path.read_bytes(), "ALTER TABLE judges ADD COLUMN language TEXT"
-    monkeypatch.setattr(store, "MIGRATIONS", (*released, (step, "NO SUCH STATEMENT")))
+    monkeypatch.setattr(schema, "MIGRATIONS", (*released, (step, "NO SUCH STATEMENT")))
     with pytest.raises(PreferenceDataError):
         Study(study.path)
     assert study.path.read_bytes() == before
-    monkeypatch.setattr(store, "MIGRATIONS", (*released, (step,)))
+    monkeypatch.setattr(schema, "MIGRATIONS", (*released, (step,)))
     assert len(Study(study.path).comparisons()) == 2
     assert run(study.path, "SELECT name, language FROM judges") == [("ann", None)]
     assert run(study.path, "PRAGMA user_version") == [(len(released) + 1,)]

@@ -93,7 +93,7 @@ def test_an_undone_answer_leaves_the_models(make):
     study.undo("ann")
     study.ask("cy")
     assert study.ranking().score == pytest.approx(0)
-    assert file_of(study).refitter._pool.snapshot.n_votes == 0
+    assert file_of(study).pool().progress.sentence.endswith("no votes yet.")
 
 
 def test_add_d_and_retire_b(make):
@@ -136,6 +136,15 @@ def test_a_quota_counts_votes_and_not_skips(make):
     assert study.ask("ann") is None
     study.undo("ann")
     assert study.ask("ann") == asked[-1]
+
+
+def test_a_question_left_open_takes_no_vote_past_the_quota(make):
+    study = make(per_judge=1)
+    answer(study, "ann", 1, lambda _: "skip")
+    left_open = study.ask("ann")
+    study.tell(study.undo("ann"), "left")
+    with pytest.raises(PreferenceDataError, match="not stored"):
+        study.tell(left_open, "left")
 
 
 def test_earlier_votes_keep_all_that_they_say(make):

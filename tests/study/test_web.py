@@ -1,10 +1,15 @@
+import mimetypes
+import random
 import re
+import shutil
 import sqlite3
 import threading
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+from samples import sound
 
 from preflearn import BradleyTerry, PreferenceDataError
 from preflearn.study import store
@@ -66,6 +71,8 @@ def test_namesakes_are_two_judges_who_cannot_touch_each_others_answers(make):
         ({"json": {"key": "short", "question": 1, "answer": "left"}}, 400),
         ({"json": {"key": ANN, "question": True, "answer": "left"}}, 400),
         ({"json": {"key": ANN, "question": 1, "answer": "both"}}, 400),
+        ({"json": {"key": ANN, "question": 1, "answer": "left", "seconds": -1}}, 400),
+        ({"json": {"key": ANN, "question": 1, "answer": "left", "seconds": "1"}}, 400),
         ({"json": {"key": ANN, "question": 10**30, "answer": "left"}}, 404),
         ({"json": {"key": ANN, "question": 1, "answer": "left", "more": "x" * 5000}}, 413),
     ],
@@ -156,7 +163,14 @@ def test_only_the_studys_images_are_served_and_hidden_names_stay_hidden(make, tm
     image = client.get("/" + screen["cards"][0]["image"])
     assert (image.text, image.mimetype) == (SVG, "image/svg+xml")
     assert "sandbox" in image.headers["Content-Security-Policy"]
-    for path in ("images/2", "images/" + "9" * 30, "images/../test.study", "static/../web.py"):
+    assert client.get("/images/1").text == SVG
+    for path in (
+        "media/0/0",
+        "images/2",
+        "images/" + "9" * 30,
+        "images/../test.study",
+        "static/../web.py",
+    ):
         assert client.get(f"/{path}").status_code == 404
 
 
@@ -168,7 +182,7 @@ def test_pages_keep_text_as_text_and_load_only_their_own_files(make):
     for page in (results, client.get("/").text):
         assert not re.search("<script>|<b>|<i>|\x1b", page)
         files = re.findall(r'<(?:link|script)[^>]*(?:href|src)="([^"]*)"', page)
-        assert [client.get(f"/{file}", buffered=True).status_code for file in files] == [200] * 3
+        assert [client.get(f"/{file}", buffered=True).status_code for file in files] == [200] * 4
 
 
 def test_a_locked_file_tells_the_judge_to_wait_and_the_owner_why(make, monkeypatch, caplog):
@@ -209,11 +223,48 @@ def test_no_judge_waits_for_a_refit(make, monkeypatch):
             shown.add(frozenset(card["name"] for card in screen["cards"]))
             screen = post(client, "answer", question=screen["question"], answer="left")
         assert len(shown) == 10
-        assert file_of(study).refitter._pool.snapshot is None
+        assert file_of(study).pool().progress is None
         release.set()
         for _ in range(1000):
-            if (snapshot := file_of(study).refitter._pool.snapshot) and snapshot.n_votes == 10:
+            if (pool := file_of(study).pool()).progress and len(pool.state.items.votes) == 10:
                 break
             time.sleep(0.02)
-    assert snapshot.n_votes == 10
+    assert pool.progress
+    assert len(pool.state.items.votes) == 10
     assert threading.current_thread() not in fitters
+
+
+def test_a_blind_studys_results_need_the_owners_link_on_this_machine_too(make):
+    study = make([{"name": f"secret {k}", "text": "t" * k} for k in (1, 2)], show_names=False)
+    client, settings = client_of(study), file_of(study).settings
+    assert client.get("/").status_code == 200
+    for query in ("", f"?token={settings.judge_token}"):
+        assert "secret" not in client.get(f"/results{query}").text
+    assert "secret" in client.get("/" + Access().results_path(settings)).text
+
+
+@pytest.mark.parametrize(
+    ("asked", "start", "stop"),
+    [
+        ("0-0", 0, 1),
+        ("262100-600000", 262100, 600001),
+        ("5-", 5, 5 + 2**21),
+        ("2800000-9999999", 2800000, 2880044),
+        ("-10", 2880034, 2880044),
+    ],
+)
+def test_any_stretch_of_a_clip_is_served(make, tmp_path, asked, start, stop):
+    data = (path := sound(tmp_path / "a.wav", 30)).read_bytes()[:44]
+    path.write_bytes(data := data + random.Random(0).randbytes(2_880_000))
+    client = client_of(make([path, Path(shutil.copy(path, tmp_path / "b.wav"))]))
+    url = "/" + post(client, "join", name="")["cards"][0]["media"][0]["url"]
+    part = client.get(url, headers={"Range": f"bytes={asked}"})
+    assert (part.status_code, part.data) == (206, data[start:stop])
+    assert part.headers["Content-Range"] == f"bytes {start}-{stop - 1}/{len(data)}"
+    assert client.get(url).data == data
+    assert client.get(url, headers={"Range": f"bytes={len(data)}-"}).status_code == 416
+
+
+def test_scripts_keep_their_type_whatever_the_system_says(make):
+    mimetypes.add_type("text/plain", ".js")
+    assert client_of(make()).get("/static/judge.js", buffered=True).mimetype == "text/javascript"

@@ -75,23 +75,25 @@ def assess(model: Any, *, goal: str = "ranking") -> Assessment:
     return assess_snapshot(snapshot, goal, np.arange(len(snapshot.names)))
 
 
-def assess_snapshot(snapshot: Snapshot, goal: str, among: Ints) -> Assessment:
-    """Assess the result for the items `among`, as if there were no others."""
+def assess_snapshot(
+    snapshot: Snapshot, goal: str, among: Ints, pairs: tuple[Ints, Ints] | None = None
+) -> Assessment:
+    """Assess the result for the items `among`, or for the order of some `pairs` of them."""
     posterior, rng = snapshot.posterior, np.random.default_rng(0)
     if goal == "best":
         leader = posterior.mean[among].argmax()
         draws = posterior.rank_draws(rng)[:, among]
         confidence = float(np.mean(draws.argmax(axis=1) == leader))
         name = quoted(snapshot.names[among[leader]])
-        subject, finding = "winner", f"{name} is the best with a chance of {_percent(confidence)}"
+        subject, finding = "winner", f"{name} is the best with a chance of {percent(confidence)}"
     else:
-        confidence = _share_in_order(posterior, among, rng)
+        confidence = _share_in_order(posterior, *(pairs or _pairs(among, rng)))
         subject, finding = (
             "ranking",
-            f"{_percent(confidence)} of pairs should be in the right order",
+            f"{percent(confidence)} of pairs should be in the right order",
         )
 
-    no_coins = snapshot.log_bayes_factor >= math.log(_LEAST_BAYES_FACTOR)
+    no_coins = beats_coins(snapshot)
     settled = bool(no_coins and confidence >= SETTLED_AT)
     if settled:
         sentence = f"The {subject} is settled: {finding}."
@@ -104,7 +106,12 @@ def assess_snapshot(snapshot: Snapshot, goal: str, among: Ints) -> Assessment:
     return Assessment(goal, settled, confidence, sentence)
 
 
-def _share_in_order(posterior: Posterior, among: Ints, rng: np.random.Generator) -> float:
+def beats_coins(snapshot: Snapshot) -> bool:
+    """Whether the votes are clearly not coin flips."""
+    return snapshot.log_bayes_factor >= math.log(_LEAST_BAYES_FACTOR)
+
+
+def _pairs(among: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
     size = len(among)
     if size * (size - 1) // 2 <= _MOST_PAIRS:
         first, second = np.triu_indices(size, 1)
@@ -112,13 +119,16 @@ def _share_in_order(posterior: Posterior, among: Ints, rng: np.random.Generator)
         # The standard error of this sample's mean is under 0.0006.
         first = rng.integers(size, size=_MOST_PAIRS)
         second = (first + rng.integers(1, size, size=_MOST_PAIRS)) % size
-    a, b = among[first], among[second]
+    return among[first], among[second]
+
+
+def _share_in_order(posterior: Posterior, a: Ints, b: Ints) -> float:
     gap, variance = posterior.mean[a] - posterior.mean[b], posterior.gap_variance(a, b)
     # Items that the model holds to be the same have no wrong order.
     same = variance <= 1e-12 * variance.max()
     return float(np.where(same, 1, ndtr(np.abs(gap) / np.sqrt(np.where(same, 1, variance)))).mean())
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     """Round down, so that nothing short of the aim reads as having reached it."""
     return "over 99%" if share >= 0.995 else f"{math.floor(100 * share + 1e-9)}%"

@@ -48,9 +48,12 @@ class Candidates:
         among: Ints,
         rng: np.random.Generator,
         at_least: int = 1,
+        pairs: tuple[Ints, Ints] | None = None,
     ) -> Self:
-        """Weigh the pairs of the items `among`: all, or a shortlist of `at_least` or more."""
-        if len(among) <= MOST_ITEMS_FOR_ALL_PAIRS:
+        """Weigh the pairs of the items `among`: `pairs`, all, or `at_least` that many."""
+        if pairs is not None:
+            first, second = pairs
+        elif len(among) <= MOST_ITEMS_FOR_ALL_PAIRS:
             first, second = (among[side] for side in np.triu_indices(len(among), 1))
         else:
             first, second = _shortlist(posterior, goal, rng.permutation(among), at_least)

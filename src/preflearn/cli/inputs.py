@@ -65,13 +65,23 @@ class SoFar:
     goal: str = "ranking"
     model: str = "auto"
     retired: tuple[int, ...] = ()
+    within: bool = False
+
+
+def read_study(source: str, options: dict[str, Any], *, systems: bool) -> SoFar | None:
+    """Read the votes on a study's items, or on its `systems`. Any other source is left unread."""
+    if is_database(source):
+        return _study(source, pop_read_options(options), systems)
+    if systems:
+        raise click.UsageError("--systems is for a study that was made with --within.")
+    return None
 
 
 def read_so_far(source: str | None, options: dict[str, Any]) -> SoFar:
     """As `read_votes`, but with `--items` there need be no votes yet."""
     from preflearn.data.comparisons import Comparisons
     from preflearn.files.formats.detect import read_table
-    from preflearn.study.materials import gather
+    from preflearn.study.sources import gather
 
     chosen = pop_read_options(options)
     if source is not None:
@@ -126,9 +136,8 @@ def _scanned(source: str, options: ReadOptions) -> "ComparisonParts":
     return scanned
 
 
-def _study(source: str, options: ReadOptions) -> SoFar:
-    from preflearn.study.contents import Revision, read_votes
-    from preflearn.study.study import StudyFile
+def _study(source: str, options: ReadOptions, systems: bool = False) -> SoFar:
+    from preflearn.study.file import StudyFile
 
     if options != ReadOptions():
         raise PreferenceDataError(
@@ -136,7 +145,10 @@ def _study(source: str, options: ReadOptions) -> SoFar:
             "read its votes another way, write them out with preflearn study export."
         )
     file = StudyFile(source)
-    with file.store.reading() as db:
-        votes, retired = read_votes(db, file.settings.columns), Revision.read(db).retired
-    note(*votes.notes)
-    return SoFar(votes, file.settings.goal, file.settings.model, retired)
+    with file.fitted() as fit:
+        ranked = fit.state.systems if systems else fit.state.items
+    note(*ranked.votes.notes)
+    if file.settings.system is not None and not systems:
+        note("These are the study's items. `preflearn rank --systems` ranks their systems.")
+    within = file.settings.within is not None
+    return SoFar(ranked.votes, file.settings.goal, ranked.model_name, ranked.retired, within)

@@ -17,7 +17,7 @@ from preflearn.cli.flags import (
 )
 from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
-from preflearn.cli.inputs import read_votes_or_parts
+from preflearn.cli.inputs import read_study, read_votes_or_parts
 from preflearn.cli.models import (
     ITEM_MODELS,
     bradley_terry_flags,
@@ -61,6 +61,7 @@ from preflearn.cli.reporting import write_plot, write_report
     default="natural",
     help="The model's own scale, or Elo points.",
 )
+@click.option("--systems", is_flag=True, help="Rank the systems of a study, and not its items.")
 @output_flags
 @save_flag
 @report_flag
@@ -78,6 +79,7 @@ def command(
     level: float,
     reference: str | None,
     scale: str,
+    systems: bool,
     format: str | None,
     output: Path | None,
     save: Path | None,
@@ -97,21 +99,28 @@ def command(
     from preflearn.items.gaussian_model import effects_of
 
     with on_cluster(scheduler):
-        votes = read_votes_or_parts(source, options)
-        name = item_model_name(model_name, votes)
+        study = read_study(source, options, systems=systems)
+        votes = study.votes if study else read_votes_or_parts(source, options)
+        name = item_model_name(study.model if study and model_name == "auto" else model_name, votes)
         model = make_model(name, ITEM_MODELS, options, seed=seed, jobs=jobs)
         ranking = model.fit(votes).ranking(level=level, reference=reference)
     effects = effects_of(model, level)
     if scale == "elo":
         ranking, natural = ranking.to_elo(), ranking.scale
         effects = scaled(effects, ELO_POINTS[natural])
+    reported = ranking
+    if study:
+        from preflearn.study.retired import active_ranking, with_retired
+
+        reported = active_ranking(model, ranking, study.retired)
+        ranking = with_retired(model, ranking, study.retired)
     note(*ranking.notes, ranking.meaning)
     if save:
         save_model(save, model)
     if report:
         from preflearn.report.items import ranking_report
 
-        write_report(report, ranking_report(model, ranking, votes), model)
+        write_report(report, ranking_report(model, reported, votes), model)
     if plot:
         write_plot(plot, preflearn.plots.plot_ranking, ranking)
     about = {

@@ -1,9 +1,11 @@
 """`preflearn study`: make a study, put it to judges, and follow it."""
 
+import os
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,9 +13,12 @@ from preflearn.cli.flags import NewFile, flag_of, output_flags, seed_flag
 from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import pop_read_options
-from preflearn.cli.output import choose_format, emit, note
+from preflearn.cli.output import choose_format, emit, note, records
 from preflearn.files.read_options import ReadOptions
 from preflearn.support.text import counted, printable, quoted
+
+if TYPE_CHECKING:
+    from preflearn.study.file import StudyFile
 
 study_argument = click.argument("path", metavar="STUDY", type=click.Path(path_type=Path))
 
@@ -21,6 +26,16 @@ _ABOUT_VOTES = (
     *("layout", "first", "second", "outcome", "weight", "judge", "group", "columns"),
     *("outcome_codes", "ordered", "unranked"),
 )
+
+
+def _once(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(values) > 1:
+        raise click.UsageError(f"{option.opts[0]} is given {len(values)} times. Give it once.")
+    return values[0] if values else None
+
+
+#: An option that is refused when repeated, where Click would take the last.
+single_option = partial(click.option, multiple=True, callback=_once)
 
 
 @click.group("study")
@@ -33,14 +48,16 @@ def command() -> None:
     examples=[
         "study new coffee.study items.csv",
         'study new best.study items.csv --goal best --prompt "Which tastes better?"',
+        "study new essays.study essays/ --no-show-names --reliability 0.8",
+        "study new models.study answers.csv --within prompt --markdown",
         "study new more.study items.csv --votes votes.csv",
     ],
-    common=["--votes", "--prompt", "--goal", "--per-judge"],
+    common=["--votes", "--prompt", "--goal", "--per-judge", "--within", "--reliability"],
 )
 @click.argument("path", metavar="STUDY", type=NewFile("study", also=("db", "sqlite", "sqlite3")))
 @click.argument("source", metavar="[ITEMS]", required=False)
-@click.option("--votes", metavar="FILE", help="Earlier votes to start from.")
-@click.option("--prompt", default="Which do you prefer?", help="The question that judges see.")
+@single_option("--votes", metavar="FILE", help="Earlier votes to start from.")
+@single_option("--prompt", default=["Which do you prefer?"], help="The question that judges see.")
 @click.option(
     "--goal",
     type=click.Choice(["ranking", "best"]),
@@ -58,17 +75,37 @@ def command() -> None:
 )
 @click.option("--allow-ties/--no-allow-ties", default=True, help="Offer 'About equal'.")
 @click.option(
-    "--show-names/--no-show-names", default=True, help="Show names beside texts and images."
+    "--show-names/--no-show-names", default=True, help="Show names beside texts and files."
+)
+@single_option(
+    "--within", metavar="COLUMN", help="Pair only items that share this column, and show its value."
+)
+@single_option(
+    "--system",
+    metavar="COLUMN",
+    help="With --within, the column of the systems to rank. The default is system or model.",
+)
+@click.option(
+    "--reliability",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Stop asking once the ranking has this reliability, such as 0.8.",
+)
+@click.option("--markdown", is_flag=True, help="Show every text as Markdown, as .md files are.")
+@click.option(
+    "--scale-images/--no-scale-images",
+    default=True,
+    help="Scale large pictures down, or keep them whole.",
 )
 @seed_flag
 @vote_flags
 def new(path: Path, source: str | None, votes: str | None, seed: int, **options: Any) -> None:
     """Make the file STUDY from ITEMS, which --items also gives.
 
-    ITEMS is a table, a .txt file with a name on each line, or a folder of images. In a table, the
-    columns text and image are shown to judges, and the others are features.
+    ITEMS is a table, a .txt file with a name on each line, or a folder of pictures, sound, video,
+    PDFs or texts. In a table, the columns text, prompt, image, audio, video, pdf and file are shown
+    to judges, and the others are features.
     """
-    from preflearn.study.materials import gather, read_earlier_votes
+    from preflearn.study.sources import gather, read_earlier_votes
     from preflearn.study.study import Study
 
     reading = pop_read_options(options)
@@ -79,7 +116,8 @@ def new(path: Path, source: str | None, votes: str | None, seed: int, **options:
     for name in _ABOUT_VOTES if votes is None else ():
         if (value := getattr(reading, name)) not in (None, "auto"):
             raise click.UsageError(f"{flag_of(name, value)} is about votes: give --votes.")
-    materials = None if source is None else gather(source, options=reading)
+    grouping = {name: options[name] for name in ("within", "system")}
+    materials = None if source is None else gather(source, options=reading, **grouping)
     earlier = None if votes is None else read_earlier_votes(votes, materials, reading)
     note(*(materials.notes if materials else ()), *(() if earlier is None else earlier.notes))
     made = Study.create(path, materials, votes=earlier, random_state=seed, **options).comparisons()
@@ -91,21 +129,73 @@ def new(path: Path, source: str | None, votes: str | None, seed: int, **options:
 @command.command()
 @study_argument
 @click.argument("names", nargs=-1)
-@click.option("--items", metavar="FILE", help="A table, a .txt list or a folder of images.")
+@single_option("--items", metavar="FILE", help="A table, a .txt list of names, or a folder.")
 @click.option("--key", metavar="COLUMN", help="The key of the table of items.")
 def add(path: Path, names: tuple[str, ...], items: str | None, key: str | None) -> None:
-    """Add the items NAMES, or those in --items. A retired item's name brings it back."""
-    from preflearn.study.materials import gather
-    from preflearn.study.study import Study
+    """Add the items NAMES, which may be files or folders, or those in --items.
+
+    A retired item comes back, with any corrections.
+    """
+    from preflearn.study.changes import add_items
+    from preflearn.study.file import StudyFile
+    from preflearn.study.sources import gather
 
     if bool(names) == (items is not None):
         raise click.UsageError("Give either NAMES or --items.")
-    if len(names) == 1 and Path(names[0]).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
-        raise click.UsageError(f"{quoted(names[0])} looks like a file. Give it with --items.")
-    study, materials = Study(path), gather(names or items, options=ReadOptions(key=key))
+    file = StudyFile(path)
+    source, settings = items or _names_or_files(file, names), file.settings
+    materials = gather(
+        source, None, ReadOptions(key=key), within=settings.within, system=settings.system
+    )
     note(*materials.notes)
-    study.add_items(materials)
-    click.echo(f"Added {counted(len(materials.table), 'item')}.")
+    click.echo(f"Added {counted(add_items(file.store, settings, materials), 'item')}.")
+
+
+def _names_or_files(file: "StudyFile", words: tuple[str, ...]) -> Any:
+    """Tell the names of items from the paths of their files."""
+    from preflearn.data.items import ItemTable
+    from preflearn.study import changes, contents
+    from preflearn.study.materials import Materials
+    from preflearn.study.media import SUFFIXES
+
+    with file.store.reading() as db:
+        table, has_texts = contents.read_table(db), contents.has_texts(db)
+    new = [word for word, at in zip(words, changes.find(table, words), strict=True) if at < 0]
+    tables = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", *(() if has_texts else (".txt",)))
+    if lists := [word for word in new if word.lower().endswith(tables)]:
+        raise click.UsageError(
+            f"{quoted(lists[0])} looks like a list of items. Give it with --items."
+        )
+    # Unlike Path's, these tests do not fail on a name that is too long for a path.
+    files, folders = {*filter(os.path.isfile, words)}, {*filter(os.path.isdir, new)}
+    paths = folders | {word for word in (*new, *files) if word.lower().endswith(SUFFIXES)}
+    if not paths:
+        if others := [word for word in new if word in files and Path(word).suffix]:
+            raise click.UsageError(
+                f"{quoted(others[0])} is a file of a kind that judges cannot be shown."
+            )
+        return replace(Materials.bare(ItemTable.of(words)), typed=True)
+    if mixed := [word for word in words if word not in paths]:
+        raise click.UsageError(
+            f"{quoted(mixed[0])} is no file to show. Add names and files separately."
+        )
+    return [Path(word) for word in words]
+
+
+@command.command()
+@study_argument
+@click.argument("item")
+@single_option("--name", help="The name to show.")
+@single_option("--text", help="The text to show.")
+@single_option(
+    "--file", metavar="FILE", help="A picture, sound, video or PDF, or a file with the text."
+)
+def edit(path: Path, item: str, **changes: str | None) -> None:
+    """Correct what judges see of ITEM. Its votes are kept."""
+    from preflearn.study.study import Study
+
+    Study(path).edit(item, **changes)
+    click.echo(f"Corrected {quoted(item)}.")
 
 
 @command.command()
@@ -161,10 +251,11 @@ def serve(path: Path, host: str, port: int, public_url: str | None, new_links: b
 @click.option("--judge", help="Who is answering. The default is your login name.")
 def ask(path: Path, judge: str | None) -> None:
     """Answer questions in the terminal."""
-    from preflearn.study.study import Study
+    from preflearn.study.file import StudyFile
+    from preflearn.study.study import judge_name
     from preflearn.study.terminal import interview, login_name
 
-    interview(Study(path), login_name() if judge is None else judge)
+    interview(StudyFile(path), judge_name(login_name() if judge is None else judge))
 
 
 @command.command()
@@ -172,14 +263,28 @@ def ask(path: Path, judge: str | None) -> None:
 @output_flags
 def status(path: Path, format: str | None, output: Path | None) -> None:
     """Say how far the study has come, and whether it has settled."""
-    from preflearn.study.study import Study
+    from preflearn.data.result_table import columns_of, text_of
+    from preflearn.study.study import Study, file_of
 
-    found = Study(path).status()
-    document = asdict(found)
-    columns = {key: [value] for key, value in document.items() if key != "judges"}
-    fields = ("judge", "left", "right", "tie", "skip")
-    judges = {field: [getattr(judge, field) for judge in found.judges] for field in fields}
-    emit(format, output, {"status": columns, "judges": judges}, text=found, document=document)
+    study = Study(path)
+    found = study.status()
+    document, text = asdict(found), str(found)
+    row = {key: [value] for key, value in document.items() if not isinstance(value, dict | tuple)}
+    names = [judge.judge for judge in found.judges]
+    judges = {
+        "judge": names,
+        **{
+            key: [getattr(j, key) for j in found.judges] for key in ("left", "right", "tie", "skip")
+        },
+        **{key: [document[key].get(name) for name in names] for key in ("pace", "agreement")},
+    }
+    tables: dict[str, Any] = {"status": row, "judges": judges}
+    if file_of(study).settings.system is not None:
+        tables["systems"] = systems = study.ranking(systems=True)
+        document["systems"] = records(columns_of(systems))
+        text += f"\n\n{text_of(systems)}"
+        note(*systems.notes, systems.meaning)
+    emit(format, output, tables, text=text, document=document)
 
 
 @command.command()
@@ -189,11 +294,12 @@ def status(path: Path, format: str | None, output: Path | None) -> None:
 def export(path: Path, skips: bool, format: str | None, output: Path | None) -> None:
     """Write out the votes, by default as CSV.
 
-    first is the left item. outcome is 1 if it won, 0 if it lost, and 0.5 for a tie.
+    first is the left item. outcome is 1 if it won, 0 if it lost, and 0.5 for a tie. seconds is
+    how long the answer took.
     """
     from preflearn.study.export import export_votes
-    from preflearn.study.study import Study
+    from preflearn.study.file import StudyFile
 
-    votes = export_votes(Study(path), skips=skips)
+    votes = export_votes(StudyFile(path), skips=skips)
     note(*votes.notes)
     emit(choose_format(format, output, "csv"), output, {"votes": votes.columns}, text=votes)

@@ -84,6 +84,10 @@ def command(
     from preflearn.item_model import fitted_notes
 
     start = read_so_far(source, options)
+    if start.within:
+        raise click.UsageError(
+            "This study pairs its items within a column: use study serve or ask."
+        )
     table, goal = table_of(start.votes), goal or start.goal
     left_out = [*start.retired, *(table.index_of(item, "The excluded item") for item in exclude)]
     among = np.setdiff1d(np.arange(len(table)), left_out)

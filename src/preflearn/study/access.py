@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from preflearn.errors import PreferenceDataError
+from preflearn.study.settings import Settings
 from preflearn.support.text import quoted
 
 
@@ -61,8 +62,17 @@ class Access:
         name = socket.gethostname() if bound is not None and bound.is_unspecified else self.host
         return f"http://[{name}]:{port}/" if ":" in name else f"http://{name}:{port}/"
 
-    def query(self, token: str) -> str:
-        return f"?token={token}" if self.needs_tokens else ""
+    def guards_results(self, settings: Settings) -> bool:
+        """The results name the items, so a blind study guards them on this machine too."""
+        return self.needs_tokens or not settings.show_names
+
+    def judges_path(self, settings: Settings) -> str:
+        return f"?token={settings.judge_token}" if self.needs_tokens else ""
+
+    def results_path(self, settings: Settings) -> str:
+        return (
+            f"results?token={settings.owner_token}" if self.guards_results(settings) else "results"
+        )
 
 
 def is_token(given: str, token: str) -> bool:

@@ -2,9 +2,9 @@
 
 import json
 import math
-from dataclasses import dataclass
-from sqlite3 import Connection
-from typing import Any, Self
+from dataclasses import astuple, dataclass, replace
+from sqlite3 import Connection, DatabaseError
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,14 +15,24 @@ from preflearn.data.names import as_names, locate, nearest_match
 from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.study import records
-from preflearn.study.images import Image
-from preflearn.study.materials import Materials
+from preflearn.study.materials import Content
 from preflearn.support.arrays import Ints
-from preflearn.support.text import counted, quoted
+from preflearn.support.text import counted, listed, quoted
 
 OUTCOMES = {"left": 1.0, "right": 0.0, "tie": 0.5}
 #: The judge of imported votes that name none.
 IMPORTED = "(imported)"
+_ITEM_COLUMNS = "key, name, features, text, markdown, files, prompt, block, block_file, system"
+
+
+@dataclass(frozen=True)
+class StoredItem:
+    """An item's row. `name` is `None` where the key is the name, and files are digests."""
+
+    key: str | int
+    name: str | None
+    features: dict[str, float | str]
+    content: Content[str]
 
 
 @dataclass(frozen=True)
@@ -30,16 +40,17 @@ class Revision:
     """Tells two states of a study apart, if a model would."""
 
     n_items: int
+    n_edits: int
     retired: tuple[int, ...]
     last_answer: int
     n_undone: int
 
     @classmethod
     def read(cls, db: Connection) -> Self:
-        (n_items,) = db.execute("SELECT count(*) FROM items").fetchone()
+        n_items, n_edits = db.execute("SELECT count(*), sum(n_edits) FROM items").fetchone()
         retired = db.execute("SELECT id FROM items WHERE retired_at IS NOT NULL ORDER BY id")
         answers = db.execute("SELECT coalesce(max(id), 0), count(undone_at) FROM answers")
-        return cls(n_items, tuple(item for (item,) in retired), *answers.fetchone())
+        return cls(n_items, n_edits, tuple(item for (item,) in retired), *answers.fetchone())
 
     @property
     def active(self) -> Ints:
@@ -48,31 +59,41 @@ class Revision:
     def has_items_of(self, other: "Revision") -> bool:
         return (self.n_items, self.retired) == (other.n_items, other.retired)
 
-
-@dataclass(frozen=True)
-class Card:
-    """What a judge is shown of an item."""
-
-    position: int
-    key: str | int
-    name: str | None
-    text: str | None
-    has_image: bool
+    def only_adds_answers_to(self, earlier: "Revision") -> bool:
+        """Whether a model of `earlier` needs only the answers since. Retiring changes no model."""
+        return replace(self, retired=earlier.retired, last_answer=earlier.last_answer) == earlier
 
 
-def read_card(db: Connection, position: int, show_name: bool = True) -> Card:
-    key, name, text, has_image = db.execute(
-        """SELECT key, name, text, EXISTS (SELECT 1 FROM images WHERE item = id)
-        FROM items WHERE id = ?""",
-        (position,),
-    ).fetchone()
-    name = str(key) if name is None else name
-    return Card(position, key, name if show_name and name != text else None, text, bool(has_image))
+def read_key(db: Connection, position: int) -> str | int:
+    key: str | int = db.execute("SELECT key FROM items WHERE id = ?", (position,)).fetchone()[0]
+    return key
 
 
-def read_stored_image(db: Connection, position: int) -> Image | None:
-    found = db.execute("SELECT media_type, data FROM images WHERE item = ?", (position,)).fetchone()
-    return None if found is None else Image(*found)
+def read_item(db: Connection, position: int) -> StoredItem:
+    row = db.execute(f"SELECT {_ITEM_COLUMNS} FROM items WHERE id = ?", (position,)).fetchone()
+    key, name, features, text, markdown, files, *others = row
+    content = Content(text, bool(markdown), tuple(files.split()), *others)
+    return StoredItem(key, name, _record(features), content)
+
+
+def write_item(db: Connection, position: int, item: StoredItem) -> None:
+    """Store a new item at the next position, or put a corrected one in the place of the old."""
+    text, markdown, files, *others = astuple(item.content)
+    row = (item.key, item.name, json.dumps(item.features), text, markdown, " ".join(files), *others)
+    values = ", ".join(f"?{number}" for number in range(2, len(row) + 2))
+    db.execute(
+        f"""INSERT INTO items (id, {_ITEM_COLUMNS}) VALUES (?1, {values})
+        ON CONFLICT (id) DO UPDATE SET ({_ITEM_COLUMNS}) = ({values}), n_edits = n_edits + 1""",
+        (position, *row),
+    )
+
+
+def has_texts(db: Connection) -> bool:
+    return db.execute("SELECT 1 FROM items WHERE text IS NOT NULL").fetchone() is not None
+
+
+def read_column(db: Connection, column: Literal["block", "system"]) -> list[str | None]:
+    return [value for (value,) in db.execute(f"SELECT {column} FROM items ORDER BY id")]
 
 
 def read_table(db: Connection, columns: dict[str, bool] | None = None) -> ItemTable:
@@ -82,26 +103,8 @@ def read_table(db: Connection, columns: dict[str, bool] | None = None) -> ItemTa
     names = None
     if any(name is not None for _, name, _ in rows):
         names = as_names([key if name is None else name for key, name, _ in rows], "names")
-    records = [json.loads(features or "{}") for _, _, features in rows] if columns else []
+    records = [_record(features) for _, _, features in rows] if columns else []
     return ItemTable(keys, names, _feature_table(records, columns) if columns else None)
-
-
-def add_items(db: Connection, materials: Materials, rows: Ints) -> None:
-    """Store these rows of `materials`, after the items that are there."""
-    table = materials.table
-    (start,) = db.execute("SELECT count(*) FROM items").fetchone()
-    keys, names = table.items.tolist(), table.shown_names.tolist()
-    for position, row in enumerate(rows.tolist(), start):
-        name = None if names[row] == keys[row] else str(names[row])
-        features = None if table.features is None else json.dumps(_record(table.features, row))
-        db.execute(
-            "INSERT INTO items (id, key, name, text, features) VALUES (?, ?, ?, ?, ?)",
-            (position, keys[row], name, materials.texts[row], features),
-        )
-        if (image := materials.image(row)) is not None:
-            db.execute(
-                "INSERT INTO images VALUES (?, ?, ?)", (position, image.media_type, image.data)
-            )
 
 
 def set_retired(db: Connection, positions: list[int], retired: bool) -> None:
@@ -119,6 +122,12 @@ def import_votes(db: Connection, votes: Comparisons, table: ItemTable) -> None:
                 f"The earlier votes name {quoted(name)}, which is not among the items."
                 f"{nearest_match(name, table.items)}"
             )
+    blocks = np.array(read_column(db, "block"), dtype=object)[position]
+    if (across := blocks[votes.first_index] != blocks[votes.second_index]).any():
+        pair = listed([votes.first[across][0], votes.second[across][0]])
+        raise PreferenceDataError(
+            f"An earlier vote is between {pair}, which this study never pairs. Leave it out."
+        )
     columns = (
         *(position[votes.first_index], position[votes.second_index]),
         *(votes.outcome, votes.weight, votes.ordered),
@@ -170,19 +179,25 @@ def _each_alone(labels: tuple[Any, ...]) -> Coded | None:
     return Coded.of(filled, "group")
 
 
-def _record(features: FeatureTable, row: int) -> dict[str, float | str]:
-    cells = zip(features.columns, features.levels, features.values[row].tolist(), strict=True)
-    return {
-        column: value if levels is None else levels[int(value)]
-        for column, levels, value in cells
-        if not math.isnan(value)
-    }
+def _record(features: str | None) -> dict[str, float | str]:
+    try:
+        return dict(json.loads(features or "{}").items())
+    except (AttributeError, TypeError, ValueError):
+        raise DatabaseError("an item's features cannot be read") from None
+
+
+def _is_value(cell: object, categorical: bool) -> bool:
+    if isinstance(cell, int | float):
+        return not categorical and math.isfinite(cell)
+    return cell is None or (categorical and isinstance(cell, str))
 
 
 def _feature_table(records: list[dict[str, Any]], columns: dict[str, bool]) -> FeatureTable:
     values, levels = np.empty((len(records), len(columns))), []
     for index, (column, categorical) in enumerate(columns.items()):
         cells = [record.get(column) for record in records]
+        if not all(_is_value(cell, categorical) for cell in cells):
+            raise DatabaseError(f"the feature {quoted(column)} has a value of the wrong kind")
         found = tuple(sorted(set(cells) - {None})) if categorical else None  # type: ignore[type-var]
         if found is not None:
             code_of = {level: code for code, level in enumerate(found)}

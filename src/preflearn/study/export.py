@@ -5,7 +5,7 @@ from typing import Any
 
 from preflearn.data.comparisons import rows_of
 from preflearn.study import contents, records
-from preflearn.study.study import Study, file_of
+from preflearn.study.file import StudyFile
 from preflearn.support.text_table import TextTable
 
 
@@ -19,36 +19,36 @@ class Export:
             heading: ["" if cell is None else str(cell) for cell in column]
             for heading, column in self.columns.items()
         }
-        return str(TextTable(cells, left=("first", "second", "judge", "group")))
+        return str(TextTable(cells, left=("first", "second", "judge", "group", "within")))
 
 
-def export_votes(study: Study, *, skips: bool) -> Export:
+def export_votes(file: StudyFile, *, skips: bool) -> Export:
     """Give the imported votes and then the answers. Any skips come last, with no outcome."""
-    with file_of(study).store.reading() as db:
+    with file.store.reading() as db:
         votes, answers = contents.read_votes(db, {}), records.answered(db)
-    times: list[str | None] = [entry.answered_at for entry in answers if entry.answer != "skip"]
+        blocks, systems = contents.read_column(db, "block"), contents.read_column(db, "system")
+    skipped = [entry for entry in answers if entry.answer == "skip" and skips]
+    entries = [entry for entry in answers if entry.answer != "skip"] + skipped
+    untimed = [None] * (len(votes) + len(skipped) - len(entries))
+    first = votes.first_index.tolist() + [entry.left for entry in skipped]
+    second = votes.second_index.tolist() + [entry.right for entry in skipped]
+    judges = [] if votes.judge is None else votes.judge.tolist()
     columns: dict[str, list[Any]] = {
-        "first": votes.first.tolist(),
-        "second": votes.second.tolist(),
-        "outcome": votes.outcome.tolist(),
-        "judge": [] if votes.judge is None else votes.judge.tolist(),
-        "weight": votes.weight.tolist(),
-        "ordered": votes.ordered.tolist(),
-        "answered_at": [None] * (len(votes) - len(times)) + times,
+        "first": votes.items[first].tolist(),
+        "second": votes.items[second].tolist(),
+        "outcome": votes.outcome.tolist() + [None] * len(skipped),
+        "judge": judges + [entry.judge for entry in skipped],
+        "weight": votes.weight.tolist() + [1.0] * len(skipped),
+        "ordered": votes.ordered.tolist() + [True] * len(skipped),
+        "answered_at": untimed + [entry.answered_at for entry in entries],
+        "seconds": untimed + [entry.seconds for entry in entries],
     }
     # A file of pairs can say that they came from one ranking only by grouping them.
-    if votes.group is not None:
-        columns["group"] = votes.group.tolist()
-    elif (ranking := rows_of(votes).ranking) is not None:
-        columns["group"] = ranking.tolist()
-    if not skips:
-        return Export(columns, votes.notes)
-    items = votes.items.tolist()
-    for entry in answers:
-        if entry.answer == "skip":
-            row = (items[entry.left], items[entry.right], None, entry.judge, 1.0, True)
-            for column, cell in zip(
-                columns.values(), (*row, entry.answered_at, None), strict=False
-            ):
-                column.append(cell)
-    return Export(columns, ())
+    if (groups := rows_of(votes).ranking if votes.group is None else votes.group) is not None:
+        columns["group"] = groups.tolist() + [None] * len(skipped)
+    if file.settings.within is not None:
+        columns["within"] = [blocks[item] for item in first]
+    if file.settings.system is not None:
+        columns["system"] = [systems[item] for item in first]
+        columns["against"] = [systems[item] for item in second]
+    return Export(columns, () if skips else votes.notes)

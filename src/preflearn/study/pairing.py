@@ -20,13 +20,14 @@ _MOST_PENDING = 32
 
 def next_question(db: Connection, pool: PairPool, judge: str, seed: int) -> records.Entry | None:
     """Put a new question to `judge`, or none if the judge has skipped every pair there is."""
+    revision, n_asked = pool.state.revision, records.count_questions(db)
     history = records.answered(db, judge)
-    pending = records.pending_pairs(db, pool.revision.last_answer)
+    pending = records.pending_pairs(db, revision.last_answer)
     asked = [entry.pair for entry in history]
     skipped = [entry.pair for entry in history if entry.answer == "skip"]
     gap = max(1, min(len(pool.candidates.value) // 3, _REPEAT_GAP[pool.candidates.goal]))
     skips = Counter(item for e in history[-_RECENT:] if e.answer == "skip" for item in e.pair)
-    unknown = np.zeros(pool.revision.n_items, dtype=bool)
+    unknown = np.zeros(revision.n_items, dtype=bool)
     unknown[[item for item, times in skips.items() if times >= _SKIPS_IF_UNKNOWN]] = True
 
     # With few items the constraints cannot all be met, so they are relaxed in turn.
@@ -36,12 +37,17 @@ def next_question(db: Connection, pool: PairPool, judge: str, seed: int) -> reco
         (asked[-1:], None),
         ([], None),
     )
-    for barred, resting in constraints:
-        if chosen := pool.candidates.choose(
+    attempts = [(pool.candidates, *constraint) for constraint in constraints]
+    # A model with features may see no need to ask about an item, but each must be asked about:
+    # in every other question, and in all once nothing else is left to settle.
+    if pool.state.unasked.any() and (n_asked % 2 or (pool.progress and pool.progress.waits)):
+        attempts.insert(0, (pool.of_unasked, *constraints[0]))
+    for candidates, barred, resting in attempts:
+        if chosen := candidates.choose(
             1, pending=pending[:_MOST_PENDING], barred=barred + skipped, resting=resting
         ):
-            lead = np.zeros(pool.revision.n_items)
+            lead = np.zeros(revision.n_items)
             lead[list(chosen[0])] = [records.side_lead(db, item) for item in chosen[0]]
-            rng = np.random.default_rng([seed, records.count_questions(db), 1])
+            rng = np.random.default_rng([seed, n_asked, 1])
             return records.add_question(db, judge, *take_sides(chosen, lead, rng)[0])
     return None

@@ -4,21 +4,20 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from preflearn.active.assess import Assessment, assess_snapshot
 from preflearn.active.candidates import Candidates
 from preflearn.active.snapshot import Snapshot
-from preflearn.data.comparisons import Comparisons
 from preflearn.inference.likelihoods.sigmoid import Probit
 from preflearn.item_model import count_comparisons
-from preflearn.items.bradley_terry.model import BradleyTerry
-from preflearn.study.contents import Revision, read_votes
+from preflearn.study.contents import Revision
 from preflearn.study.settings import Settings
+from preflearn.study.state import Ranked, State
+from preflearn.study.stopping import Progress, progress_of
 from preflearn.study.store import Store
 from preflearn.support.arrays import Floats, Ints
 
@@ -31,27 +30,21 @@ _LEAST_CANDIDATES = 4000
 _log = logging.getLogger("preflearn.study")
 
 
-def new_model(settings: Settings) -> Any:
-    if settings.model == "bt" or not settings.columns:
-        return BradleyTerry()
-    from preflearn.items.gp.model import PreferenceGP  # A study without features need not load it.
-
-    return PreferenceGP()
-
-
 @dataclass(frozen=True, eq=False)
 class PairPool:
-    """The candidate pairs at one revision. Until there is a fit, `snapshot` is `None`."""
+    """The candidate pairs at one revision. Until there is a fit, `progress` is `None`."""
 
-    revision: Revision
+    state: State
     candidates: Candidates
-    snapshot: Snapshot | None
+    progress: Progress | None
 
     @cached_property
-    def assessment(self) -> Assessment | None:
-        if self.snapshot is None:
-            return None
-        return assess_snapshot(self.snapshot, self.candidates.goal, self.revision.active)
+    def of_unasked(self) -> Candidates:
+        """The candidates with an item that has not been asked about."""
+        every, unasked = self.candidates, self.state.unasked
+        kept = unasked[every.first] | unasked[every.second]
+        columns = ("first", "second", "variance", "value")
+        return replace(every, **{column: getattr(every, column)[kept] for column in columns})
 
 
 class Refitter:
@@ -71,11 +64,9 @@ class Refitter:
         if not self._threaded:
             return self._refit()
         pool = self._pool
-        if pool is None or not pool.revision.has_items_of(revision):
-            revision, votes = self._read()
-            belief = _Counts(1 / (1 + count_comparisons(votes)))
-            candidates = self._candidates(belief, Probit.probit_variance, revision)
-            pool = self._pool = PairPool(revision, candidates, None)
+        if pool is None or not pool.state.revision.has_items_of(revision):
+            state = self._read()
+            pool = self._pool = PairPool(state, self._candidates(state, None), None)
         return pool
 
     @contextmanager
@@ -104,45 +95,53 @@ class Refitter:
         with self._fitting:
             with self._store.reading() as db:
                 revision = Revision.read(db)
-            if (pool := self._pool) and pool.snapshot and pool.revision == revision:
+            if (pool := self._pool) and pool.progress and pool.state.revision == revision:
                 return pool
-            revision, votes = self._read()
-            snapshot = Snapshot.of(self._updated_model(revision, votes))
-            candidates = self._candidates(snapshot.posterior, snapshot.noise, revision)
-            pool = PairPool(revision, candidates, snapshot)
-            if self._threaded:
-                _ = pool.assessment
-            self._pool = pool
-            return pool
+            state = self._read()
+            model = self._updated_model(state.revision, state.subject)
+            # Close pairs would get more votes than clear ones, and so make systems look alike.
+            candidates = self._candidates(state, None if self._settings.system else model)
+            self._pool = PairPool(state, candidates, progress_of(model, state, self._settings))
+            return self._pool
 
-    def _updated_model(self, revision: Revision, votes: Comparisons) -> Any:
+    def _updated_model(self, revision: Revision, subject: Ranked) -> Any:
         # Until this update is through, the model matches no revision.
-        before, self._fitted = self._fitted, None
+        before, self._fitted, votes = self._fitted, None, subject.votes
         if (
             before is None
-            or (before.n_items, before.n_undone) != (revision.n_items, revision.n_undone)
+            or not revision.only_adds_answers_to(before)
             or len(votes) > _GROWTH * self._n_rows_at_full_fit
+            # These decide when judges stop, so the model must be that of the results page.
+            or self._settings.reliability is not None
+            or self._settings.system is not None
         ):
-            self._model = new_model(self._settings).fit(votes)
+            self._model = subject.new_model().fit(votes)
             self._n_rows_at_full_fit = len(votes)
         elif len(votes) > self._n_rows_seen:
             self._model.partial_fit(votes[self._n_rows_seen :])
         self._fitted, self._n_rows_seen = revision, len(votes)
         return self._model
 
-    def _read(self) -> tuple[Revision, Comparisons]:
+    def _read(self) -> State:
         with self._store.reading() as db:
-            return Revision.read(db), read_votes(db, self._settings.columns)
+            return State.read(db, self._settings)
 
-    def _candidates(self, belief: Any, noise: float, revision: Revision) -> Candidates:
+    def _candidates(self, state: State, model: Any) -> Candidates:
+        """Weigh the pairs by a model of the items, or else by how often each was compared."""
+        posterior: Any = _Counts(1 / (1 + count_comparisons(state.items.votes)))
+        revision, goal, noise = state.revision, "ranking", Probit.probit_variance
+        if model is not None:
+            snapshot = Snapshot.of(model)
+            posterior, goal, noise = snapshot.posterior, self._settings.goal, snapshot.noise
         rng = np.random.default_rng([self._settings.seed, revision.last_answer])
-        goal = self._settings.goal
-        return Candidates.of(belief, goal, noise, revision.active, rng, _LEAST_CANDIDATES)
+        return Candidates.of(
+            posterior, goal, noise, revision.active, rng, _LEAST_CANDIDATES, state.pairs
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class _Counts:
-    """A belief in equal, independent items. Under it the least compared ones are asked first."""
+    """A posterior in equal, independent items. Under it the least compared ones are asked first."""
 
     variances: Floats
 

@@ -27,6 +27,7 @@ class Entry:
     right: int
     answer: str | None = None
     answered_at: str | None = None
+    seconds: float | None = None
 
     @property
     def pair(self) -> Pair:
@@ -65,6 +66,12 @@ def count_votes(db: Connection, judge: str) -> int:
     return int(found.fetchone()[0])
 
 
+def skipped_items(db: Connection) -> list[int]:
+    """Both items of each skipped question."""
+    pairs = db.execute(f"SELECT left_item, right_item FROM {_QUESTIONS} WHERE answer = 'skip'")
+    return [item for pair in pairs for item in pair]
+
+
 def pending_pairs(db: Connection, last_answer: int) -> list[Pair]:
     """The pairs being answered now, or answered after `last_answer`. The newest is first."""
     return db.execute(
@@ -97,10 +104,18 @@ def add_question(db: Connection, judge: str, left: int, right: int) -> Entry:
     return Entry(added.lastrowid, judge, left, right)
 
 
-def add_answer(db: Connection, question: int, answer: str) -> None:
+def add_answer(db: Connection, question: int, answer: str, seconds: float | None) -> None:
+    """Without `seconds`, the answer took the time since its question was asked, or reopened."""
+    if seconds is None:
+        (opened,) = db.execute(
+            """SELECT coalesce(max(undone_at), asked_at) FROM questions q
+            LEFT JOIN answers ON question = q.id WHERE q.id = ?""",
+            (question,),
+        ).fetchone()
+        seconds = max((datetime.now(UTC) - datetime.fromisoformat(opened)).total_seconds(), 0)
     db.execute(
-        "INSERT INTO answers (question, answer, answered_at) VALUES (?, ?, ?)",
-        (question, answer, now()),
+        "INSERT INTO answers (question, answer, answered_at, seconds) VALUES (?, ?, ?, ?)",
+        (question, answer, now(), round(seconds, 3)),
     )
 
 
@@ -131,7 +146,7 @@ def join(db: Connection, browser: str, name: str) -> str:
 
 def _entries(db: Connection, condition: str, *values: object) -> list[Entry]:
     rows = db.execute(
-        f"""SELECT q.id, j.name, left_item, right_item, answer, answered_at
+        f"""SELECT q.id, j.name, left_item, right_item, answer, answered_at, seconds
         FROM {_QUESTIONS} JOIN judges j ON j.id = q.judge WHERE {condition}""",
         values,
     )

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
-from preflearn.study.status import Status
-from preflearn.study.study import Study, file_of
+from preflearn.active.assess import percent
+from preflearn.study.file import StudyFile
+from preflearn.study.fit import Fit
+from preflearn.study.state import Ranked
+from preflearn.study.status import Status, counts_of, judge_columns
 from preflearn.support.text_table import number
 
 _MOST_ROWS = 200
@@ -27,16 +30,33 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Results:
-    status: Status
+class Table:
     rows: list[Row]
     notes: list[str]
 
 
-def results_of(study: Study) -> Results:
-    fit = file_of(study).fit()
-    ranking, top = fit.ranking(), slice(_MOST_ROWS)
-    retired = set(fit.model.items_[list(fit.revision.retired)].tolist())
+@dataclass(frozen=True)
+class Results:
+    """`systems` is there if the study has them. `judges` holds columns of text."""
+
+    status: Status
+    counts: str
+    systems: Table | None
+    items: Table
+    judges: dict[str, list[str]]
+
+
+def results_of(file: StudyFile) -> Results:
+    with file.fitted() as fit:
+        state, status = fit.state, fit.status
+        systems = None if state.system_of is None else _table(fit, state.systems)
+        items = _table(fit, state.items)
+    return Results(status, counts_of(status), systems, items, judge_columns(status))
+
+
+def _table(fit: Fit, ranked: Ranked) -> Table:
+    ranking, top = fit.ranking(ranked), slice(_MOST_ROWS)
+    retired = set(ranked.votes.items[list(ranked.retired)].tolist())
     least, most = ranking.low[top].min(), ranking.high[top].max()
 
     def place(score: float) -> float:
@@ -56,11 +76,11 @@ def results_of(study: Study) -> Results:
                 middle=place(ranking.score[k]),
                 high=place(ranking.high[k]),
                 rank_range=f"{best:.0f}" if best == worst else f"{best:.0f}–{worst:.0f}",
-                p_best=f"{ranking.p_best[k]:.0%}",
+                p_best="" if item in retired else percent(ranking.p_best[k]),
                 n_votes=f"{ranking.n_comparisons[k]:,.0f}",
             )
         )
     notes = [f"Bars are 95% intervals. {ranking.meaning}", *ranking.notes]
     if len(ranking) > _MOST_ROWS:
         notes.insert(0, f"These are the first {_MOST_ROWS}. `preflearn rank` lists them all.")
-    return Results(fit.status, rows, notes)
+    return Table(rows, notes)

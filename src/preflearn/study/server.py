@@ -29,7 +29,11 @@ def serve(
             create_app(study, access),
             sockets=[listener],
             threads=8,
+            # This counts the server's own sockets too, so stays under the 512 of Windows' select.
             connection_limit=500,
+            # What a slow browser has yet to take waits on the disk, and holds no memory or thread.
+            outbuf_overflow=2**17,
+            outbuf_high_watermark=2**40,
             channel_timeout=30,
             max_request_body_size=LARGEST_REQUEST,
             max_request_header_size=32768,
@@ -39,8 +43,8 @@ def serve(
         # A short queue is usual when several judges answer at once.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         address = access.address(listener.getsockname()[1])
-        judges = address + access.query(file.settings.judge_token)
-        results = f"{address}results{access.query(file.settings.owner_token)}"
+        judges = address + access.judges_path(file.settings)
+        results = address + access.results_path(file.settings)
         with file.refitter.in_background():
             announce(judges, results)
             server.run()

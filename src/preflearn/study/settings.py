@@ -7,8 +7,10 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from typing import Self
 
+import numpy as np
+
 from preflearn.errors import PreferenceDataError
-from preflearn.support.options import check_choice, check_count
+from preflearn.support.options import check_between, check_choice, check_count
 
 MODELS = ("auto", "bt", "gp")
 _new_token = partial(secrets.token_hex, 16)
@@ -30,6 +32,11 @@ class Settings:
     show_names: bool
     seed: int
     columns: dict[str, bool]
+    within: str | None
+    system: str | None
+    reliability: float | None
+    markdown: bool
+    scale_images: bool
     identity: str = field(default_factory=_new_token)
     judge_token: str = field(default_factory=_new_token)
     owner_token: str = field(default_factory=_new_token)
@@ -37,6 +44,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not isinstance(self.prompt, str) or not self.prompt.strip():
             raise PreferenceDataError(f"prompt must be some text, not {self.prompt!r}.")
+        if not isinstance(self.columns, dict):
+            raise TypeError("columns")
         check_choice("goal", self.goal, ("ranking", "best"))
         check_choice("model", self.model, MODELS)
         if self.per_judge is not None:
@@ -45,6 +54,18 @@ class Settings:
             raise PreferenceDataError(
                 'The model "gp" needs features. Give the items some, or use the model "bt".'
             )
+        if self.goal == "best" and self.within is not None and self.system is None:
+            raise PreferenceDataError(
+                "No item is the best of all where each meets only its own group. Name the column "
+                'of the systems to find the best of those, or use the goal "ranking".'
+            )
+        if self.reliability is not None:
+            check_between("reliability", self.reliability, 0, 1)
+            if self.goal == "best" or self.within is not None:
+                raise PreferenceDataError(
+                    "Reliability is about one ranking of all the items, so it goes with neither "
+                    'the goal "best" nor pairing within a column.'
+                )
 
     @classmethod
     def read(cls, db: sqlite3.Connection) -> Self:
@@ -55,7 +76,9 @@ class Settings:
             raise sqlite3.DatabaseError(f"a setting is missing or wrong: {error}") from None
 
     def write(self, db: sqlite3.Connection) -> None:
-        rows = [(key, json.dumps(value, default=int)) for key, value in asdict(self).items()]
+        rows = [
+            (key, json.dumps(value, default=np.generic.item)) for key, value in asdict(self).items()
+        ]
         db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
 
     def with_new_tokens(self) -> Self:

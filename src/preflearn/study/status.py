@@ -3,8 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import median
 
+from preflearn.data.comparisons import Comparisons
+from preflearn.study.contents import IMPORTED
 from preflearn.study.records import Entry
+from preflearn.study.stopping import floored
 from preflearn.support.text import counted, printable
 from preflearn.support.text_table import TextTable
 
@@ -37,9 +41,17 @@ class Status:
         The rows of `Study.comparisons()`: answers other than skips, and imported votes.
     n_imported, n_skips : int
     judges : tuple
-        For each judge who has answered: `judge`, and the counts `left`, `right`, `tie`, `skip`.
+        For each judge, those of imported votes too: `judge`, and the counts `left`, `right`,
+        `tie` and `skip`.
     settled, confidence, sentence
-        As `assess` gives them, for the items that are not retired.
+        As `assess` gives them, for the items that are not retired. A study is settled only
+        once each of them has been asked about.
+    reliability : float or None
+        That of the ranking. It is `None` while the votes could be coin flips, and with `within`.
+    pace : dict
+        By judge, the median seconds that a vote took.
+    agreement : dict
+        By judge, the share of their decided votes that go as the other judges' votes predict.
     """
 
     goal: str
@@ -52,27 +64,62 @@ class Status:
     settled: bool
     confidence: float
     sentence: str
+    reliability: float | None
+    pace: dict[str, float]
+    agreement: dict[str, float]
 
     def __str__(self) -> str:
-        lines = [self.counts(), printable(self.sentence)]
+        lines = [counts_of(self), printable(self.sentence)]
         if self.judges:
-            fields = ("judge", "left", "right", "tie", "skip")
-            columns = {name: [str(getattr(row, name)) for row in self.judges] for name in fields}
-            lines += ["", str(TextTable(columns, left=("judge",)))]
+            lines += ["", str(TextTable(judge_columns(self), left=("judge",)))]
         return "\n".join(lines)
 
-    def counts(self) -> str:
-        retired = f" (and {self.n_retired:,} retired)" if self.n_retired else ""
-        imported = f" ({self.n_imported:,} imported)" if self.n_imported else ""
-        return (
-            f"{counted(self.n_items, 'item')}{retired}, {counted(self.n_votes, 'vote')}{imported}, "
-            f"{counted(self.n_skips, 'skip')}, {counted(len(self.judges), 'judge')}."
-        )
+
+def counts_of(status: Status) -> str:
+    retired = f" (and {status.n_retired:,} retired)" if status.n_retired else ""
+    imported = f" ({status.n_imported:,} imported)" if status.n_imported else ""
+    reliability = (
+        "" if status.reliability is None else f" Reliability {floored(status.reliability)}."
+    )
+    return (
+        f"{counted(status.n_items, 'item')}{retired}, {counted(status.n_votes, 'vote')}{imported}, "
+        f"{counted(status.n_skips, 'skip')}, {counted(len(status.judges), 'judge')}.{reliability}"
+    )
 
 
-def tally(entries: Iterable[Entry]) -> tuple[Tally, ...]:
-    """Count each judge's answers. The judges stand in the order of their first answers."""
+def judge_columns(status: Status) -> dict[str, list[str]]:
+    """The table of judges, as the terminal and the results page both show it."""
+    names = [row.judge for row in status.judges]
+    fields = {"votes": "n_votes", "left": "left", "right": "right", "tie": "tie", "skip": "skip"}
+    pace, agreement = status.pace, status.agreement
+    return {
+        "judge": names,
+        **{
+            key: [f"{getattr(row, field):,}" for row in status.judges]
+            for key, field in fields.items()
+        },
+        "seconds": [f"{pace[name]:,.1f}" if name in pace else "" for name in names],
+        "agreement": [f"{agreement[name]:.0%}" if name in agreement else "" for name in names],
+    }
+
+
+def tally(imported: Comparisons, entries: Iterable[Entry]) -> tuple[Tally, ...]:
+    """Count each judge's votes and skips. The judges stand in the order of their first ones."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
+    if imported.judge is not None:
+        for judge, outcome in zip(imported.judge.tolist(), imported.outcome.tolist(), strict=True):
+            counts[str(judge)][
+                "tie" if outcome == 0.5 else "left" if outcome > 0.5 else "right"
+            ] += 1
+        counts.pop(IMPORTED, None)
     for entry in entries:
         counts[entry.judge][str(entry.answer)] += 1
     return tuple(Tally(judge, **answers) for judge, answers in counts.items())
+
+
+def pace(entries: Iterable[Entry]) -> dict[str, float]:
+    seconds = defaultdict(list)
+    for entry in entries:
+        if entry.seconds is not None and entry.answer != "skip":
+            seconds[entry.judge].append(entry.seconds)
+    return {judge: median(times) for judge, times in seconds.items()}

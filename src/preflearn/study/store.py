@@ -1,75 +1,24 @@
-"""The study file: one SQLite database, its schema, and its faults in plain words."""
+"""The study file: one SQLite database, its transactions, and its faults in plain words."""
 
 import errno
 import os
+import shutil
 import sqlite3
+import tempfile
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from preflearn.errors import PreferenceDataError
+from preflearn.study import schema
 
 #: "PREF", in the header field that SQLite keeps for telling one program's files from another's.
 APPLICATION_ID = 0x50524546
 #: How long to wait, in seconds, for another program to let go of the file.
 BUSY_TIMEOUT = 5.0
-
-#: Step k takes a file from version k to k + 1, and a new file takes every step. A released step
-#: never changes: a change of format is one more step.
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
-    (
-        "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-        # `key` has no type, so that an integer stays one and "007" stays text.
-        """CREATE TABLE items (
-            id INTEGER PRIMARY KEY,
-            key NOT NULL UNIQUE,
-            name TEXT,
-            text TEXT,
-            features TEXT,
-            retired_at TEXT
-        )""",
-        """CREATE TABLE images (
-            item INTEGER PRIMARY KEY REFERENCES items,
-            media_type TEXT NOT NULL,
-            data BLOB NOT NULL
-        )""",
-        """CREATE TABLE judges (
-            id INTEGER PRIMARY KEY,
-            name TEXT NOT NULL UNIQUE,
-            browser TEXT UNIQUE
-        )""",
-        """CREATE TABLE questions (
-            id INTEGER PRIMARY KEY,
-            judge INTEGER NOT NULL REFERENCES judges,
-            left_item INTEGER NOT NULL REFERENCES items,
-            right_item INTEGER NOT NULL REFERENCES items,
-            asked_at TEXT NOT NULL
-        )""",
-        "CREATE INDEX questions_by_judge ON questions (judge)",
-        "CREATE INDEX questions_by_left ON questions (left_item)",
-        "CREATE INDEX questions_by_right ON questions (right_item)",
-        """CREATE TABLE answers (
-            id INTEGER PRIMARY KEY,
-            question INTEGER NOT NULL REFERENCES questions,
-            answer TEXT NOT NULL CHECK (answer IN ('left', 'right', 'tie', 'skip')),
-            answered_at TEXT NOT NULL,
-            undone_at TEXT
-        )""",
-        "CREATE UNIQUE INDEX one_answer_a_question ON answers (question) WHERE undone_at IS NULL",
-        """CREATE TABLE imported (
-            id INTEGER PRIMARY KEY,
-            first_item INTEGER NOT NULL REFERENCES items,
-            second_item INTEGER NOT NULL REFERENCES items,
-            outcome REAL NOT NULL CHECK (outcome BETWEEN 0 AND 1),
-            weight REAL NOT NULL CHECK (weight >= 0),
-            ordered INTEGER NOT NULL,
-            judge TEXT,
-            "group" TEXT,
-            ranking INTEGER
-        )""",
-    ),
-)
 
 
 class StudyFileError(PreferenceDataError):
@@ -89,7 +38,7 @@ class Store:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._uri = f"{self.path.resolve().as_uri()}?mode=rw"
+        self._uri = sqlite_uri(self.path.resolve(), "rw")
         # Threads queue here, which is fairer and quicker than SQLite's sleeping and polling.
         self._lock = threading.Lock()
 
@@ -105,7 +54,7 @@ class Store:
         try:
             with self._transaction("IMMEDIATE", new=True) as db:
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                _migrate(db, 0)
+                schema.migrate(db, 0)
                 yield db
         except BaseException:
             self.path.unlink(missing_ok=True)
@@ -119,9 +68,15 @@ class Store:
             raise self._no_study()
         with self.reading() as db:
             version = self._version(db)
-        if version < len(MIGRATIONS):
-            with self.writing() as db:
-                _migrate(db, self._version(db))
+            schema.check_rows(db)
+        if version == len(schema.MIGRATIONS):
+            return
+        try:
+            self._migrate()
+        except StudyUnavailable as error:
+            if _code(error.__cause__) not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                raise
+            self._read_from_copy()
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """See the file as it stands at one moment."""
@@ -147,6 +102,17 @@ class Store:
                 f"The text {error.object[:80]!a} is not valid Unicode, so it cannot be stored."
             ) from None
 
+    def _migrate(self) -> None:
+        with self.writing() as db:
+            schema.migrate(db, self._version(db))
+
+    def _read_from_copy(self) -> None:
+        """An older file that is read-only stays so, and is read through a migrated copy."""
+        weakref.finalize(self, shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
+        copy = shutil.copyfile(self.path, Path(folder, "copy.study"))
+        Store(copy).open()
+        self._uri = sqlite_uri(copy, "ro")
+
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self._uri, uri=True, timeout=BUSY_TIMEOUT, isolation_level=None)
         try:
@@ -154,6 +120,8 @@ class Store:
             db.execute("PRAGMA foreign_keys = ON")
             # A commit is the journal's removal, and EXTRA makes that survive a power cut too.
             db.execute("PRAGMA synchronous = EXTRA")
+            # On macOS, a plain fsync leaves the data in the drive's cache.
+            db.execute("PRAGMA fullfsync = ON")
         except sqlite3.Error:
             db.close()
             raise
@@ -163,10 +131,10 @@ class Store:
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID or version < 1:
             raise self._no_study()
-        if version > len(MIGRATIONS):
+        if version > len(schema.MIGRATIONS):
             raise StudyFileError(
                 f"{self.path} is a study of version {version}, from a newer preflearn. This one "
-                f"reads up to version {len(MIGRATIONS)}. Upgrade preflearn to open it."
+                f"reads up to version {len(schema.MIGRATIONS)}. Upgrade preflearn to open it."
             )
         return version
 
@@ -176,7 +144,7 @@ class Store:
         )
 
     def _explained(self, error: sqlite3.Error) -> StudyFileError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        code = _code(error)
         if code == sqlite3.SQLITE_NOTADB:
             return self._no_study()
         if code not in _TRANSIENT_FAULTS:
@@ -207,8 +175,10 @@ _TRANSIENT_FAULTS = {
 }
 
 
-def _migrate(db: sqlite3.Connection, version: int) -> None:
-    for step in MIGRATIONS[version:]:
-        for statement in step:
-            db.execute(statement)
-    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+def sqlite_uri(path: PurePath, mode: str) -> str:
+    """Slashes are escaped too, or SQLite would refuse the server of a UNC path as a host."""
+    return f"file:{quote(os.fsencode(path), safe='')}?mode={mode}"
+
+
+def _code(error: BaseException | None) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF

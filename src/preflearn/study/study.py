@@ -1,33 +1,24 @@
 """A study: items, and judges' answers to chosen questions, kept in one file."""
 
 import os
-import threading
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from sqlite3 import Connection
 from typing import Any, Self
 
-import numpy as np
-
-from preflearn.active.assess import assess_snapshot
-from preflearn.active.snapshot import Snapshot
 from preflearn.data.comparisons import Comparisons, table_of
-from preflearn.data.names import locate
 from preflearn.data.ranking import Ranking
-from preflearn.errors import PreferenceDataError, warn
-from preflearn.item_model import fitted_table
-from preflearn.study import contents, records
-from preflearn.study.contents import Revision
-from preflearn.study.materials import gather, read_earlier_votes
-from preflearn.study.pairing import next_question
-from preflearn.study.pool import Refitter, new_model
+from preflearn.errors import PreferenceDataError
+from preflearn.study import changes, contents, records
+from preflearn.study.file import StudyFile
 from preflearn.study.settings import Settings
-from preflearn.study.status import Status, tally
+from preflearn.study.sources import gather, read_earlier_votes
+from preflearn.study.status import Status
 from preflearn.study.store import Store
-from preflearn.support.options import RandomState, as_generator, check_choice
-from preflearn.support.text import listed, quoted
+from preflearn.support.options import RandomState, as_generator
+from preflearn.support.text import quoted
 
 
 @dataclass(frozen=True)
@@ -40,14 +31,10 @@ class Question:
     right: str | int
 
 
-class AlreadyAnswered(PreferenceDataError):
-    """A question that has one answer was given another."""
-
-
 class Study:
     """Open a study, which asks judges the most telling questions and keeps their answers.
 
-    All of it is in one SQLite file, images too. Every call reads that file, and every change is on
+    All of it is in one SQLite file, media too. Every call reads that file, and every change is on
     the disk when the call returns, so there is nothing to save or close. Threads and processes
     may share a study. `Study.create` makes a new one.
 
@@ -85,6 +72,11 @@ class Study:
         per_judge: int | None = None,
         allow_ties: bool = True,
         show_names: bool = True,
+        within: str | None = None,
+        system: str | None = None,
+        reliability: float | None = None,
+        markdown: bool = False,
+        scale_images: bool = True,
         random_state: RandomState = None,
     ) -> Self:
         """Make a study in a new file. An existing file is never replaced.
@@ -92,10 +84,11 @@ class Study:
         Parameters
         ----------
         path : path
-        items : list of names, data frame or path
+        items : list of names, data frame, path, or list of `pathlib.Path`
             A path is that of a table, a `.txt` file with a name on each line, or a folder of
-            images. In a table, the columns `text` and `image` (a path from the table's folder)
-            are shown to judges, and the others are features. The default is the items of `votes`.
+            pictures, sound, video, PDFs or texts. In a table, judges are shown the columns `text`
+            and `prompt`, and the files in `image`, `audio`, `video`, `pdf` and `file` (paths from
+            the table's folder). The others are features. The default is the items of `votes`.
         features : array or data frame, optional
             A row for each item, if `items` brings no features.
         votes : Comparisons, data frame or path, optional
@@ -110,13 +103,24 @@ class Study:
             How many votes to take from each judge. Skips do not count.
         allow_ties : bool
         show_names : bool
-            If false, judges see only an item's text and image, so that a name cannot sway them.
+            If false, judges see only an item's text and files, so that a name cannot sway them.
+        within : str, optional
+            A column of the table. Only items that share its value are paired, and judges see it.
+        system : str, optional
+            With `within`, the column that names each item's system, such as a model or a codec.
+            The default is one called `system` or `model`, if there is one.
+        reliability : float, optional
+            Stop asking once the ranking has this scale separation reliability, such as 0.8.
+        markdown : bool
+            Whether to show every text as Markdown. A `.md` file always is.
+        scale_images : bool
+            Whether to scale large pictures down, to about 2,000 pixels.
         random_state : int, optional
             Breaks ties between questions and between sides.
         """
         if isinstance(items, Comparisons) and votes is None:
             items, votes = None, items
-        materials = None if items is None else gather(items, features)
+        materials = None if items is None else gather(items, features, within=within, system=system)
         if votes is not None and not isinstance(votes, Comparisons):
             votes = read_earlier_votes(votes, materials)
         if materials is None:
@@ -126,21 +130,31 @@ class Study:
         table = materials.table
         if len(table) < 2:
             raise PreferenceDataError(f"A study needs at least two items, but has {len(table)}.")
-        if not show_names:
-            materials.check_shown_without_names(np.arange(len(table)))
+        if materials.system and len({content.system for content in materials.contents}) < 2:
+            raise PreferenceDataError(f"{quoted(materials.system)} must name at least two systems.")
         settings = Settings(
             prompt=prompt,
             goal=goal,
             model=model,
             per_judge=per_judge,
             allow_ties=bool(allow_ties),
-            show_names=bool(show_names),
+            show_names=bool(show_names) and not materials.blind,
             seed=int(as_generator(random_state, default=0).integers(2**31)),
             columns=materials.columns,
+            within=within,
+            system=materials.system,
+            reliability=reliability,
+            markdown=bool(markdown),
+            scale_images=bool(scale_images),
         )
+        rows = changes.stored_items(materials, files := changes.Files())
+        changes.check_fit_to_ask(rows, settings)
         with Store(path).creating() as db:
             settings.write(db)
-            contents.add_items(db, materials, np.arange(len(table)))
+            for position, row in enumerate(rows):
+                contents.write_item(db, position, row)
+            changes.check_pairs(db, range(len(rows)), f"No two items share their {quoted(within)}.")
+            files.store(lambda: nullcontext(db), settings.scale_images)
             if votes is not None:
                 contents.import_votes(db, votes, table)
         return cls(path)
@@ -148,43 +162,24 @@ class Study:
     def ask(self, judge: str | int) -> Question | None:
         """Give the question for `judge`, which stays the same until it is answered.
 
-        It is `None` once the judge has given `per_judge` votes, or has skipped every pair.
+        It is `None` once the judge has given `per_judge` votes or has skipped every pair, and
+        once the study has reached its `reliability`.
         """
-        name, pool = judge_name(judge), None
-        while True:
-            with self._file.store.reading() if pool is None else self._file.store.writing() as db:
-                quota = self._file.settings.per_judge
-                if quota is not None and records.count_votes(db, name) >= quota:
-                    return None
-                if (entry := records.open_question(db, name)) is not None:
-                    return _question(db, entry)
-                revision = Revision.read(db)
-                if pool is not None and pool.revision.has_items_of(revision):
-                    entry = next_question(db, pool, name, self._file.settings.seed)
-                    return None if entry is None else _question(db, entry)
-            # A fit can take long, so the file is not held meanwhile.
-            pool = self._file.refitter.pool(revision)
+        entry = self._file.ask(judge_name(judge))
+        return None if entry is None else self._question(entry)
 
     def tell(self, question: Question | int, answer: str) -> None:
         """Store the answer to a question, or to its `id`: "left", "right", "tie" or "skip".
 
         The same answer again changes nothing. A different one is refused until `undo`.
         """
-        check_choice("answer", answer, self._file.settings.answers)
         number = question.id if isinstance(question, Question) else question
-        with self._file.store.writing() as db:
-            entry = records.find_question(db, int(number)) if isinstance(number, Integral) else None
-            if entry is None or question not in (entry.id, _question(db, entry)):
-                raise PreferenceDataError(
-                    f"This study never asked {quoted(question)}. Give a question from its ask()."
-                )
-            if entry.answer is None:
-                records.add_answer(db, entry.id, answer)
-            elif entry.answer != answer:
-                raise AlreadyAnswered(
-                    f'Question {entry.id} has the answer "{entry.answer}" already, which is kept. '
-                    "Undo it first to change it."
-                )
+        entry = self._file.find(int(number)) if isinstance(number, Integral) else None
+        if entry is None or question not in (entry.id, self._question(entry)):
+            raise PreferenceDataError(
+                f"This study never asked {quoted(question)}. Give a question from its ask()."
+            )
+        self._file.tell(entry.id, answer)
 
     def undo(self, judge: str | int) -> Question | None:
         """Take back the judge's last answer, and give its question, which is then asked again.
@@ -196,51 +191,58 @@ class Study:
             if entry is None:
                 return None
             records.undo_answer(db, entry.id)
-            return _question(db, entry)
+        return self._question(entry)
 
     def add_items(self, items: Any, *, features: Any = None) -> None:
-        """Add items, given as for `create`. A retired item's name brings that item back."""
-        materials = gather(items, features)
-        with self._file.store.writing() as db:
-            table, retired = contents.read_table(db), Revision.read(db).retired
-            position = locate(materials.table.items, table.items)
-            back = position[position >= 0].tolist()
-            if present := [item for item in back if item not in retired]:
-                raise PreferenceDataError(
-                    f"The study has {listed(table.items[present])} already, so nothing was added. "
-                    "Give only the new items."
-                )
-            contents.set_retired(db, back, False)
-            if (new := np.flatnonzero(position < 0)).size:
-                if not self._file.settings.show_names:
-                    materials.check_shown_without_names(new)
-                contents.add_items(db, materials.with_columns(self._file.settings.columns), new)
-        if back:
-            warn(f"Brought back {listed(table.items[back])}, as before being retired.")
+        """Add items, given as for `create`. A retired item comes back, with any corrections.
+
+        In a folder or a table, the items that the study has already are passed over.
+        """
+        store, settings = self._file.store, self._file.settings
+        materials = gather(items, features, within=settings.within, system=settings.system)
+        changes.add_items(store, settings, materials)
+
+    def edit(
+        self,
+        item: str | int,
+        *,
+        name: str | None = None,
+        text: str | None = None,
+        file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Correct the name, the text or the file that judges see of an item. Its votes are kept."""
+        path = None if file is None else Path(file).expanduser()
+        changes.edit_item(self._file.store, self._file.settings, item, name, text, path)
 
     def retire(self, items: str | int | Iterable[str | int]) -> None:
         """Ask no more about one item, or about several. Their votes are kept, and still count."""
         names = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
         with self._file.store.writing() as db:
-            table = contents.read_table(db)
-            contents.set_retired(db, [table.index_of(name) for name in names], True)
-            if len(Revision.read(db).active) < 2:
-                raise PreferenceDataError(
-                    "A study needs two items to ask about, so none was retired. Add others first."
-                )
+            positions = changes.find_all(contents.read_table(db), list(names))
+            contents.set_retired(db, positions, True)
+            refusal = "A study needs two items to ask about, so none was retired. Add others first."
+            changes.check_pairs(db, positions, refusal)
 
     def comparisons(self) -> Comparisons:
         """Give the imported votes and then the answers, with the left item first. Skips are out."""
         with self._file.store.reading() as db:
             return contents.read_votes(db, self._file.settings.columns)
 
-    def ranking(self, *, level: float = 0.95, reference: str | int | None = None) -> Ranking:
-        """Rank all the items, retired ones too, by the study's model fitted to every vote."""
-        return self._file.fit().ranking(level=level, reference=reference)
+    def ranking(
+        self, *, level: float = 0.95, reference: str | int | None = None, systems: bool = False
+    ) -> Ranking:
+        """Rank all the items by the study's model, fitted to every vote. Or rank the `systems`.
+
+        A retired item keeps its place, but the chances of being best are among the others.
+        """
+        with self._file.fitted() as fit:
+            ranked = fit.state.systems if systems else fit.state.items
+            return fit.ranking(ranked, level=level, reference=reference)
 
     def status(self) -> Status:
         """Give the counts of items, votes and judges, and how settled the result is."""
-        return self._file.fit().status
+        with self._file.fitted() as fit:
+            return fit.status
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
@@ -248,67 +250,14 @@ class Study:
     def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
         return type(self), (self.path.resolve(),)
 
+    def _question(self, entry: records.Entry) -> Question:
+        with self._file.store.reading() as db:
+            left, right = (contents.read_key(db, item) for item in entry.pair)
+        return Question(entry.id, entry.judge, left, right)
 
-def file_of(study: Study) -> "StudyFile":
+
+def file_of(study: Study) -> StudyFile:
     return study._file
-
-
-class StudyFile:
-    """An open study's store, settings and models, for the pages and commands built on `Study`."""
-
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.store = Store(path)
-        self.store.open()
-        with self.store.reading() as db:
-            self.settings = Settings.read(db)
-        self.refitter = Refitter(self.store, self.settings)
-        self._fitting = threading.Lock()
-        self._fit: Fit | None = None
-
-    def fit(self) -> "Fit":
-        """Fit afresh, so that a result depends on the votes and not on when they came."""
-        with self._fitting:
-            with self.store.reading() as db:
-                revision = Revision.read(db)
-                if self._fit is not None and self._fit.revision == revision:
-                    return self._fit
-                votes = contents.read_votes(db, self.settings.columns)
-                judges = tally(records.answered(db))
-            model = new_model(self.settings).fit(votes)
-            assessment = assess_snapshot(Snapshot.of(model), self.settings.goal, revision.active)
-            status = Status(
-                goal=self.settings.goal,
-                n_items=len(revision.active),
-                n_retired=len(revision.retired),
-                n_votes=len(votes),
-                n_imported=len(votes) - sum(judge.n_votes for judge in judges),
-                n_skips=sum(judge.skip for judge in judges),
-                judges=judges,
-                settled=assessment.settled,
-                confidence=assessment.confidence,
-                sentence=assessment.sentence,
-            )
-            self._fit = Fit(revision, model, status)
-            return self._fit
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    revision: Revision
-    model: Any
-    status: Status
-
-    def ranking(self, **options: Any) -> Ranking:
-        ranking: Ranking = self.model.ranking(**options)
-        if not self.revision.retired:
-            return ranking
-        retired = listed(fitted_table(self.model).shown_names[list(self.revision.retired)])
-        return replace(ranking, notes=(*ranking.notes, f"Retired, but still ranked: {retired}."))
-
-
-def _question(db: Connection, entry: records.Entry) -> Question:
-    left, right = (contents.read_card(db, item).key for item in entry.pair)
-    return Question(entry.id, entry.judge, left, right)
 
 
 def judge_name(judge: object) -> str:

@@ -4,13 +4,13 @@ import getpass
 import shutil
 import sys
 import textwrap
+import time
 
 import click
 
 from preflearn.errors import PreferenceDataError
-from preflearn.study.contents import Card
-from preflearn.study.screen import Screen, screen_of
-from preflearn.study.study import AlreadyAnswered, Study, file_of
+from preflearn.study.file import NotStored, StudyFile
+from preflearn.study.screen import Card, Screen, screen_of, undo
 from preflearn.support.text import counted, printable
 
 _ARROWS = {"\x1b[D": "left", "\x1b[C": "right", "\x1b[B": "tie"}
@@ -26,27 +26,30 @@ _REPLIES = {
 }
 
 
-def interview(study: Study, judge: str) -> None:
+def interview(file: StudyFile, judge: str) -> None:
     """Put questions to `judge` until there are no more, or the judge quits."""
-    settings = file_of(study).settings
+    settings = file.settings
     choices = (*settings.answers, "undo", "quit")
     keys = "1 or 2 choose" + "".join(f", {word[0]} {word}" for word in choices[2:])
-    while (screen := screen_of(study, judge)).question is not None:
+    while (screen := screen_of(file, judge)).question is not None:
         progress = _progress(screen, settings.per_judge)
         click.echo(f"\n{click.style(printable(settings.prompt), bold=True)}  {progress}")
+        if screen.shared is not None:
+            click.echo(_shown(" ", screen.shared) + "\n")
         for key, card in zip("12", screen.cards, strict=True):
             click.echo(_shown(key, card))
+        shown_at = time.monotonic()
         while (reply := _read(f"{keys}: ")) not in choices:
             click.echo("That is none of the keys.")
         if reply == "quit":
             break
         if reply == "undo":
-            click.echo("Took back your last answer." if study.undo(judge) else "Nothing to undo.")
+            click.echo(undo(file, judge, screen.last) or "Took back your last answer.")
             continue
         try:
-            study.tell(screen.question, reply)
-        except AlreadyAnswered:
-            click.echo("You had answered that question elsewhere. That answer stands.")
+            file.tell(screen.question, reply, time.monotonic() - shown_at)
+        except NotStored as refusal:
+            click.echo(refusal.notice)
     click.echo(f"\nThank you. The study has {counted(screen.n_votes, 'vote')} of yours.")
 
 
@@ -67,10 +70,10 @@ def _progress(screen: Screen, quota: int | None) -> str:
 def _shown(key: str, card: Card) -> str:
     width = max(shutil.get_terminal_size().columns - 6, 20)
     lines = [printable(card.name)] if card.name else []
-    for line in (card.text or "").expandtabs(4).splitlines():
+    for line in "\n\n".join(filter(None, (card.prompt, card.text))).expandtabs(4).splitlines():
         lines += textwrap.wrap(printable(line), width) or [""]
-    if card.has_image:
-        lines.append("(an image, which only the web page shows)")
+    if card.media:
+        lines.append("(a picture, sound, video or PDF, which only the web page shows)")
     return f"  {click.style(key, bold=True)}  " + "\n     ".join(lines)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import mimetypes
 import re
 from typing import Any
 
@@ -9,14 +10,15 @@ from flask import Flask, Response, abort, jsonify, make_response, render_templat
 from werkzeug.exceptions import HTTPException
 
 from preflearn.errors import PreferenceDataError
-from preflearn.study import records
+from preflearn.study import contents, records
 from preflearn.study.access import Access, is_token
-from preflearn.study.contents import Card, read_stored_image
-from preflearn.study.images import MEDIA_TYPES
+from preflearn.study.file import NotStored
+from preflearn.study.media_store import read_parts
+from preflearn.study.responses import card_fields, media_response
 from preflearn.study.results import results_of
-from preflearn.study.screen import screen_of
+from preflearn.study.screen import screen_of, undo
 from preflearn.study.store import StudyFileError
-from preflearn.study.study import AlreadyAnswered, Study, file_of
+from preflearn.study.study import Study, file_of
 from preflearn.support.text import printable
 
 LARGEST_REQUEST = 4096
@@ -25,24 +27,25 @@ _BROWSER_KEY = re.compile("[0-9a-f]{32}")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "media-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_IMAGE_HEADERS = {
-    # An SVG that is opened on its own would otherwise run its scripts as this site.
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox",
-    "Cache-Control": "private, max-age=86400, immutable",
-}
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_MOST_SECONDS = 10**8
 
 _log = logging.getLogger("preflearn.study")
 
 
 def create_app(study: Study, access: Access) -> Flask:
     """Make the WSGI application. Every link in it is relative, so it works under any prefix."""
+    # On Windows the registry decides these types, and browsers refuse a script that is text/plain.
+    for suffix, media_type in _STATIC_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
     app.jinja_env.filters["printable"] = printable
@@ -52,6 +55,7 @@ def create_app(study: Study, access: Access) -> Flask:
     app.get("/")(site.page)
     app.get("/results")(site.results)
     app.get("/images/<int(max=2147483647):item>")(site.image)
+    app.get("/media/<digest>/<int:number>")(site.media)
     for call in (site.join, site.question, site.answer, site.undo):
         app.post(f"/api/{call.__name__}")(call)
     app.register_error_handler(HTTPException, _refuse)
@@ -63,8 +67,8 @@ class _Site:
     """The views. Each call may be repeated without harm, so the page retries whatever fails."""
 
     def __init__(self, study: Study, access: Access) -> None:
-        self.study, self.access = study, access
-        self.store, self.settings = file_of(study).store, file_of(study).settings
+        self.file, self.access = file_of(study), access
+        self.store, self.settings = self.file.store, self.file.settings
 
     def check_access(self) -> None:
         host = request.headers.get("Host", "")
@@ -73,12 +77,16 @@ class _Site:
         origin = request.headers.get("Origin")
         if origin is not None and not self.access.knows_origin(origin, host):
             abort(403, "The study takes requests only from its own page.")
-        if not self.access.needs_tokens or request.endpoint == "static":
+        if request.args.get("study", self.settings.identity) != self.settings.identity:
+            abort(410, "Another study is served here now. Open its link.")
+        results = request.endpoint == "results"
+        guarded = self.access.guards_results(self.settings) if results else self.access.needs_tokens
+        if not guarded or request.endpoint == "static":
             return
         token = request.args.get("token", "")
         if is_token(token, self.settings.owner_token):
             return
-        if request.endpoint == "results":
+        if results:
             abort(403, "The results need the owner's link, which the server prints as it starts.")
         if not is_token(token, self.settings.judge_token):
             abort(403, "This link is incomplete or out of date. Ask for the study's whole link.")
@@ -87,20 +95,22 @@ class _Site:
         return render_template("judge.html", settings=self.settings, longest_name=_LONGEST_NAME)
 
     def results(self) -> str:
-        query = self.access.query(self.settings.judge_token)
+        address = (self.access.public_url or request.host_url).rstrip("/") + "/"
+        link = address + self.access.judges_path(self.settings)
         return render_template(
-            "results.html",
-            prompt=self.settings.prompt,
-            link=(self.access.public_url or request.host_url).rstrip("/") + "/" + query,
-            results=results_of(self.study),
+            "results.html", settings=self.settings, link=link, results=results_of(self.file)
         )
 
     def image(self, item: int) -> Response:
         with self.store.reading() as db:
-            image = read_stored_image(db, item)
-        if image is None or image.media_type not in MEDIA_TYPES:
-            abort(404)
-        return Response(image.data, mimetype=image.media_type, headers=_IMAGE_HEADERS)
+            known = item < contents.Revision.read(db).n_items
+            files = contents.read_item(db, item).content.files if known else ()
+        return self.media(files[0], 0) if files else abort(404)
+
+    def media(self, digest: str, number: int) -> Response:
+        with self.store.reading() as db:
+            parts = read_parts(db, digest)
+        return media_response(self.store, parts[number]) if number < len(parts) else abort(404)
 
     def join(self) -> Response:
         name = printable(" ".join(_field("name", str).split()))
@@ -114,25 +124,18 @@ class _Site:
         return self._screen(self._judge())
 
     def answer(self) -> Response:
-        judge, number = self._judge(), _field("question", int)
-        with self.store.reading() as db:
-            entry = records.find_question(db, number)
+        judge, entry = self._judge(), self.file.find(_field("question", int))
         if entry is None or entry.judge != judge:
             abort(404, "You were not asked that question.")
         try:
-            self.study.tell(number, _field("answer", str))
-        except AlreadyAnswered:
-            notice = "You had answered that question in another tab. That answer stands."
-            return make_response(self._screen(judge, notice), 409)
+            self.file.tell(entry.id, _field("answer", str), _seconds())
+        except NotStored as refusal:
+            return make_response(self._screen(judge, refusal.notice), 409)
         return self._screen(judge)
 
     def undo(self) -> Response:
-        judge, number = self._judge(), _field("question", int)
-        with self.store.writing() as db:
-            last = records.last_answered(db, judge)
-            if last is not None and last.id == number:
-                records.undo_answer(db, number)
-        return self._screen(judge)
+        judge = self._judge()
+        return self._screen(judge, undo(self.file, judge, _field("question", int)))
 
     def _judge(self) -> str:
         browser = _browser()
@@ -140,11 +143,12 @@ class _Site:
             return records.judge_at(db, browser) or abort(401, "Join the study first.")
 
     def _screen(self, judge: str, notice: str | None = None) -> Response:
-        screen = screen_of(self.study, judge)
+        screen, study = screen_of(self.file, judge), self.settings.identity
         return jsonify(
             judge=judge,
             question=screen.question,
-            cards=[self._card(card) for card in screen.cards],
+            shared=screen.shared and card_fields(screen.shared, study),
+            cards=[card_fields(card, study) for card in screen.cards],
             n_votes=screen.n_votes,
             quota=self.settings.per_judge,
             last=screen.last,
@@ -152,15 +156,6 @@ class _Site:
             settled=screen.settled,
             notice=notice,
         )
-
-    def _card(self, card: Card) -> dict[str, str | None]:
-        # Browsers keep images, so the address must differ from one study to the next.
-        image = f"images/{card.position}?study={self.settings.identity}"
-        return {
-            "name": card.name and printable(card.name),
-            "text": card.text,
-            "image": image if card.has_image else None,
-        }
 
 
 def _field(name: str, kind: type) -> Any:
@@ -171,6 +166,13 @@ def _field(name: str, kind: type) -> Any:
     if not isinstance(body, dict) or type(body.get(name)) is not kind:
         abort(400, f'The request needs "{name}", as {"text" if kind is str else "a number"}.')
     return body[name]
+
+
+def _seconds() -> float | None:
+    seconds: float | None = request.get_json().get("seconds")
+    if seconds is not None and not (type(seconds) in (int, float) and 0 <= seconds < _MOST_SECONDS):
+        abort(400, '"seconds" must be the time that the answer took.')
+    return seconds
 
 
 def _browser() -> str:

@@ -1,169 +1,132 @@
-// The judges' page. Users' text enters it only through textContent.
+// The judges' page: joining, and the round of question, answer and undo.
 
-const element = (id) => document.getElementById(id);
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+import { call } from "./api.js";
+import { showCards } from "./cards.js";
+import { onCommand } from "./controls.js";
+import { keyOf, knownNames, lastKey, newKey, remember } from "./identity.js";
+import { isLoaded, loadMedia } from "./media.js";
+import { element, notify, sleep } from "./page.js";
 
-const KEYS = {
-  arrowleft: "left", 1: "left", arrowright: "right", 2: "right",
-  arrowdown: "tie", t: "tie", "=": "tie", s: "skip", u: "undo", backspace: "undo",
-};
 // Long enough to see which card was chosen, and for a double tap not to answer the next question.
 const LEAST_PAUSE = 300;
-const LONGEST_WAIT_FOR_IMAGES = 8000;
+// The last answer puts Undo where a second tap may land.
+const PAUSE_BEFORE_LAST_UNDO = 1500;
 
-const query = new URLSearchParams(location.search);
-const slot = `preflearn:${document.body.dataset.study}:${query.get("judge") ?? ""}`;
-let key = recall() ?? newKey();
-let current = null;
-let busy = false;
+const invited = new URLSearchParams(location.search).get("judge")?.trim();
+let key = null;
+let screen = null;
+let shownAt = null;
+// The call that is under way, and whether the judge has meanwhile asked to undo its answer.
+let sending = null;
+let undoNext = false;
 
-function newKey() {
-  const bytes = crypto.getRandomValues(new Uint8Array(16));
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+function markBusy() {
+  if (sending || !isLoaded()) document.body.setAttribute("aria-busy", "true");
+  else document.body.removeAttribute("aria-busy");
 }
 
-// A browser may forbid storage. The judge is then known only until the page is closed.
-function recall() {
-  try { return localStorage.getItem(slot); } catch { return null; }
-}
-
-function remember() {
-  try { localStorage.setItem(slot, key); } catch { /* see recall */ }
-}
-
-function withToken(path) {
-  const url = new URL(path, location.href);
-  if (query.has("token")) url.searchParams.set("token", query.get("token"));
-  return url;
-}
-
-function notify(message) {
-  element("notice").textContent = message ?? "";
-  element("notice").hidden = !message;
-}
-
-// The server takes a repeated call as one, so a call is sent until it is acknowledged.
-async function call(name, fields) {
-  for (let wait = 300; ; wait = Math.min(2 * wait, 4000)) {
-    let problem = "The study cannot be reached.";
-    try {
-      const response = await fetch(withToken(`api/${name}`), {
-        method: "POST",
-        headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ key, ...fields }),
-        signal: AbortSignal.timeout?.(20000),
-      });
-      const reply = await response.json();
-      if (response.status < 500) return { ...reply, stranger: response.status === 401 };
-      problem = reply.error;
-    } catch { /* no connection, or a proxy's error page */ }
-    notify(`${problem} Trying again; please keep this page open.`);
-    await sleep(wait);
-  }
-}
-
-async function act(name, fields = {}, button = null) {
-  if (busy) return;
-  busy = true;
-  document.body.setAttribute("aria-busy", "true");
+async function send(name, fields = {}, button = null) {
+  sending = name;
+  markBusy();
   button?.classList.add("chosen");
-  const pause = sleep(button ? LEAST_PAUSE : 0);
-  const reply = await call(name, fields);
-  const images = await Promise.all((reply.cards ?? []).map(loadImage));
-  await pause;
+  const [reply] = await Promise.all([call(name, { key, ...fields }), sleep(button ? LEAST_PAUSE : 0)]);
   button?.classList.remove("chosen");
+  const undoes = undoNext && !reply.error && !reply.notice;
+  [sending, undoNext] = [null, false];
+  if (undoes) return send("undo", { question: reply.last }, element("undo"));
   if (reply.stranger) welcome();
-  else if (reply.error) notify(reply.error);
-  else show(reply, images);
-  document.body.removeAttribute("aria-busy");
-  busy = false;
+  else if (!reply.error) show(reply);
+  if (!reply.stranger) notify(reply.error ?? reply.notice);
+  markBusy();
 }
 
-// Both images appear at once, so that neither gets a head start.
-async function loadImage(card) {
-  const image = new Image();
-  image.hidden = !card.image;
-  image.draggable = false;
-  if (card.image) {
-    image.src = withToken(card.image);
-    await Promise.race([image.decode().catch(() => {}), sleep(LONGEST_WAIT_FOR_IMAGES)]);
-  }
-  return image;
+function obey(command) {
+  if (!screen) return;
+  if (command === "undo") return undo();
+  const button = document.querySelector(`#asking [data-answer="${command}"]`);
+  if (sending || !button || screen.question === null || !(isLoaded() || command === "skip")) return;
+  element("undo").disabled = false;
+  const seconds = shownAt === null ? 0 : (performance.now() - shownAt) / 1000;
+  send("answer", { question: screen.question, answer: command, seconds }, button);
+}
+
+function undo() {
+  if (sending === "answer") undoNext = true;
+  else if (sending) notify("One answer is being taken back. Undo again once its question is shown.");
+  else if (screen.last === null) notify("There is nothing to undo.");
+  else send("undo", { question: screen.last }, element("undo"));
 }
 
 function reveal(view) {
   for (const main of document.querySelectorAll("main")) main.hidden = main.id !== view;
   element("top").hidden = view === "welcome";
-}
-
-function welcome() {
-  current = null;
-  notify(null);
-  reveal("welcome");
-  element("name").value = query.get("judge") ?? "";
-  if (matchMedia("(hover: hover)").matches) element("name").focus();
-}
-
-function show(reply, images) {
-  current = reply;
-  notify(current.notice);
-  reveal(current.question === null ? "done" : "asking");
-  element("judge").textContent = current.judge;
-  element("count").textContent =
-    current.quota ? `${current.n_votes} of ${current.quota}` : `${current.n_votes} answered`;
-  element("progress").value = current.progress;
-  element("progress").title = current.quota ? "" : "How near the study is to a settled result";
-  element("settled").hidden = !current.settled;
-  for (const button of document.querySelectorAll(".undo")) button.disabled = current.last === null;
-
-  const cards = element("cards");
-  cards.dataset.question = current.question;
-  cards.classList.toggle("prose", current.cards.some((card) => card.text?.length > 140));
-  current.cards.forEach((card, index) => {
-    const button = cards.children[index];
-    images[index].alt = card.name ? "" : `Option ${index + 1}`;
-    button.querySelector("img").replaceWith(images[index]);
-    button.querySelector(".name").textContent = card.name ?? "";
-    button.querySelector(".text").textContent = card.text ?? "";
-    button.querySelector(".text").scrollTop = 0;
-  });
   scrollTo(0, 0);
 }
 
-for (const button of document.querySelectorAll("[data-answer]")) {
-  button.addEventListener("click", (event) => {
-    // A focus ring left by a tap would look like a hint for the next question.
-    if (event.detail > 0) button.blur();
-    act("answer", { question: current.question, answer: button.dataset.answer }, button);
+function show(reply) {
+  [screen, shownAt] = [reply, null];
+  remember(screen.judge, key);
+  element("judge").textContent = screen.judge;
+  element("count").textContent =
+    screen.quota ? `${screen.n_votes} of ${screen.quota}` : `${screen.n_votes} answered`;
+  element("progress").value = screen.progress;
+  element("progress").title = screen.quota ? "" : "How near the study is to a settled result";
+  element("settled").hidden = !screen.settled;
+  element("undo").disabled = screen.last === null;
+  element("undo-last").disabled = true;
+  if (screen.question === null) {
+    sleep(PAUSE_BEFORE_LAST_UNDO).then(() => {
+      if (screen === reply) element("undo-last").disabled = screen.last === null;
+    });
+  }
+  showCards(screen);
+  reveal(screen.question === null ? "done" : "asking");
+  loadMedia(() => {
+    shownAt ??= performance.now();
+    markBusy();
   });
 }
 
-for (const button of document.querySelectorAll(".undo")) {
-  button.addEventListener("click", () => act("undo", { question: current.last }, button));
+function welcome() {
+  screen = null;
+  showCards({ cards: [] });
+  notify(null);
+  reveal("welcome");
+  element("returning").replaceChildren(...knownNames().map((name) => {
+    const button = document.createElement("button");
+    button.textContent = `Continue as ${name}`;
+    button.addEventListener("click", () => join(name));
+    return button;
+  }));
+  element("name").value = invited && !keyOf(invited) ? invited : "";
+  if (matchMedia("(hover: hover)").matches) element("name").focus();
 }
 
+function join(name) {
+  if (sending) return;
+  // Another tab may have joined since this one showed the form.
+  const joinedMeanwhile = key === null && !name.trim() && !invited ? lastKey() : null;
+  key = keyOf(name) ?? joinedMeanwhile ?? newKey();
+  remember(name, key);
+  document.activeElement.blur();
+  send("join", { name });
+}
+
+async function start() {
+  // A judge of an earlier version of this page is known only by their key, so ask for the name.
+  if (invited && lastKey() && knownNames().length === 0) {
+    const { judge } = await call("question", { key: lastKey() });
+    if (judge) remember(judge, lastKey());
+  }
+  key = invited ? keyOf(invited) : lastKey();
+  if (key) send("question");
+  else welcome();
+}
+
+onCommand(obey);
+element("leave").addEventListener("click", () => sending || welcome());
 element("join").addEventListener("submit", (event) => {
   event.preventDefault();
-  remember();
-  act("join", { name: element("name").value });
+  join(element("name").value);
 });
-
-element("leave").addEventListener("click", () => {
-  if (busy || !confirm("Start afresh as another judge? The answers so far are kept.")) return;
-  key = newKey();
-  welcome();
-});
-
-document.addEventListener("keydown", (event) => {
-  if (!current || event.altKey || event.ctrlKey || event.metaKey) return;
-  const id = KEYS[event.key.toLowerCase()];
-  // Where there is more to read, the down arrow scrolls.
-  const scrolls = event.key === "ArrowDown" && document.documentElement.scrollHeight > innerHeight;
-  if (event.repeat && !scrolls && (id || event.key === "Enter")) event.preventDefault();
-  if (!id || scrolls || event.repeat || (current.question === null && id !== "undo")) return;
-  event.preventDefault();
-  element(id)?.click();
-});
-
-if (recall()) act("question");
-else welcome();
+start();
