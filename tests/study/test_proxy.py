@@ -82,7 +82,8 @@ def firefox(program, tmp_path):
     from marionette_driver.marionette import Marionette
 
     path = program("firefox-esr", "firefox")
-    prefs = {"media.autoplay.default": 0, "network.proxy.type": 0}
+    # A machine without a sound card plays no sound, so Firefox is given a mock one.
+    prefs = {"media.autoplay.default": 0, "media.cubeb.force_mock_context": True}
     where = {"workspace": str(tmp_path), "gecko_log": str(tmp_path / "gecko.log")}
     browser = Marionette(bin=path, port=free_port(), headless=True, prefs=prefs, **where)
     try:
