@@ -68,10 +68,10 @@ class GaussianItemModel(ItemModel, Generic[F]):
     def partial_fit(
         self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None
     ) -> Self:
-        """Add comparisons, which may bring new items, and keep the prior that was learned.
+        """Add comparisons, which may bring new items, and keep the prior's settings.
 
-        The result is that of `fit` on all the comparisons so far, under that prior. On a model that
-        is not yet fitted, this is `fit`.
+        The result is that of `fit` on all the comparisons so far, at those settings. On a model
+        that is not yet fitted, this is `fit`.
         """
         if not self.__sklearn_is_fitted__():
             return cast(Self, self.fit(comparisons, y, sample_weight))

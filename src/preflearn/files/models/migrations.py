@@ -75,8 +75,9 @@ def _leaderboard(board: Any, names: Names, asked: Asked) -> tuple[Votes, ScoreFi
         share = estimate / (old.widening**2 * coupled(plain, spread.latent).variance())
         robust = Robustness(old.widening, np.minimum(share, 1), found.freedom)
     shift = board.site_shift if len(board.site_shift) else None
+    adapted_at = float(rows.weight.sum()) if options.prior_scale == "auto" else math.inf
     gaussian = (old.ridge, old.mean, old.precision, shift, spread, robust)
-    return votes, ScoreFit(sites, *gaussian, board.log_evidence, board.converged)
+    return votes, ScoreFit(sites, *gaussian, board.log_evidence, board.converged, None, adapted_at)
 
 
 def _rows(tallies: Any, *, turned: bool = True) -> Rows:

@@ -9,6 +9,7 @@ import numpy as np
 from preflearn.inference.covariance.contract import Covariance
 from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.graph import Graph
+from preflearn.inference.methods.adaptation import Widening
 from preflearn.inference.numerics import linalg
 from preflearn.inference.posteriors.base import GaussianPosterior
 from preflearn.inference.posteriors.exact import ExactPosterior
@@ -20,12 +21,13 @@ from preflearn.support.stored import stored
 @stored("gp-prior")
 @dataclass(frozen=True, eq=False)
 class Process:
-    """`inputs` are the fitted points. The graph's nodes are the first of them."""
+    """`inputs` are the fitted points. The graph and the widening are of the first of them."""
 
     inputs: Inputs
     kernel: Covariance
     inducing: Floats | None = None
     graph: Graph | None = None
+    widening: Widening | None = None
 
     def points(self, rows: Ints) -> Inputs:
         """Give some fitted points, as known ones."""
@@ -33,7 +35,14 @@ class Process:
 
     def at(self, inputs: Inputs) -> GaussianPosterior:
         posterior = self._plain(inputs)
-        return posterior if self.graph is None else self.graph.smoothed(posterior, *self._nodes)
+        if self.graph is not None:
+            posterior = self.graph.smoothed(posterior, *self._nodes)
+        if (widening := self.widening) is None:
+            return posterior
+        known = (inputs.identity >= 0) & (inputs.identity < len(widening.own))
+        rows = np.where(known, inputs.identity, 0)
+        own = np.where(known, widening.own[rows], widening.unplaced)
+        return posterior.widened(widening.loadings[rows] * known[:, None], own)
 
     def with_graph(self, graph: Graph) -> "Process":
         """Smooth along a graph over all the points, keeping their average centred variance."""
@@ -67,7 +76,9 @@ class Process:
             if isinstance(anchor, OutputsPosterior):
                 whitened = anchor.basis.T @ weights.reshape(-1, outputs)
             else:
-                whitened = (weights @ anchor.loadings).reshape(-1, outputs)
+                whitened = (weights @ anchor.loadings)[
+                    : self._basis.factor.shape[0] * outputs
+                ].reshape(-1, outputs)
             coefficients = linalg.solve_lower(self._basis.factor, whitened, transposed=True)
             return self._basis.inducing, coefficients
         return self.inputs.features[rows], weights.reshape(-1, outputs)

@@ -114,6 +114,10 @@ class GaussianPosterior(Posterior):
     def rescaled(self, factor: float, n_latents: int) -> Self:
         """Multiply the covariance, but for own effects other than the first `n_latents` fitted."""
 
+    @abstractmethod
+    def widened(self, loadings: Floats, own: Floats) -> Self:
+        """Add `loadings loadings'` and own variances to a prior's covariance."""
+
     def moved_by(self, anchor: Self, weights: Floats) -> Floats:
         """Multiply the anchor's weights, a vector or a block, by the covariances with it."""
         return anchor.covariance_with(self).T @ weights

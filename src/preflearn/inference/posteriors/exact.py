@@ -56,6 +56,9 @@ class ExactPosterior(GaussianPosterior):
         lost, regained = root * self.lost, root * self.regained
         return replace(self, own=own, lost=lost, regained=regained, scale=factor * self.scale)
 
+    def widened(self, loadings: Floats, own: Floats) -> Self:
+        return replace(self, own=self.own + own, regained=np.vstack([self.regained, loadings.T]))
+
     def marginal_variance(self) -> Floats:
         shared = self.inputs.for_each_output(self.kernel.shared_variance(self.inputs.features))
         change = linalg.row_squares(self.regained.T) - linalg.row_squares(self.lost.T)

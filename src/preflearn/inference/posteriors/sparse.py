@@ -101,6 +101,9 @@ class SparsePosterior(GaussianPosterior):
         own = np.where((self.identity >= 0) & (self.identity < n_latents), factor, 1) * self.own
         return replace(self, loadings=np.sqrt(factor) * self.loadings, own=own, coupled=None)
 
+    def widened(self, loadings: Floats, own: Floats) -> Self:
+        return replace(self, own=self.own + own, loadings=np.hstack([self.loadings, loadings]))
+
     def marginal_variance(self) -> Floats:
         return linalg.row_squares(self.loadings) + self.own
 

@@ -31,6 +31,11 @@ class Spread:
     weights: Floats
     effects: Floats
 
+    def with_latent(self, latent: Floats, weights: Floats | None = None) -> "Spread":
+        """Add factors that leave the effects alone. Without `weights`, new points too."""
+        weights = np.zeros_like(latent) if weights is None else weights
+        return self.joined(Spread(latent, weights, np.zeros((len(self.effects), latent.shape[1]))))
+
     def joined(self, other: "Spread") -> "Spread":
         return Spread(
             np.hstack([self.latent, other.latent]),

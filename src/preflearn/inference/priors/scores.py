@@ -55,6 +55,11 @@ class ScoreSystem:
     def size(self) -> int:
         return len(self.diagonal)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether factorising costs less than iterating."""
+        return self.size <= MOST_EXACT_IN_STEPS and isinstance(self.curvature, SiteCurvature)
+
     @cached_property
     def covariance(self) -> Floats:
         """The `(n, n)` covariance of the centred scores."""
@@ -63,7 +68,7 @@ class ScoreSystem:
         return inverse
 
     def solve(self, residual: Floats, tolerance: float) -> Move:
-        if self.size <= MOST_EXACT_IN_STEPS and isinstance(self.curvature, SiteCurvature):
+        if self.is_small:
             latent = linalg.cholesky_solve(self._factor, _centred(residual))
         else:  # Newton's loose steps end early where the graph is a long chain, so ask for more.
             latent = self.covariance_times(residual, min(tolerance, 1e-6))
@@ -93,17 +98,17 @@ class ScoreSystem:
     def site_variances(self) -> Floats:
         if self.size <= MOST_EXACT_IN_STEPS:
             return self.curvature.design.variances(self.covariance)
-        return self._propagated(_ROUNDS).site_variances()
+        return self._propagated.site_variances()
 
     def n_determined(self) -> float:
         """Give how many of the scores the data determine, as against the prior: tr(H S)."""
         if self.size <= MOST_EXACT_IN_STEPS:
             return self.size - 1 - self.ridge * float(np.trace(self.covariance))
-        crowded = len(self.curvature.design) > 10 * self.size
-        variance = self._propagated(1 if crowded else _ROUNDS).variances
-        return (self.size - 1) * (1 - self.ridge * float(variance.mean()))
+        return (self.size - 1) * (1 - self.ridge * float(self._propagated.variances.mean()))
 
-    def _propagated(self, rounds: int) -> PropagatedEffects:
+    @cached_property
+    def _propagated(self) -> PropagatedEffects:
+        rounds = 1 if len(self.curvature.design) > 10 * self.size else _ROUNDS
         return PropagatedEffects(np.full(self.size, 1 / self.ridge), self.curvature, rounds)
 
     @property

@@ -11,35 +11,40 @@ from preflearn.data.parts import OpenParts
 from preflearn.data.rows import merged
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.likelihoods.sigmoid import Logistic
-from preflearn.inference.methods.approximation import Approximation, Start, find_mode, propagate
+from preflearn.inference.methods.adaptation import Adapted, Widening
+from preflearn.inference.methods.approximation import Start
 from preflearn.inference.methods.ep import Messages
 from preflearn.inference.methods.sandwich import Sandwich
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import SiteCurvature
-from preflearn.inference.observations.in_parts import TOLERANCE, PartsLikelihood, Sample
+from preflearn.inference.observations.in_parts import PartsLikelihood, Sample
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.posteriors.base import Posterior
 from preflearn.inference.posteriors.scores import ScorePosterior
 from preflearn.inference.posteriors.widened import Robustness, coupled
 from preflearn.inference.priors.effects import Spread
-from preflearn.inference.priors.scores import ScorePrior, ScoreSystem
+from preflearn.inference.priors.scores import ScoreSystem
+from preflearn.inference.priors.wide_scores import WideScoreSystem
 from preflearn.items.bradley_terry import notes as say
-from preflearn.items.bradley_terry.scale import learn_scale
+from preflearn.items.bradley_terry.scale import scale_doubt
+from preflearn.items.bradley_terry.solver import Solver, score_prior
 from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.progress import Progress, silent
 from preflearn.support.stored import NOT_STORED, stored
 
 #: Where the median item has fewer comparisons, the posterior is too skewed for Laplace.
 _THIN = 15
-#: As a share of each gap's standard error.
-_EP_TOLERANCE = 1e-3
 
 
 @stored("score-fit")
 @dataclass(frozen=True, eq=False)
 class ScoreFit:
-    """The `mean` scores, and the Gaussian sites: `precision` and, under EP alone, `shift`."""
+    """The `mean` scores, and the Gaussian sites: `precision` and, under EP alone, `shift`.
+
+    `spread` includes the covariance that the prior's `widening` adds. The prior was suited to the
+    design when the votes had the weight `adapted_at`, which is infinite for a given prior.
+    """
 
     sites: Sites
     ridge: float
@@ -50,6 +55,8 @@ class ScoreFit:
     robust: Robustness | None
     log_evidence: float
     converged: bool
+    widening: Widening | None = None
+    adapted_at: float = math.inf
     solved: ScoreSystem | None = field(default=None, metadata=NOT_STORED)
 
     @cached_property
@@ -76,7 +83,7 @@ class Problem:
         votes, sites, counts = self.votes, self.sites, self.votes.counts
         typical = np.median(counts[counts > 0]) if votes.rows else math.inf
         if self.scale is None or typical >= _THIN:
-            return self._finish(self._solve(sites, Start()), [])
+            return self._solve(Solver(sites, progress=self.progress), Start(), previous, [])
         if not votes.model.order_effect:
             rows = merged(votes.rows, len(counts), *votes.model.key)
             sites = replace(
@@ -91,22 +98,25 @@ class Problem:
                 sent = sent.carried_to(previous.sites.design, sites, latent)
             start = Start(latent, sent or Messages.at(sites, latent))
         note = "Items have few votes, so the fit is by expectation propagation (EP)."
-        return self._finish(self._solve(sites, start, ep=True), [note])
+        return self._solve(Solver(sites, True, progress=self.progress), start, previous, [note])
 
     def fit_in_parts(
         self, opened: OpenParts, sample: Sample
     ) -> tuple[ScoreFit, list[str], list[str]]:
         """Fit comparisons that are too many to merge, starting from the fit to a sample of them."""
         size, model = len(self.names), replace(self.votes.model, link=self.sites.likelihood)
-        pilot = replace(self, votes=Votes.of(model, sample.plain, size, "ordered"), scale="auto")
-        rough = pilot._solve(pilot.votes.sites(), Start())
+        plain = Votes.of(model, sample.plain, size, "ordered")
+        rough = Solver(plain.sites(), progress=self.progress).learned(1.0, Start())
         everything = PartsLikelihood(model, opened.parts, self.sites, np.arange(size), size)
-        found = self._solve(
-            self.sites, rough.start, rough.system.ridge**-0.5, everything=everything
-        )
-        stand_in = everything.stand_in(found.mean, found.sites.effects)
-        found = found.with_sites(ScorePrior(size, found.system.ridge), stand_in)
-        return self._finish(found, [sample.note], say.order_bias_note(pilot.votes, rough))
+        solver = Solver(self.sites, False, everything, self.progress)
+        if isinstance(self.scale, str):
+            fit = solver.adapted(solver.learned(rough.system.ridge**-0.5, rough.start), learn=True)
+        else:
+            fit = Adapted.plain(solver.at(self.scale or math.inf, rough.start))
+        stand_in = everything.stand_in(fit.found.mean, fit.found.sites.effects)
+        prior = score_prior(size, fit.found.system.ridge, fit.widening)
+        fit = replace(fit, found=fit.found.with_sites(prior, stand_in))
+        return self._finish(fit, [sample.note], say.order_bias_note(plain, rough))
 
     @cached_property
     def sites(self) -> Sites:
@@ -130,32 +140,29 @@ class Problem:
         return say.confounded_columns(self.votes.sites())
 
     def _solve(
-        self,
-        sites: Sites,
-        start: Start,
-        guess: float = 1.0,
-        *,
-        ep: bool = False,
-        everything: PartsLikelihood | None = None,
-    ) -> Approximation:
-        size, progress = sites.design.size, self.progress
-
-        def fit(scale: float, start: Start, rough: bool = False) -> Approximation:
-            prior = ScorePrior(size, scale**-2)
-            if ep and start.messages is not None:
-                return propagate(prior, sites, start, _EP_TOLERANCE, progress)
-            tolerance = 0.01 * size if rough or ep else TOLERANCE if everything else 1e-12
-            mode = find_mode(prior, sites, start, tolerance, progress, everything)
-            return fit(scale, replace(mode.start, messages=mode.messages)) if ep else mode
-
+        self, solver: Solver, start: Start, previous: ScoreFit | None, routine: list[str]
+    ) -> tuple[ScoreFit, list[str], list[str]]:
         if isinstance(self.scale, str):
-            return learn_scale(fit, fit(guess, start, rough=True))
-        return fit(self.scale or math.inf, start)
+            return self._finish(solver.adapted(solver.learned(1.0, start), learn=True), routine)
+        adapted = Adapted.plain(solver.at(self.scale or math.inf, start))
+        adapted_at = math.inf if previous is None else previous.adapted_at
+        if previous is not None and math.isfinite(adapted_at):
+            # Looking at the design costs more than a step, so it waits until that may have changed.
+            total, grown = self.votes.rows.weight.sum(), len(self.names) > len(previous.mean)
+            if previous.widening or grown or total >= 2 * adapted_at:
+                adapted, adapted_at = solver.adapted(adapted.found, learn=False), total
+        fit, notes, routine = self._finish(adapted, routine)
+        return replace(fit, adapted_at=float(adapted_at)), notes, routine
 
     def _finish(
-        self, found: Approximation, routine: list[str], order_bias: list[str] | None = None
+        self,
+        adapted: Adapted,
+        routine: list[str],
+        order_bias: list[str] | None = None,
     ) -> tuple[ScoreFit, list[str], list[str]]:
-        votes, sites, system, spread = self.votes, found.sites, found.system, found.joint.spread
+        found, widening, votes = adapted.found, adapted.widening, self.votes
+        sites, system = found.sites, found.system
+        spread = found.joint.spread.with_latent(adapted.doubt.latent)
         total, size = float(sites.weight.sum()), len(self.names)
         if (
             (linalg.row_squares(spread.effects) * total > 1e9) & (sites.effect_precision == 0)
@@ -165,7 +172,9 @@ class Problem:
                 f"as when the first item always wins or every vote is a tie. {say.USE_A_PRIOR}"
             )
         schwarz = found.log_joint - (size + len(sites.effects) - 1) * math.log(max(total, 1)) / 2
-        mean, robust = found.mean - found.mean.mean(), None
+        mean, robust, learned = found.mean - found.mean.mean(), None, isinstance(self.scale, str)
+        if isinstance(system, WideScoreSystem):
+            system, spread = system.own, spread.with_latent(system.shared)
         if votes.dependent is not None:
             plain, sandwich = ScorePosterior(mean, system), Sandwich.of(votes, sites, mean)
             spread, robust = sandwich.widen(
@@ -173,12 +182,17 @@ class Problem:
             )
         fit = ScoreFit(
             *(sites, system.ridge, mean, found.curvature.precision),
-            found.messages.shift if found.propagation else None,
-            *(spread, robust, found.log_evidence if system.ridge else schwarz),
-            bool(found.converged),
-            system,
+            shift=found.messages.shift if found.propagation else None,
+            spread=spread.with_latent(scale_doubt(found)[:, None]) if learned else spread,
+            robust=robust,
+            log_evidence=found.log_evidence if system.ridge else schwarz,
+            converged=bool(found.converged),
+            widening=widening,
+            adapted_at=total if learned else math.inf,
+            solved=system,
         )
         order_bias = say.order_bias_note(votes, found) if order_bias is None else order_bias
         about = votes.rows, votes.counts, self.names
-        graph = say.graph_notes(*about, self.island, learned=isinstance(self.scale, str))
-        return fit, [*graph, *order_bias, *say.item_notes(*about)], routine
+        graph = say.graph_notes(*about, self.island, learned=learned)
+        widened = widening.notes if widening else []
+        return fit, [*graph, *order_bias, *say.item_notes(*about)], widened + routine

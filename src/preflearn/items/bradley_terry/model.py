@@ -31,7 +31,8 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
     ----------
     prior_scale : "auto", float or None
         The standard deviation of the scores' normal prior, which keeps unbeaten and thinly
-        compared items in bounds. `"auto"` learns it. `None` is maximum likelihood.
+        compared items in bounds. `None` is maximum likelihood. `"auto"` learns it, and widens the
+        prior along a ladder, between leagues, and for an item far from the field.
     likelihood : "logistic" or "probit"
         A gap g wins with the chance expit(g), or Phi(g / sqrt(2)) as in Thurstone's model.
     ties : "half" or "davidson"
@@ -48,7 +49,7 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
     ----------
     items_ : (n,) names
     prior_scale_ : float or None
-        The prior scale that was used.
+        The prior scale that was used. On a ladder, it is the spread about the general climb.
     order_effect_, order_effect_std_ : float
         What being first adds to a score, and its standard error. 0 without `order_effect`.
     effects_ : Effects
@@ -149,7 +150,8 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
         return self.prior_scale_ is not None
 
     def _scores(self) -> Scores:
-        return Scores(self._posterior(), self.prior_scale_ and self.prior_scale_**2)
+        unplaced = self._fit.widening.unplaced if self._fit.widening else 0
+        return Scores(self._posterior(), self.prior_scale_ and self.prior_scale_**2 + unplaced)
 
     def _expected(self, chance: Chance, pairs: PairQuery, shift: Floats) -> Floats:
         if self.prior_scale_ is not None:

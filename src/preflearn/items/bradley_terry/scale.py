@@ -3,25 +3,33 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from preflearn.inference.methods.approximation import Approximation, Start
+from preflearn.support.arrays import Floats
 
 _MOST_ROUNDS = 40
 _TOLERANCE = 1e-3
 
 
 def learn_scale(
-    fit: Callable[[float, Start], Approximation], found: Approximation
+    fit: Callable[[float, Start], Approximation],
+    found: Approximation,
+    weights: Callable[[Approximation], Floats] = lambda found: found.weights / 2,
 ) -> Approximation:
-    """From a first fit, move to the scale s of most evidence, where log s is standard normal."""
+    """From a first fit, move to the scale s of most evidence, where log s is standard normal.
+
+    `weights` is as `evidence_weights`. The default leaves out that the curvature moves with s.
+    """
     here = -0.5 * math.log(found.system.ridge)
-    low, high, step = -math.inf, math.inf, _step(found)
+    low, high, step = -math.inf, math.inf, _step(found, weights(found))
     stride = step
     for _ in range(_MOST_ROUNDS):  # secants, kept within a bracket
         there = here + max(-1.0, min(stride, 1.0))
         if not low < there < high:
             there = (low + high) / 2
         found = fit(math.exp(there), found.start)
-        following = _step(found)
+        following = _step(found, weights(found))
         if abs(following) < _TOLERANCE / 10 or high - low < _TOLERANCE:
             break
         low, high = (there, high) if following > 0 else (low, there)
@@ -33,8 +41,17 @@ def learn_scale(
     return found
 
 
-def _step(found: Approximation) -> float:
+def scale_doubt(found: Approximation) -> Floats:
+    """Give what one standard error of log s does to the scores (Kass and Steffey 1989)."""
+    ridge, determined = found.system.ridge, max(found.system.n_determined(), 0)
+    # The mean moves by S inv(K) dK a, which is dK a less S H dK a.
+    push = 2 * found.weights / ridge
+    move = push - found.system.solve(found.curvature.times(push), 1e-8).latent
+    return np.asarray(move / math.sqrt(2 * determined**2 / len(push) + 1))
+
+
+def _step(found: Approximation, weights: Floats) -> float:
     """Give the slope in log s over a bound on its curvature: about MacKay's update."""
-    ridge = found.system.ridge
-    fitted, determined = ridge * float(found.mean @ found.mean), max(found.system.n_determined(), 0)
+    ridge, determined = found.system.ridge, max(found.system.n_determined(), 0)
+    fitted = max(2 * float(weights @ found.weights) / ridge, 0)
     return float((fitted - determined + 0.5 * math.log(ridge)) / (fitted + determined + 1))

@@ -1,4 +1,4 @@
-"""The last step of a `PreferenceGP` fit, for votes that are dependent or that lie in parts."""
+"""The last step of a `PreferenceGP` fit, for the design, for dependent votes, or in parts."""
 
 from dataclasses import replace
 
@@ -10,7 +10,8 @@ from preflearn.inference.gp.latent import LatentGP, Observed, observed_part
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.process import Process
 from preflearn.inference.likelihoods.sigmoid import Logistic
-from preflearn.inference.methods.approximation import Start, find_mode
+from preflearn.inference.methods.adaptation import Widening, adapt
+from preflearn.inference.methods.approximation import Approximation, Start, approximate, find_mode
 from preflearn.inference.methods.sandwich import Sandwich
 from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.observations.in_parts import TOLERANCE, PartsLikelihood
@@ -19,6 +20,9 @@ from preflearn.inference.observations.votes import Votes
 from preflearn.inference.posteriors.widened import Robustness
 from preflearn.inference.priors.scores import ScorePrior
 from preflearn.support.progress import Progress
+
+#: With fewer votes, one slip would make an item look far from what its features say.
+_LEAST_FAR_VOTES = 15
 
 
 def effective_sites(votes: Votes) -> Sites:
@@ -33,6 +37,25 @@ def effective_sites(votes: Votes) -> Sites:
     pilot = sites if sites.likelihood.smooth else replace(sites, likelihood=Logistic())
     found = find_mode(ScorePrior(sites.design.size, 1.0), pilot, Start(), 1e-3)
     return sites.scaled(1 / Sandwich.of(votes, found.sites, found.mean).design_effect())
+
+
+def condition_on_design(
+    process: Process, sites: Sites, method: str, start: Start, *, progress: Progress
+) -> LatentGP:
+    """As `LatentGP.fit`, with the items' own effects widened where the design asks for it."""
+    seen = Observed.of(process, sites)
+    found = approximate(method, seen.anchor.prior(), seen.sites, start, progress=progress)
+    own = float(process.kernel.own_variance(process.inputs.features[:1])[0])
+
+    def refit(widening: Widening, found: Approximation, _: bool) -> Approximation:
+        nonlocal process, seen
+        process = replace(process, widening=widening.among(seen.rows, len(process.inputs)))
+        seen = Observed.of(process, sites)
+        return approximate(method, seen.anchor.prior(), seen.sites, found.start, progress=progress)
+
+    fit = adapt(found, lambda _: own, refit, _LEAST_FAR_VOTES)
+    spread = fit.found.joint.spread.with_latent(fit.doubt.latent, fit.doubt.weights)
+    return replace(LatentGP.of(process, sites.design, seen, fit.found), spread=spread)
 
 
 def with_robust_errors(votes: Votes, gp: LatentGP) -> LatentGP:

@@ -33,6 +33,7 @@ from preflearn.item_model import ItemQuery, PairQuery
 from preflearn.items.effects import no_order_doubts
 from preflearn.items.gaussian_model import GaussianItemModel
 from preflearn.items.gp.conditioning import (
+    condition_on_design,
     condition_on_parts,
     effective_sites,
     needs_every_pair,
@@ -193,8 +194,11 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
             table = table_of(checked)
             votes = Votes.of(model, rows_of(checked), len(table))
 
+            learned = options.optimize and isinstance(options.kernel, str) and link.smooth
+
             def condition(*given: Any, progress: Progress) -> LatentGP:
-                return with_robust_errors(votes, LatentGP.fit(*given, progress=progress))
+                fit = condition_on_design if learned else LatentGP.fit
+                return with_robust_errors(votes, fit(*given, progress=progress))
 
             gp = self._learn(table, effective_sites(votes), condition, progress)
         return self._finish(table, votes, gp, *notes)
@@ -242,7 +246,10 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
         link = "Only the features say how the islands' scores compare."
         serious = (*island_notes(island, votes.counts, table.shown_names, link), *sampler_notes(gp))
         doubts = no_order_doubts(votes)
-        return self._keep(table, votes, gp, serious, doubts, routine=gp.notes, island=island)
+        widened = gp.process.widening.notes if gp.process.widening else []
+        return self._keep(
+            table, votes, gp, serious, doubts, routine=(*widened, *gp.notes), island=island
+        )
 
     def _encode(
         self, features: FeatureTable | None, size: int, encoder: FeatureEncoder | None

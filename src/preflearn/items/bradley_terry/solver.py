@@ -1,0 +1,77 @@
+"""Fit sites under the prior of scores: as given, or learned from the votes and their design."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from preflearn.inference.methods.adaptation import Adapted, Widening, adapt
+from preflearn.inference.methods.approximation import (
+    Approximation,
+    Start,
+    evidence_weights,
+    find_mode,
+    propagate,
+)
+from preflearn.inference.observations.in_parts import TOLERANCE, PartsLikelihood
+from preflearn.inference.observations.sites import Sites
+from preflearn.inference.priors.scores import ScorePrior
+from preflearn.inference.priors.wide_scores import WideScorePrior
+from preflearn.items.bradley_terry.scale import learn_scale
+from preflearn.support.progress import Progress, silent
+
+#: As a share of each gap's standard error.
+_EP_TOLERANCE = 1e-3
+#: At most this many items get a wide prior of their own, since each costs a solve.
+_MOST_WIDE = 256
+
+
+def score_prior(size: int, ridge: float, widening: Widening | None) -> ScorePrior | WideScorePrior:
+    if widening is None:
+        return ScorePrior(size, ridge)
+    wide = np.argsort(-widening.own, kind="stable")[
+        : min(np.count_nonzero(widening.own), _MOST_WIDE)
+    ]
+    own = np.zeros((size, len(wide)))
+    own[wide, np.arange(len(wide))] = np.sqrt(widening.own[wide])
+    return WideScorePrior(ridge, np.hstack([widening.loadings, own - own.mean(axis=0)]))
+
+
+@dataclass(frozen=True, eq=False)
+class Solver:
+    """By Laplace or EP. If the `sites` are a sample, the mode is that of `everything`."""
+
+    sites: Sites
+    ep: bool = False
+    everything: PartsLikelihood | None = None
+    progress: Progress = silent
+
+    def at(
+        self, scale: float, start: Start, widening: Widening | None = None, *, rough: bool = False
+    ) -> Approximation:
+        """Fit at one prior scale. A `rough` fit only shows the way to another."""
+        size = self.sites.design.size
+        prior = score_prior(size, scale**-2, widening)
+        if not self.ep or start.messages is None:
+            tolerance = 0.01 * size if rough or self.ep else TOLERANCE if self.everything else 1e-12
+            mode = find_mode(prior, self.sites, start, tolerance, self.progress, self.everything)
+            if not self.ep:
+                return mode
+            start = replace(mode.start, messages=mode.messages)
+        return propagate(prior, self.sites, start, _EP_TOLERANCE, self.progress)
+
+    def learned(
+        self, guess: float, start: Start, widening: Widening | None = None
+    ) -> Approximation:
+        """Fit at the scale of most evidence."""
+        first = self.at(guess, start, widening, rough=True)
+        return learn_scale(partial(self.at, widening=widening), first, evidence_weights)
+
+    def adapted(self, found: Approximation, *, learn: bool) -> Adapted:
+        """Suit the prior of a plain fit to the votes. With `learn`, that may change its scale."""
+
+        def refit(widening: Widening, found: Approximation, anew: bool) -> Approximation:
+            fit = self.learned if learn and anew else self.at
+            return fit(found.system.ridge**-0.5, found.start, widening)
+
+        return adapt(found, lambda found: 1 / found.system.ridge, refit)
