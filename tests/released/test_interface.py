@@ -19,6 +19,7 @@ QUICK = "--n-draws 20 --n-chains 1"
 RUNS = [
     "rank votes.csv --save bt.plm",
     "rank votes.csv --order-effect",
+    "compare votes.csv Birch Onyx",
     "predict bt.plm items.csv",
     "predict bt.plm votes.csv",
     "labels labels.csv --model logistic --C 1 --folds 2 --save ranker.plm",

@@ -36,6 +36,7 @@ HEAVY = pf.Comparisons(FIRST, SECOND, TIED.outcome, weight=1 + np.arange(66) % 4
 CONTROLLED = pf.Comparisons(
     FIRST, SECOND, TIED.outcome, group=TIED.group, covariates=np.cos(np.arange(66)), features=X
 )
+LADDER = pf.Comparisons(SIZE[1:], SIZE[:-1], 0.6, weight=80, features=X)
 RANKED = pf.Comparisons.from_rankings([(k + np.arange(4) * (1 + k % 3)) % 12 for k in range(18)])
 PAIRS = pf.LabelPreferences.from_pairs(SIZE, SIZE % 3, (SIZE + 1) % 3, n_rows=12, labels=3)
 GRID = X[np.arange(60) % 12].with_columns(shade=np.cos(np.arange(60)))
@@ -53,6 +54,8 @@ RECIPES = {
     "bradley-terry-heavy": lambda: pf.BradleyTerry(ties="davidson", order_effect=True).fit(HEAVY),
     "bradley-terry-rankings": lambda: pf.BradleyTerry().fit(RANKED),
     "bradley-terry-effects": lambda: pf.BradleyTerry(ties="davidson").fit(CONTROLLED),
+    "bradley-terry-ladder": lambda: pf.BradleyTerry().fit(LADDER),
+    "gp-ladder": lambda: pf.PreferenceGP().fit(LADDER),
     "gp-effects": lambda: pf.PreferenceGP(ties="davidson", order_effect=True).fit(CONTROLLED),
     "gp": lambda: pf.PreferenceGP().fit(VOTES),
     "gp-own-kernel": lambda: pf.PreferenceGP(kernel=RBF() + WhiteKernel()).fit(VOTES),

@@ -18,7 +18,17 @@ from preflearn.cli.output import note, slow_work_shown
 from preflearn.errors import PreferenceDataError, PreferenceWarning
 from preflearn.support.text import printable
 
-COMMANDS = ("rank", "labels", "predict", "evaluate", "suggest", "study", "aspects", "clusters")
+COMMANDS = (
+    "rank",
+    "compare",
+    "labels",
+    "predict",
+    "evaluate",
+    "suggest",
+    "study",
+    "aspects",
+    "clusters",
+)
 
 
 class BadInput(click.ClickException):

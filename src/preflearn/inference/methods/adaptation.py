@@ -16,7 +16,7 @@ from preflearn.inference.contracts import Move
 from preflearn.inference.methods.approximation import Approximation
 from preflearn.inference.numerics import linalg
 from preflearn.inference.priors.slow_modes import SlowModes, slow_modes
-from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
 
 #: The modes' amplitude is log-normal about this, times the design's strength, with a spread of 1.
@@ -28,6 +28,8 @@ _FAR_CHANCE, _FAR_FACTOR = 0.5, 1.25
 #: A far item's prior has this many times the field's standard deviation, or 1 if that is more.
 _FAR_SPREAD = 3.0
 _MOST_FAR = 16
+#: With fewer votes, one slip would make an item look far.
+_LEAST_FAR_VOTES = 15
 
 
 @stored("widening")
@@ -75,14 +77,15 @@ def adapt(
     found: Approximation,
     own_variance: Callable[[Approximation], float],
     refit: Callable[[Widening, Approximation, bool], Approximation],
-    least_votes: float = 0,
 ) -> Adapted:
     """From a fit under the plain prior, give one under a prior that suits the votes.
 
     `own_variance` gives a fit's prior variance of an item's own effect. `refit` is told whether
-    that may be learned anew. No item with fewer than `least_votes` is taken as far.
+    that may be learned anew.
     """
     sites, size = found.sites, len(found.mean)
+    if not len(sites):
+        return Adapted.plain(found)
     widening = Widening(np.empty((size, 0)), np.zeros(size), 0.0)
     if modes := slow_modes(sites.design, sites.weight):
         loadings, unplaced = _along(modes, found)
@@ -90,7 +93,7 @@ def adapt(
         widening = replace(widening, loadings=loadings, own=unplaced * missed, unplaced=unplaced)
         found = refit(widening, found, True)
     own = own_variance(found) + widening.own
-    far, field = _far_items(found, own, sites.design.degrees(sites.weight) > least_votes)
+    far, field = _far_items(found, own)
     if not len(far):
         return replace(Adapted.plain(found), widening=widening if modes else None)
     wide, added = (_FAR_SPREAD * max(field, 1)) ** 2, np.zeros(size)
@@ -129,7 +132,7 @@ def _along(modes: SlowModes, found: Approximation) -> tuple[Floats, float]:
     return amplitude * modes.loadings, float(explained.var())
 
 
-def _far_items(found: Approximation, own: Floats, allowed: Bools) -> tuple[Ints, float]:
+def _far_items(found: Approximation, own: Floats) -> tuple[Ints, float]:
     """Give the items that may be far from the field, and the field's standard deviation."""
     information = np.maximum(found.curvature.diagonal, 1e-12)
     score, size = found.mean - found.mean.mean(), len(own)
@@ -137,12 +140,13 @@ def _far_items(found: Approximation, own: Floats, allowed: Bools) -> tuple[Ints,
     errors = np.sign(score) * found.weights * np.sqrt(own + 1 / information)
     distance = np.abs(score + found.weights / information) / field
     limit = max(-ndtri(_FAR_CHANCE / 2 / size), 2)
+    allowed = found.sites.design.degrees(found.sites.weight) >= _LEAST_FAR_VOTES
     far = np.flatnonzero(allowed & (errors > limit) & (distance > _FAR_FACTOR * limit))
     return np.sort(far[np.argsort(-errors[far])[:_MOST_FAR]]), field
 
 
 def _mixture(found: Approximation, item: int, own: float, wide: float) -> tuple[float, float]:
-    """Give the item's own effect a `wide` prior with the chance 1 / n, and integrate over it.
+    """Give the item's own effect a `wide` prior at the odds of 2 to n, and integrate over it.
 
     The results are the variance to add to its normal prior for the mean of that mixture, and the
     mixture's variance. The other scores stay as they are.
@@ -160,7 +164,7 @@ def _mixture(found: Approximation, item: int, own: float, wide: float) -> tuple[
     if not found.propagation:  # sites that are only a sample have the wrong slope
         height += shift * (pull - outward @ sites.derivatives(found.mean).slope)
     effect, variances = own * pull + shift, np.array([[own], [own + wide]])
-    log_prior = np.log([[len(found.mean)], [1]]) - (effect**2 / variances + np.log(variances)) / 2
+    log_prior = np.log([[len(found.mean)], [2]]) - (effect**2 / variances + np.log(variances)) / 2
     mass = softmax(height + log_prior).sum(axis=0)
     mean = mass @ shift
     moved = max(mean - softmax(height + log_prior[0]) @ shift, 0)

@@ -21,9 +21,6 @@ from preflearn.inference.posteriors.widened import Robustness
 from preflearn.inference.priors.scores import ScorePrior
 from preflearn.support.progress import Progress
 
-#: With fewer votes, one slip would make an item look far from what its features say.
-_LEAST_FAR_VOTES = 15
-
 
 def effective_sites(votes: Votes) -> Sites:
     """Give the votes' sites, tempered by their design effect at a pilot fit without features.
@@ -53,7 +50,7 @@ def condition_on_design(
         seen = Observed.of(process, sites)
         return approximate(method, seen.anchor.prior(), seen.sites, found.start, progress=progress)
 
-    fit = adapt(found, lambda _: own, refit, _LEAST_FAR_VOTES)
+    fit = adapt(found, lambda _: own, refit)
     spread = fit.found.joint.spread.with_latent(fit.doubt.latent, fit.doubt.weights)
     return replace(LatentGP.of(process, sites.design, seen, fit.found), spread=spread)
 

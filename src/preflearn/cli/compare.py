@@ -1,0 +1,107 @@
+"""`preflearn compare`: is A better than B, by how much, and how surely?"""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from preflearn.cli.cluster import on_cluster, scheduler_flag
+from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
+from preflearn.cli.help import LongCommand
+from preflearn.cli.input_flags import vote_flags
+from preflearn.cli.inputs import read_votes_or_parts
+from preflearn.cli.models import (
+    ITEM_MODELS,
+    bradley_terry_flags,
+    gp_flags,
+    item_model_name,
+    make_model,
+)
+from preflearn.cli.output import emit, note
+
+_CHANCE = click.FloatRange(0, 1, min_open=True, max_open=True)
+
+
+@click.command(
+    cls=LongCommand,
+    examples=[
+        "compare votes.csv new old",
+        "compare votes.csv new old --require 0.95",
+        "compare votes.csv new old --group prompt --format json",
+    ],
+    common=["--require", "--group", "--items"],
+)
+@click.argument("source", metavar="VOTES")
+@click.argument("a")
+@click.argument("b")
+@click.option(
+    "--require",
+    type=_CHANCE,
+    metavar="CHANCE",
+    help="Exit with 1 unless A is better than B with at least this chance. Bad input exits with 2.",
+)
+@click.option(
+    "--model",
+    "model_name",
+    type=click.Choice(["auto", "bt", "gp"]),
+    default="auto",
+    help="Bradley-Terry or Gaussian process. 'auto' takes gp when the items have features.",
+)
+@click.option(
+    "--level",
+    type=_CHANCE,
+    default=0.95,
+    help="The probability that the interval holds the truth. The default is 0.95.",
+)
+@output_flags
+@vote_flags
+@bradley_terry_flags
+@gp_flags
+@seed_flag
+@jobs_flag
+@scheduler_flag
+def command(
+    source: str,
+    a: str,
+    b: str,
+    require: float | None,
+    model_name: str,
+    level: float,
+    format: str | None,
+    output: Path | None,
+    seed: int,
+    jobs: int,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Say whether item A is better than item B, by how much, and how surely.
+
+    VOTES is as for rank. All its votes count, also those between other items.
+    """
+    from preflearn.item_model import fitted_notes
+
+    with on_cluster(scheduler):
+        votes = read_votes_or_parts(source, options)
+        name = item_model_name(model_name, votes)
+        model = make_model(name, ITEM_MODELS, options, seed=seed, jobs=jobs).fit(votes)
+    gap = model.compare(a, b, level=level)
+    note(*fitted_notes(model), model.ranking().meaning)
+    passed = None if require is None else math.isfinite(gap.std) and gap.p_better >= require
+    sentence = str(gap)
+    if require is not None:
+        sentence += f" That {'meets' if passed else 'misses'} the {100 * require:g}% required."
+    about = {"model": type(model).__name__, "required": require, "passed": passed}
+    document = {**asdict(gap), "sentence": sentence}
+    emit(
+        format,
+        output,
+        {"gap": gap},
+        about=about,
+        summary=sentence,
+        text=sentence,
+        document=document,
+    )
+    if passed is False:
+        raise SystemExit(1)
