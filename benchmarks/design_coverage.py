@@ -1,6 +1,6 @@
 """Default 95% intervals against a known truth, under designs that people really use.
 
-python -m benchmarks.design_coverage [bt|gp|study] [SEEDS]
+python -m benchmarks.design_coverage [bt] [gp] [study]
 """
 
 import sys
@@ -13,6 +13,8 @@ import numpy as np
 from benchmarks.designs import DESIGNS, leader
 from benchmarks.harness import print_table
 from preflearn import BradleyTerry, Comparisons, PreferenceGP, PreferenceWarning, Study
+
+N_SEEDS = 40
 
 
 def with_noise_features(votes, rng):
@@ -33,24 +35,25 @@ MODELS = {
 }
 
 
-def measure(design, fit, seeds):
-    """Give the share of true scores inside their intervals, and the root mean square error."""
-    held, squares = [], []
-    for seed in seeds:
+def measure(design, models, seeds):
+    """Give each model's share of true scores inside their intervals, and root mean square error."""
+    found = np.zeros((len(seeds), len(models), 2))
+    for seed, row in zip(seeds, found, strict=True):
         votes, truth = design(rng := np.random.default_rng(seed))
-        ranking = fit(votes, rng)
-        items = ranking.items.astype(int)
-        inside = (ranking.low <= truth[items]) & (truth[items] <= ranking.high)
-        held.append(inside[items == 0].mean() if design is leader else inside.mean())
-        squares.append(np.mean((ranking.score - truth[items]) ** 2))
-    return float(np.mean(held)), float(np.sqrt(np.mean(squares)))
+        for model, cell in zip(models, row, strict=True):
+            ranking = MODELS[model](votes, rng)
+            true = truth[items := ranking.items.astype(int)]
+            inside = (ranking.low <= true) & (true <= ranking.high)
+            cell[0] = inside[items == 0].mean() if design is leader else inside.mean()
+            cell[1] = np.mean((ranking.score - true) ** 2)
+    return [f"{held:.3f}, {square**0.5:.2f}" for held, square in found.mean(axis=0)]
 
 
-def main(model="bt", n_seeds=40):
+def main(*models):
     warnings.simplefilter("ignore", PreferenceWarning)
-    seeds = range(int(n_seeds))
-    rows = ([name, *measure(design, MODELS[model], seeds)] for name, design in DESIGNS.items())
-    print_table(["Design", "Coverage", "Error"], rows)
+    models = models or list(MODELS)
+    rows = ([name, *measure(design, models, range(N_SEEDS))] for name, design in DESIGNS.items())
+    print_table(["Design", *(f"{model}: coverage, error" for model in models)], rows)
 
 
 if __name__ == "__main__":

@@ -111,4 +111,5 @@ def _indicators(island: Ints, values: Floats) -> Any:
 
 def _bandwidth(graph: SiteCurvature) -> int:
     place = np.argsort(csgraph.reverse_cuthill_mckee(graph.matrix, symmetric_mode=True))
-    return int(np.abs(graph.design.times(place)).max())
+    first, second = graph.design.columns
+    return int(np.abs(place[first] - place[second]).max())

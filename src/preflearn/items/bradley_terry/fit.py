@@ -174,7 +174,8 @@ class Problem:
         schwarz = found.log_joint - (size + len(sites.effects) - 1) * math.log(max(total, 1)) / 2
         mean, robust, learned = found.mean - found.mean.mean(), None, isinstance(self.scale, str)
         if isinstance(system, WideScoreSystem):
-            system, spread = system.own, spread.with_latent(system.shared)
+            spread = spread.with_latent(system.shared)
+            system = system.own
         if votes.dependent is not None:
             plain, sandwich = ScorePosterior(mean, system), Sandwich.of(votes, sites, mean)
             spread, robust = sandwich.widen(
