@@ -317,9 +317,9 @@ class PairForm(Form):
         )
 
     def signs(self, first: Ints, second: Ints) -> Ints:
-        lists, net = self.lists(first, second), np.zeros((len(first), self.shape[0]))
-        np.add.at(net, (lists.pair, lists.row), lists.sign * lists.weight)
-        return np.sign(net).astype(np.int8)
+        lists, sides = self.lists(first, second), np.zeros((2, len(first), self.shape[0]))
+        sides[(lists.sign < 0).view(np.int8), lists.pair, lists.row] = lists.weight
+        return _signs(sides[1], sides[0])
 
     def keys(self) -> Ints:
         """Give `first * n_labels + second` for each preference, where `first < second`."""
