@@ -13,6 +13,7 @@ FLOORS = [
     ["data", "kernels"],
     ["inference", "metrics", "model_selection", "datasets"],
     ["item_model"],
+    ["choice_model"],
     ["labels", "items", "structure", "pointwise"],
     ["active", "files", "plots"],
     ["study", "report"],

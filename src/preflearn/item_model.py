@@ -24,7 +24,7 @@ from preflearn.data.names import as_names, factorize
 from preflearn.data.ranking import Ranking, build_ranking, separation_reliability
 from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError, warn
-from preflearn.inference.posteriors.base import Posterior
+from preflearn.inference.posteriors.base import Chance, Posterior
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.options import RandomState, as_generator, check_between
 from preflearn.support.text import counted, listed, quoted
@@ -87,6 +87,16 @@ class Scores:
             )
             draws[:, new] = own[:, query.identity[new]]
         return draws
+
+    def expected(self, chance: Chance, pairs: PairQuery, shift: Floats | float = 0.0) -> Floats:
+        first, second = pairs.items.known[pairs.first], pairs.items.known[pairs.second]
+        if (both := (first >= 0) & (second >= 0)).all():
+            return self.posterior.expected(chance, first, second, shift)
+        mean, std = self.predict(pairs.items, return_std=True)
+        variance = std[pairs.first] ** 2 + std[pairs.second] ** 2
+        variance[both] = self.posterior.gap_variance(first[both], second[both])
+        variance[pairs.first == pairs.second] = 0
+        return chance(mean[pairs.first] - mean[pairs.second] + shift, variance)
 
     def _new_variances(self) -> Floats:
         if self.new_variance is None:
@@ -319,6 +329,16 @@ def prior_items(features: Any, items: Any) -> tuple[int, Ints]:
         raise PreferenceDataError(f"Before fit, name the items to draw for with items=.{unused}")
     distinct, identity = factorize(items, "items")
     return len(distinct), identity
+
+
+def prior_scores(
+    scale: float | str | None, features: Any, items: Any, n_draws: int, rng: np.random.Generator
+) -> Floats:
+    """Draw independent scores before a fit. A scale that is yet to be learned counts as 1."""
+    size, identity = prior_items(features, items)
+    if scale is None:
+        raise PreferenceDataError("With prior_scale=None there is no prior to draw from.")
+    return rng.normal(0, 1.0 if isinstance(scale, str) else scale, (n_draws, size))[:, identity]
 
 
 def with_outcomes(comparisons: Comparisons, y: Any, sample_weight: Any = None) -> Comparisons:

@@ -56,6 +56,11 @@ class Options:
         """The position of each option's question."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
+    def times_shown(self, n_items: int) -> Floats:
+        """Give the total weight of the questions in which each item met another."""
+        weight = np.repeat(self.weight * (self.sizes > 1), self.sizes)
+        return np.zeros(0) if self.item is None else np.bincount(self.item, weight, n_items) * 1.0
+
     def as_given(self, values: NDArray[Any]) -> NDArray[Any]:
         """Put an array that has an entry for each option back in the order given."""
         restored = np.empty_like(values)

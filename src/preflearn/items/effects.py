@@ -60,17 +60,18 @@ def vote_notes(votes: Votes, sites: Sites, effects: Effects) -> list[str]:
 
 
 def _dependence_notes(dependent: DependentVotes) -> list[str]:
-    notes, n_groups = [], dependent.n_groups
+    notes = []
     if dependent.n_rankings:
         notes.append(
             f"The votes come from {counted(dependent.n_rankings, 'ranking')}. The intervals allow "
             "for the pairs of one ranking not being independent."
         )
+    return notes + group_notes(dependent.n_groups)
+
+
+def group_notes(n_groups: int) -> list[str]:
     if n_groups == 1:
-        notes.append(
-            "All votes are in one group, so the intervals cannot allow for how groups differ."
-        )
-    elif n_groups:
-        few = " So few groups make them wide and rough." if n_groups < _FEW_GROUPS else ""
-        notes.append(f"The intervals allow for dependence within {n_groups:,} groups.{few}")
-    return notes
+        return ["All votes are in one group, so the intervals cannot allow for how groups differ."]
+    few = " So few groups make them wide and rough." if n_groups < _FEW_GROUPS else ""
+    note = f"The intervals allow for dependence within {n_groups:,} groups.{few}"
+    return [note] if n_groups else []

@@ -203,14 +203,7 @@ class GaussianItemModel(ItemModel, Generic[F]):
         )
 
     def _expected(self, chance: Chance, pairs: PairQuery, shift: Floats) -> Floats:
-        first, second = pairs.items.known[pairs.first], pairs.items.known[pairs.second]
-        if (both := (first >= 0) & (second >= 0)).all():
-            return self._posterior().expected(chance, first, second, shift)
-        mean, std = self._scores().predict(pairs.items, return_std=True)
-        variance = std[pairs.first] ** 2 + std[pairs.second] ** 2
-        variance[both] = self._posterior().gap_variance(first[both], second[both])
-        variance[pairs.first == pairs.second] = 0
-        return chance(mean[pairs.first] - mean[pairs.second] + shift, variance)
+        return self._scores().expected(chance, pairs, shift)
 
     def _utility(self, query: ItemQuery, return_std: bool) -> Floats | tuple[Floats, Floats]:
         return self._scores().predict(query, return_std)

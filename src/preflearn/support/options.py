@@ -58,6 +58,15 @@ def number_or_auto(name: str, value: object) -> float | None:
     return None
 
 
+def check_prior_scale(value: object) -> float | str | None:
+    """Give a prior's scale as a number, `"auto"` to learn it, or `None` for a flat prior."""
+    if isinstance(value, str) and value != "auto":
+        raise PreferenceDataError(f'prior_scale must be "auto", a number or None, not {value!r}.')
+    if value is None or isinstance(value, str):
+        return value
+    return check_between("prior_scale", value, 1e-9, 1e9, closed=True)
+
+
 def as_generator(random_state: RandomState, *, default: int | None = None) -> np.random.Generator:
     """Give the generator that `random_state` asks for. `None` means the seed `default`, if any."""
     if isinstance(random_state, np.random.Generator):

@@ -12,13 +12,13 @@ from preflearn.inference.likelihoods.named import binary_likelihood
 from preflearn.inference.observations.in_parts import Sample
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.posteriors.base import Chance
-from preflearn.item_model import PairQuery, Scores, prior_items
+from preflearn.item_model import PairQuery, Scores, prior_scores
 from preflearn.items.bradley_terry.fit import Problem, ScoreFit
 from preflearn.items.bradley_terry.notes import confounding_doubts
 from preflearn.items.effects import no_order_doubts
 from preflearn.items.gaussian_model import GaussianItemModel
 from preflearn.support.arrays import Floats
-from preflearn.support.options import RandomState, check_between
+from preflearn.support.options import RandomState, check_prior_scale
 from preflearn.support.progress import reporting
 
 
@@ -89,7 +89,7 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
     ) -> Self:
         """Fit on `Comparisons`, or on what `scan_comparisons` gives. `y` replaces the outcomes."""
         link = binary_likelihood(self.likelihood, among=("logistic", "probit"))
-        model, scale = self._vote_model(link), self._scale()
+        model, scale = self._vote_model(link), check_prior_scale(self.prior_scale)
         if model.link.unit != link.unit:
             raise PreferenceDataError(
                 'Davidson\'s ties extend the logistic likelihood. Use likelihood="logistic", or '
@@ -136,16 +136,6 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
         )
         return self
 
-    def _scale(self) -> float | str | None:
-        scale = self.prior_scale
-        if isinstance(scale, str) and scale != "auto":
-            raise PreferenceDataError(
-                f'prior_scale must be "auto", a number or None, not {scale!r}.'
-            )
-        if scale is None or scale == "auto":
-            return scale
-        return check_between("prior_scale", scale, 1e-9, 1e9, closed=True)
-
     def _is_shrunken(self) -> bool:
         return self.prior_scale_ is not None
 
@@ -162,7 +152,4 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
     def _prior_draws(
         self, features: Any, items: Any, n_draws: int, rng: np.random.Generator
     ) -> Floats:
-        size, identity = prior_items(features, items)
-        if (scale := self._scale()) is None:
-            raise PreferenceDataError("With prior_scale=None there is no prior to draw from.")
-        return rng.normal(0, 1.0 if isinstance(scale, str) else scale, (n_draws, size))[:, identity]
+        return prior_scores(check_prior_scale(self.prior_scale), features, items, n_draws, rng)

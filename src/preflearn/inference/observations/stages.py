@@ -1,0 +1,245 @@
+"""Choices as softmax stages, with every pass linear in the number of options.
+
+A question becomes a run of entries, its picks first. A stage picks one entry over all that follow
+it in the run. The worst places make a second run, of the options not placed from the top, with the
+utilities' signs turned.
+
+With h the chance that an entry is picked over those that follow, and r = 1 - h, every sum over
+stages is a first-order recurrence with the factors r. They lie in [0, 1], so no gap is too large.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack
+
+from preflearn.data.options import Options
+from preflearn.data.ranges import join_ranges
+from preflearn.inference.contracts import Bordered, Expansion
+from preflearn.inference.numerics import linalg
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.stored import stored
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """Runs of entries, shortest first. Run c has the entries `start[c]:start[c + 1]`.
+
+    Each entry has its `option`, its `question`, its `sign`, and the `weight` of the stage that
+    picks it, which is 0 if none does.
+    """
+
+    start: Ints
+    option: Ints
+    question: Ints
+    sign: Floats
+    weight: Floats
+
+    @classmethod
+    def of(cls, options: Options) -> Self:
+        owner, place = options.owner, options.place
+        runs = []
+        for sign, offered in ((1, np.ones(len(place), dtype=bool)), (-1, place <= 0)):
+            picks = np.bincount(owner, sign * place > 0) * options.weight
+            useful = (picks > 0) & (np.bincount(owner, offered) > 1)
+            runs.append(np.flatnonzero(offered & useful[owner]))
+        option, sign = np.concatenate(runs), np.repeat([1, -1], [len(each) for each in runs])
+        run, turn = 2 * owner[option] + (sign < 0), sign * place[option]
+        order = np.lexsort((np.where(turn > 0, turn, len(place) + 1), run, np.bincount(run)[run]))
+        option, run = option[order], run[order]
+        start = np.append(np.flatnonzero(np.diff(run, prepend=-1)), len(run))
+        weight = options.weight[owner[option]] * (turn[order] > 0)
+        weight[start[1:] - 1] = 0
+        return cls(start, option, owner[option], 1.0 * sign[order], weight)
+
+    def __len__(self) -> int:
+        return len(self.option)
+
+    def log_chances(self, utility: Floats) -> tuple[Floats, Floats]:
+        """Give log h and log r for each entry, from its unsigned utility."""
+        lead = self.sign * utility
+        for length, entries in self._by_length:
+            runs = lead[entries].reshape(-1, length)
+            runs[:, :-1] -= np.logaddexp.accumulate(runs[:, :0:-1], axis=1)[:, ::-1]
+            runs[:, -1] = np.inf
+        shared = np.log1p(np.exp(-np.abs(lead)))
+        return np.minimum(lead, 0) - shared, np.minimum(-lead, 0) - shared
+
+    def pairs(self, *, adjacent: bool = False) -> tuple[Ints, Ints]:
+        """Give the better and the worse entry of each pair that the stages imply.
+
+        If `adjacent`, an entry is paired only with the last pick before it. The rest follow.
+        """
+        entry, picks = np.arange(len(self)), np.flatnonzero(self.weight)
+        if adjacent:
+            later = np.delete(entry, self.start[:-1])
+            pick = picks[np.searchsorted(picks, later) - 1]
+        else:
+            end = self.start[np.searchsorted(self.start, picks, side="right")]
+            which, later = join_ranges(picks + 1, end - picks - 1)
+            pick = picks[which]
+        best = self.sign[pick] > 0
+        return np.where(best, pick, later), np.where(best, later, pick)
+
+    @cached_property
+    def _by_length(self) -> list[tuple[int, slice]]:
+        lengths, first = np.unique(np.diff(self.start), return_index=True)
+        ends = self.start[np.append(first, len(self.start) - 1)]
+        return [(int(length), slice(*ends[at : at + 2])) for at, length in enumerate(lengths)]
+
+
+@stored("stage-design")
+@dataclass(frozen=True, eq=False)
+class StageDesign:
+    """The matrix A: a row sets an entry against the softmax mean of the entries that follow it.
+
+    Each entry has its `item` among `size`, and the chances `picked` (h) and `passed` (r). The row
+    of a run's last entry means nothing, and always has the weight 0.
+    """
+
+    size: int
+    item: Ints
+    picked: Floats
+    passed: Floats
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def gaps(self, values: Floats) -> Floats:
+        """Apply the rows to a vector or a block that has a row for each entry."""
+        means = _running(self._band, _scaled(self.picked, values), backward=True)
+        means[:-1] = values[:-1] - means[1:]
+        return means
+
+    def shared_out(self, values: Floats) -> Floats:
+        """The transpose of `gaps`."""
+        return values - _scaled(self.picked, _running(self._band, _delayed(values)))
+
+    def by_item(self, values: Floats) -> Floats:
+        if values.ndim == 1:
+            return np.bincount(self.item, values, self.size).astype(np.float64, copy=False)
+        return np.array([self.by_item(column) for column in values.T]).reshape(-1, self.size).T
+
+    def transposed_times(self, values: Floats) -> Floats:
+        return self.by_item(self.shared_out(values))
+
+    @cached_property
+    def _band(self) -> Floats:
+        return _band(self.passed)
+
+
+@stored("stage-curvature")
+@dataclass(frozen=True, eq=False)
+class StageCurvature:
+    """H = A' W A, for stages of this `weight`. It offers what `ScoreSystem` asks of sites."""
+
+    design: StageDesign
+    weight: Floats
+
+    @cached_property
+    def precision(self) -> Floats:
+        """The diagonal of W."""
+        picked, passed = self.design.picked, self.design.passed
+        return _running(_band(passed), self.weight.copy()) * picked * passed
+
+    @cached_property
+    def by_entry(self) -> Floats:
+        """Each entry's part of the diagonal."""
+        earlier = _running(_band(self.design.passed**2), _delayed(self.precision))
+        return self.precision + self.design.picked**2 * earlier
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return self.design.by_item(self.by_entry)
+
+    def times(self, vectors: Floats) -> Floats:
+        if vectors.ndim > 1:
+            return np.column_stack([self.times(column) for column in vectors.T])
+        design = self.design
+        return design.transposed_times(self.precision * design.gaps(vectors[design.item]))
+
+    def neighbours(self, vectors: Floats) -> Floats:
+        return _scaled(self.diagonal, vectors) - self.times(vectors)
+
+    def dense(self) -> Floats:
+        """Add up the pair terms, which have the weights p_i p_j, by their distance in the run."""
+        design, links = self.design, np.zeros(self.design.size**2)
+        carried = _running(_band(design.passed**2), self.weight.copy()) * design.picked
+        row, other = design.item.astype(np.int64) * design.size, np.arange(len(design))
+        while len(other):
+            carried *= design.passed[other]
+            reaching = carried > 0
+            row, other, carried = row[reaching], other[reaching] + 1, carried[reaching]
+            np.add.at(links, row + design.item[other], carried * design.picked[other])
+        square = links.reshape(design.size, -1)
+        square += square.T
+        return linalg.add_to_diagonal(-square, square.sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class ChoiceLikelihood:
+    """Stages as observations of `size` scores followed by the effects.
+
+    An entry's utility is the score of its `item`, plus its row of `columns` times the effects.
+    """
+
+    stages: Stages
+    size: int
+    item: Ints
+    columns: Floats
+
+    @classmethod
+    def of(cls, options: Options, n_items: int, columns: Floats) -> Self:
+        """Options without names are all one item, whose score is 0."""
+        stages = Stages.of(options)
+        item = np.zeros(len(options.place), np.intp) if options.item is None else options.item
+        return cls(stages, max(n_items, 1), item[stages.option], columns[stages.option])
+
+    def utility(self, latent: Floats) -> Floats:
+        return latent[self.item] + self.columns @ latent[self.size :]
+
+    def expand(self, latent: Floats) -> Expansion[Bordered]:
+        return self.expand_at(self.utility(latent))
+
+    def expand_at(self, utility: Floats) -> Expansion[Bordered]:
+        """Expand about any utilities of the entries, such as each judge's own."""
+        log_likelihood, slope, curvature = self.by_entry(utility)
+        design = curvature.design
+        gaps = design.gaps(self.columns)
+        crossed = _scaled(curvature.precision, gaps)
+        return Expansion(
+            log_likelihood,
+            np.concatenate([design.by_item(slope), slope @ self.columns]),
+            Bordered(curvature, design.transposed_times(crossed), gaps.T @ crossed),
+        )
+
+    def by_entry(self, utility: Floats) -> tuple[float, Floats, StageCurvature]:
+        """Give the log likelihood, its slope by each entry's utility, and the curvature."""
+        stages, (log_picked, log_passed) = self.stages, self.stages.log_chances(utility)
+        design = StageDesign(self.size, self.item, np.exp(log_picked), np.exp(log_passed))
+        slope = stages.sign * design.shared_out(stages.weight * design.passed)
+        return float(stages.weight @ log_picked), slope, StageCurvature(design, stages.weight)
+
+
+def _band(factors: Floats) -> Floats:
+    """Give the unit lower bidiagonal matrix of a recurrence, as LAPACK stores bands."""
+    return np.column_stack([np.ones(len(factors)), -factors]).T
+
+
+def _running(band: Floats, terms: Floats, *, backward: bool = False) -> Floats:
+    """Give y[j] = x[j] + r[j - 1] y[j - 1], or `backward` x[j] + r[j] y[j + 1], overwriting x."""
+    if not terms.size:
+        return terms
+    solved = lapack.dtbtrs(band, terms, "L", "T" if backward else "N", "U", overwrite_b=1)[0]
+    return np.asarray(solved)
+
+
+def _delayed(values: Floats) -> Floats:
+    """Move each row down by one. The last, which is zero, comes first."""
+    return np.roll(values, 1, axis=0)
+
+
+def _scaled(factors: Floats, values: Floats) -> Floats:
+    return (factors * values.T).T

@@ -1,0 +1,1 @@
+"""The logit model of choices and rankings: pooled, or with the tastes of each judge."""

@@ -1,0 +1,207 @@
+"""The Markov chain of the hierarchical logit, in which a judge's taste is N(mean, covariance).
+
+The population is moved twice in a sweep (Yu and Meng 2011): with the tastes held still, which mixes
+well where a judge's answers say much, and taking them along, which does where they say little.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from preflearn.inference.methods.hamiltonian import accept, accept_one, leapfrog
+from preflearn.inference.numerics import linalg
+from preflearn.inference.observations.judged import JudgedChoices
+from preflearn.support.arrays import Floats, Ints
+
+#: The covariance is inverse Wishart, with this many degrees of freedom beyond its dimension.
+_EXTRA_FREEDOM = 3
+#: Its scale matrix is diagonal. Over the freedom, each block's entry is exponential with this mean.
+_TYPICAL_VARIANCE = 2.0
+_JUDGE_STEPS, _POPULATION_STEPS = 3, 3
+_ACCEPTANCE = 0.8
+_SWEEPS_A_CURVATURE = 15
+
+
+@dataclass
+class HierarchyState:
+    """One chain's unknowns, the likelihood at them and, from `curvature` on, the tuning."""
+
+    tastes: Floats
+    mean: Floats
+    root: Floats
+    fit: Floats
+    gradient: Floats
+    curvature: Floats
+    multiple: Floats
+    precision: Floats
+    judge_step: Floats
+    population_step: float
+    n_tuned: int = 0
+
+
+@dataclass(frozen=True)
+class HierarchyDraw:
+    """What is kept of a state. The covariance is `root root'`."""
+
+    tastes: Floats
+    mean: Floats
+    root: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class HierarchySampler:
+    """The model and its choices, as `chains.Sampler` asks.
+
+    The mean has independent priors about zero, of `mean_precision`. The dimensions of one `block`,
+    such as a category's contrasts, share the scale of their prior covariance. Chains start about
+    `first`.
+    """
+
+    choices: JudgedChoices
+    block: Ints
+    mean_precision: Floats
+    first: Floats
+    n_warm_up: int = 150
+
+    @property
+    def cost(self) -> float:
+        algebra = 5e-4 + 2e-9 * len(self.block) ** 2 * (self.choices.n_judges + 2 * len(self.block))
+        return (_JUDGE_STEPS + _POPULATION_STEPS) * self.choices.cost + algebra
+
+    def start(self, rng: np.random.Generator) -> HierarchyState:
+        size, n_judges = len(self.block), self.choices.n_judges
+        mean = rng.uniform(1, 2) * self.first + rng.normal(0, 0.2, size)
+        spread = rng.uniform(0.5, 1.5)
+        tastes = mean + rng.normal(0, spread, (n_judges, size))
+        return HierarchyState(
+            *(tastes, mean, spread * np.eye(size)),
+            *(*self.choices.slopes(tastes), *self.choices.curvature(tastes)),
+            *(np.eye(size) / spread**2, np.full(n_judges, 0.4), 0.3),
+        )
+
+    def sweep(self, state: HierarchyState, rng: np.random.Generator, warmth: float) -> None:
+        with np.errstate(all="ignore"):  # A trajectory that diverges is refused.
+            by_judge = self.move_judges(state, rng)
+            self.draw_population(state, rng)
+            together = self.move_population(state, rng)
+        if warmth < 1:
+            self._tune(state, by_judge, together, warmth)
+
+    def record(self, state: HierarchyState) -> HierarchyDraw:
+        return HierarchyDraw(state.tastes.astype(np.float16), state.mean, state.root)
+
+    def watch(self, state: HierarchyState) -> Floats:
+        """The fit, and the population's means and variances."""
+        return np.concatenate([[state.fit.sum()], state.mean, linalg.row_squares(state.root)])
+
+    def move_judges(self, state: HierarchyState, rng: np.random.Generator) -> Floats:
+        """A Hamiltonian move of each taste, along axes that decouple the prior and the curvature.
+
+        Give each judge's log acceptance ratio.
+        """
+        values, vectors = np.linalg.eigh(state.root.T @ state.curvature @ state.root)
+        axes = state.root @ vectors
+        start = np.linalg.solve(axes, (state.tastes - state.mean).T).T
+        step = state.judge_step * rng.uniform(0.7, 1.3, len(start))
+        step = step[:, None] / np.sqrt(1 + np.outer(state.multiple, np.abs(values)))
+
+        def slope_at(position: Floats) -> tuple[Floats, ...]:
+            tastes = state.mean + position @ axes.T
+            fit, gradient = self.choices.slopes(tastes)
+            return gradient @ axes - position, tastes, fit, gradient
+
+        end, momentum = start.copy(), rng.standard_normal(start.shape)
+        before = linalg.row_squares(start) + linalg.row_squares(momentum)
+        _, tastes, fit, gradient = leapfrog(
+            slope_at, end, momentum, state.gradient @ axes - start, step, _JUDGE_STEPS
+        )
+        after = linalg.row_squares(end) + linalg.row_squares(momentum)
+        log_ratio = fit - state.fit + (before - after) / 2
+        taken = accept(log_ratio, rng)
+        for kept, new in ((state.tastes, tastes), (state.fit, fit), (state.gradient, gradient)):
+            kept[taken] = new[taken]
+        return np.asarray(log_ratio)
+
+    def draw_population(self, state: HierarchyState, rng: np.random.Generator) -> None:
+        """Gibbs steps for the mean, the blocks' scales and the covariance."""
+        (n_judges, size), precision = state.tastes.shape, linalg.gram(np.linalg.inv(state.root))
+        factor = np.linalg.cholesky(n_judges * precision + np.diag(self.mean_precision))
+        pull = precision @ state.tastes.sum(axis=0) + factor @ rng.standard_normal(size)
+        state.mean = linalg.cholesky_solve(factor, pull)
+        scale = rng.standard_gamma(self._shape) / self._rate(np.diagonal(precision))
+        scatter = linalg.gram(state.tastes - state.mean) + np.diag(scale[self.block])
+        bartlett = np.tril(rng.standard_normal((size, size)), -1)
+        bartlett += np.diag(np.sqrt(rng.chisquare(self._freedom + n_judges - np.arange(size))))
+        state.root = np.linalg.solve(bartlett, np.linalg.cholesky(scatter).T).T
+
+    def move_population(self, state: HierarchyState, rng: np.random.Generator) -> float:
+        """A Hamiltonian move of the mean and the root, with the judges' standard scores held still.
+
+        Give the log acceptance ratio.
+        """
+        n_judges, standard = (
+            len(state.fit),
+            np.linalg.solve(state.root, (state.tastes - state.mean).T),
+        )
+        regressors = np.vstack([np.ones(n_judges), standard])
+        mass = n_judges * state.curvature + 2 * self._freedom * state.precision
+        axes = np.linalg.inv(np.linalg.cholesky(mass + np.diag(self.mean_precision)))
+        start = np.vstack([state.mean, state.root.T])
+
+        def slope_at(position: Floats) -> tuple[Floats, ...]:
+            rows = start + position @ axes
+            tastes = regressors.T @ rows
+            fit, gradient = self.choices.slopes(tastes)
+            log_prior, slope = self._log_prior(rows)
+            return (regressors @ gradient + slope) @ axes.T, log_prior, rows, tastes, fit, gradient
+
+        momentum, (before, slope) = rng.standard_normal(start.shape), self._log_prior(start)
+        before += state.fit.sum() - np.vdot(momentum, momentum) / 2
+        _, after, rows, tastes, fit, gradient = leapfrog(
+            *(slope_at, np.zeros_like(start), momentum),
+            (regressors @ state.gradient + slope) @ axes.T,
+            *(state.population_step * rng.uniform(0.7, 1.3), _POPULATION_STEPS),
+        )
+        log_ratio = float(after + fit.sum() - np.vdot(momentum, momentum) / 2 - before)
+        if accept_one(log_ratio, rng):
+            state.mean, state.root = rows[0], rows[1:].T
+            state.tastes, state.fit, state.gradient = tastes, fit, gradient
+        return log_ratio
+
+    @property
+    def _freedom(self) -> int:
+        return len(self.block) + _EXTRA_FREEDOM
+
+    @cached_property
+    def _shape(self) -> Floats:
+        return 1 + self._freedom * np.bincount(self.block) / 2
+
+    def _rate(self, precision: Floats) -> Floats:
+        """With `_shape`, each block's gamma posterior, given the diagonal of the precision."""
+        return 1 / (self._freedom * _TYPICAL_VARIANCE) + np.bincount(self.block, precision) / 2
+
+    def _log_prior(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Give the log density and slope of the mean above root', with the scales summed out."""
+        mean, inverse = rows[0], np.linalg.inv(rows[1:])
+        rate, power = self._rate(linalg.row_squares(inverse)), self._freedom + len(mean)
+        value = -power * np.linalg.slogdet(rows[1:])[1] - self._shape @ np.log(rate)
+        scaled = inverse.T * (self._shape / rate)[self.block]
+        slope = (scaled @ inverse - power * np.eye(len(mean))) @ inverse.T
+        pull = self.mean_precision * mean
+        return value - pull @ mean / 2, np.vstack([-pull, slope])
+
+    def _tune(
+        self, state: HierarchyState, by_judge: Floats, together: float, warmth: float
+    ) -> None:
+        chances = np.nan_to_num(np.exp(np.minimum(np.append(by_judge, together), 0)))
+        change = np.exp((0.4 * (1 - warmth) + 0.05) * (chances - _ACCEPTANCE))
+        # Longer steps would carry a trajectory past a quarter period, and so back again.
+        state.judge_step = np.minimum(state.judge_step * change[:-1], 2 / _JUDGE_STEPS)
+        state.population_step = min(state.population_step * change[-1], 2 / _POPULATION_STEPS)
+        state.precision += 0.05 * (linalg.gram(np.linalg.inv(state.root)) - state.precision)
+        state.n_tuned += 1
+        if state.n_tuned % _SWEEPS_A_CURVATURE == 0:
+            curvature, multiple = self.choices.curvature(state.tastes)
+            state.curvature += 0.6 * (curvature - state.curvature)
+            state.multiple += 0.6 * (multiple - state.multiple)
