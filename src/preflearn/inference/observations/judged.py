@@ -1,17 +1,16 @@
 """Choices as observations of each judge's own part-worths, for the samplers."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import block_diag
 
 from preflearn.data.attributes import contrasts
 from preflearn.inference.observations.stages import ChoiceLikelihood
 from preflearn.support.arrays import Floats, Ints
-from preflearn.support.compiled import compiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +38,13 @@ class JudgedChoices:
 
     def slopes(self, tastes: Floats) -> tuple[Floats, Floats]:
         """Give each judge's log likelihood and its `(N, p)` gradient."""
-        fit, gradient = _slopes(tastes @ self.basis, self.observed.size, *self._arrays)
-        return fit, gradient @ self.basis.T
+        worths = (tastes @ self.basis).ravel()
+        fit, gradient = np.zeros(self.n_judges), np.zeros(len(worths))
+        for runs in self._groups:
+            by_run, slope = runs.slopes(worths)
+            fit += np.bincount(runs.judge, by_run, self.n_judges)
+            gradient += slope
+        return fit, gradient.reshape(self.n_judges, -1) @ self.basis.T
 
     def curvature(self, tastes: Floats) -> tuple[Floats, Floats]:
         """Give the average judge's `(p, p)` curvature, and each judge's as a multiple of it."""
@@ -54,52 +58,50 @@ class JudgedChoices:
         return self.basis @ whole.dense() @ self.basis.T / self.n_judges, each * self.n_judges
 
     @cached_property
-    def _arrays(self) -> tuple[Any, ...]:
-        """Indices are unsigned, which spares compiled code the test for negative ones."""
-        observed, stages = self.observed, self.observed.stages
-        first = stages.start[:-1]
-        indices = stages.start, self.judge[stages.question[first]], observed.item
-        columns = np.ascontiguousarray(observed.columns)
-        return *(x.astype(np.uint64) for x in indices), stages.sign[first], stages.weight, columns
+    def _groups(self) -> list["_Runs"]:
+        observed, stages, width = self.observed, self.observed.stages, self.basis.shape[1]
+        judge, groups = self.judge[stages.question], []
+        for length, entries in stages.by_length:
+            table = np.arange(entries.start, entries.stop).reshape(-1, length).T
+            order, weight = table.ravel(), stages.weight[table]
+            cells = np.arange(len(order)), observed.item[order]
+            items = sparse.coo_array((np.full(len(order), observed.size > 1), cells))
+            items.resize(len(order), observed.size)
+            seen = sparse.hstack([items, sparse.coo_array(observed.columns[order])], "coo")
+            seen.eliminate_zeros()
+            entry = order[seen.row]
+            shape = len(order), self.n_judges * width
+            cells = np.array([seen.row, width * judge[entry] + seen.col], sparse.get_index_dtype(maxval=max(shape)))
+            matrix = sparse.csr_array((stages.sign[entry] * seen.data, tuple(cells)), shape=shape)
+            groups.append(_Runs(matrix, matrix.T, weight[weight.any(axis=1)], judge[table[0]]))
+        return groups
 
 
-@compiled
-def _slopes(
-    worths: Floats,
-    size: int,
-    start: Ints,
-    judge: Ints,
-    item: Ints,
-    sign: Floats,
-    weight: Floats,
-    columns: Floats,
-) -> tuple[Floats, Floats]:
-    """A pick that trails its run's best by some 700 gives NaN or -inf, which a sampler refuses."""
-    fit, gradient = np.zeros(len(worths)), np.zeros(worths.shape)
-    effects, by_effect = worths[:, size:].copy(), np.zeros((len(worths), columns.shape[1]))
-    odds, tail = np.empty(len(item)), np.empty(len(item))
-    for run in range(len(judge)):
-        who, low, high, top = judge[run], start[run], start[run + 1], -math.inf
-        for entry in range(low, high):
-            utility = worths[who, item[entry]]
-            for column in range(columns.shape[1]):
-                utility += columns[entry, column] * effects[who, column]
-            odds[entry] = sign[run] * utility
-            top = max(top, odds[entry])
-        total = 0.0
-        for back in range(high - low):
-            entry = high - np.uint64(back) - np.uint64(1)
-            odds[entry] = math.exp(odds[entry] - top)
-            total += odds[entry]
-            tail[entry] = total
-        exposure = 0.0
-        for entry in range(low, high):
-            if weight[entry]:
-                fit[who] += weight[entry] * math.log(odds[entry] / tail[entry])
-                exposure += weight[entry] / tail[entry]
-            slope = sign[run] * (weight[entry] - exposure * odds[entry])
-            gradient[who, item[entry]] += slope
-            for column in range(columns.shape[1]):
-                by_effect[who, column] += slope * columns[entry, column]
-    gradient[:, size:] = by_effect
-    return fit, gradient
+@dataclass(frozen=True, eq=False)
+class _Runs:
+    """Runs of one length, laid side by side so that every step is on long rows.
+
+    `matrix` turns all the judges' part-worths into the signed utilities. `weight` has a row for each
+    stage, and `judge` an entry for each run.
+    """
+
+    matrix: Any
+    transposed: Any
+    weight: Floats
+    judge: Ints
+
+    def slopes(self, worths: Floats) -> tuple[Floats, Floats]:
+        """A pick that trails the best by some 700 gives NaN or -inf, which a sampler refuses."""
+        odds, depth = (self.matrix @ worths).reshape(-1, len(self.judge)), len(self.weight)
+        odds -= odds.max(axis=0)
+        np.exp(odds, out=odds)
+        total = _added_up(odds[depth - 1 :: -1])[::-1] + odds[depth:].sum(axis=0)
+        fit = np.einsum("sr,sr->r", self.weight, np.log(odds[:depth] / total))
+        exposure = _added_up(self.weight / total)
+        odds[:depth] = self.weight - odds[:depth] * exposure
+        odds[depth:] *= -exposure[-1]
+        return fit, self.transposed @ odds.ravel()
+
+
+def _added_up(rows: Floats) -> Floats:
+    return rows if len(rows) == 1 else np.cumsum(rows, axis=0)

@@ -60,7 +60,7 @@ class Stages:
     def log_chances(self, utility: Floats) -> tuple[Floats, Floats]:
         """Give log h and log r for each entry, from its unsigned utility."""
         lead = self.sign * utility
-        for length, entries in self._by_length:
+        for length, entries in self.by_length:
             runs = lead[entries].reshape(-1, length)
             runs[:, :-1] -= np.logaddexp.accumulate(runs[:, :0:-1], axis=1)[:, ::-1]
             runs[:, -1] = np.inf
@@ -84,7 +84,7 @@ class Stages:
         return np.where(best, pick, later), np.where(best, later, pick)
 
     @cached_property
-    def _by_length(self) -> list[tuple[int, slice]]:
+    def by_length(self) -> list[tuple[int, slice]]:
         lengths, first = np.unique(np.diff(self.start), return_index=True)
         ends = self.start[np.append(first, len(self.start) - 1)]
         return [(int(length), slice(*ends[at : at + 2])) for at, length in enumerate(lengths)]

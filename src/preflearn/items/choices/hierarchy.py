@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from preflearn.inference.methods.hamiltonian import accept, accept_one, leapfrog
 from preflearn.inference.numerics import linalg
@@ -20,6 +21,7 @@ _EXTRA_FREEDOM = 3
 _TYPICAL_VARIANCE = 2.0
 _JUDGE_STEPS, _POPULATION_STEPS = 3, 3
 _ACCEPTANCE = 0.8
+_LONG = 2
 _SWEEPS_A_CURVATURE = 15
 
 
@@ -102,7 +104,7 @@ class HierarchySampler:
         """
         values, vectors = np.linalg.eigh(state.root.T @ state.curvature @ state.root)
         axes = state.root @ vectors
-        start = np.linalg.solve(axes, (state.tastes - state.mean).T).T
+        start = (state.tastes - state.mean) @ np.linalg.inv(axes).T
         step = state.judge_step * rng.uniform(0.7, 1.3, len(start))
         step = step[:, None] / np.sqrt(1 + np.outer(state.multiple, np.abs(values)))
 
@@ -118,9 +120,10 @@ class HierarchySampler:
         )
         after = linalg.row_squares(end) + linalg.row_squares(momentum)
         log_ratio = fit - state.fit + (before - after) / 2
-        taken = accept(log_ratio, rng)
-        for kept, new in ((state.tastes, tastes), (state.fit, fit), (state.gradient, gradient)):
-            kept[taken] = new[taken]
+        refused = np.flatnonzero(~accept(log_ratio, rng))
+        for old, new in ((state.tastes, tastes), (state.fit, fit), (state.gradient, gradient)):
+            new[refused] = old[refused]
+        state.tastes, state.fit, state.gradient = tastes, fit, gradient
         return np.asarray(log_ratio)
 
     def draw_population(self, state: HierarchyState, rng: np.random.Generator) -> None:
@@ -140,11 +143,8 @@ class HierarchySampler:
 
         Give the log acceptance ratio.
         """
-        n_judges, standard = (
-            len(state.fit),
-            np.linalg.solve(state.root, (state.tastes - state.mean).T),
-        )
-        regressors = np.vstack([np.ones(n_judges), standard])
+        n_judges, deviations = len(state.fit), state.tastes - state.mean
+        regressors = np.vstack([np.ones(n_judges), np.linalg.inv(state.root) @ deviations.T])
         mass = n_judges * state.curvature + 2 * self._freedom * state.precision
         axes = np.linalg.inv(np.linalg.cholesky(mass + np.diag(self.mean_precision)))
         start = np.vstack([state.mean, state.root.T])
@@ -183,13 +183,13 @@ class HierarchySampler:
 
     def _log_prior(self, rows: Floats) -> tuple[Floats, Floats]:
         """Give the log density and slope of the mean above root', with the scales summed out."""
-        mean, inverse = rows[0], np.linalg.inv(rows[1:])
-        rate, power = self._rate(linalg.row_squares(inverse)), self._freedom + len(mean)
-        value = -power * np.linalg.slogdet(rows[1:])[1] - self._shape @ np.log(rate)
-        scaled = inverse.T * (self._shape / rate)[self.block]
-        slope = (scaled @ inverse - power * np.eye(len(mean))) @ inverse.T
-        pull = self.mean_precision * mean
-        return value - pull @ mean / 2, np.vstack([-pull, slope])
+        mean, (factors, pivots, _) = rows[0], lapack.dgetrf(rows[1:])
+        inverse, power = lapack.dgetri(factors, pivots)[0], self._freedom + len(mean)
+        rate, pull = self._rate(linalg.row_squares(inverse)), self.mean_precision * mean
+        value = -power * np.log(np.abs(factors.diagonal())).sum() - self._shape @ np.log(rate)
+        slope, scaled = np.empty_like(rows), inverse.T * (self._shape / rate)[self.block]
+        slope[0], slope[1:] = -pull, scaled @ inverse @ inverse.T - power * inverse.T
+        return value - pull @ mean / 2, slope
 
     def _tune(
         self, state: HierarchyState, by_judge: Floats, together: float, warmth: float
@@ -197,8 +197,8 @@ class HierarchySampler:
         chances = np.nan_to_num(np.exp(np.minimum(np.append(by_judge, together), 0)))
         change = np.exp((0.4 * (1 - warmth) + 0.05) * (chances - _ACCEPTANCE))
         # Longer steps would carry a trajectory past a quarter period, and so back again.
-        state.judge_step = np.minimum(state.judge_step * change[:-1], 2 / _JUDGE_STEPS)
-        state.population_step = min(state.population_step * change[-1], 2 / _POPULATION_STEPS)
+        state.judge_step = np.minimum(state.judge_step * change[:-1], _LONG / _JUDGE_STEPS)
+        state.population_step = min(state.population_step * change[-1], _LONG / _POPULATION_STEPS)
         state.precision += 0.05 * (linalg.gram(np.linalg.inv(state.root)) - state.precision)
         state.n_tuned += 1
         if state.n_tuned % _SWEEPS_A_CURVATURE == 0:

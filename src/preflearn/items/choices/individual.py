@@ -15,6 +15,8 @@ from preflearn.inference.methods.diagnostics import Diagnostics
 from preflearn.inference.observations.stages import ChoiceLikelihood
 from preflearn.inference.observations.votes import EFFECT_PRECISION
 from preflearn.inference.posteriors.tastes import N_NEWCOMERS, Tastes, n_stored
+from preflearn.inference.observations.judged import JudgedChoices
+from preflearn.items.choices.hierarchy import HierarchySampler
 from preflearn.support.arrays import Floats, Names
 from preflearn.support.memory import check_memory
 from preflearn.support.progress import Progress
@@ -68,9 +70,6 @@ def fit_individual(
     progress: Progress,
 ) -> tuple[IndividualFit, float]:
     """Start from the `pooled` mode. Give too the log likelihood at the judges' posterior means."""
-    from preflearn.inference.observations.judged import JudgedChoices
-    from preflearn.items.choices.hierarchy import HierarchySampler
-
     judge = options.judge
     assert judge is not None
     choices, size = JudgedChoices(observed, judge.values, len(judge.names)), observed.size
