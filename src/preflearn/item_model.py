@@ -16,6 +16,7 @@ from preflearn.data.comparisons import (
     table_of,
     with_columns,
 )
+from preflearn.data.effects import Effects
 from preflearn.data.features import FeatureTable
 from preflearn.data.gap import Gap
 from preflearn.data.islands import find_islands
@@ -212,6 +213,10 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
             "BradleyTerry or PreferenceGP."
         )
 
+    def _effects(self, level: float) -> Effects:
+        """Give the effects beside the scores, which may be none."""
+        return Effects(np.empty(0, dtype=object), *np.empty((4, 0)))
+
     def _is_shrunken(self) -> bool:
         """Whether a prior has pulled the scores together."""
         return True
@@ -315,6 +320,11 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
 def fitted_table(model: ItemModel) -> ItemTable:
     """Give the items that a model was fitted on, with their features if it uses them."""
     return model._table
+
+
+def effects_of(model: ItemModel, level: float) -> Effects:
+    """Give any fitted model's effects, which may be none, with intervals at `level`."""
+    return model._effects(level)
 
 
 def fitted_notes(model: ItemModel) -> tuple[str, ...]:

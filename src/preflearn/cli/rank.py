@@ -96,7 +96,7 @@ def command(
     """
     from preflearn.data.effects import scaled
     from preflearn.data.ranking import ELO_POINTS
-    from preflearn.items.gaussian_model import effects_of
+    from preflearn.item_model import effects_of
 
     with on_cluster(scheduler):
         study = read_study(source, options, systems=systems)

@@ -8,6 +8,7 @@ from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import DependentVotes, Votes
 from preflearn.inference.priors.effects import Spread
+from preflearn.support.arrays import Floats
 from preflearn.support.text import counted
 
 _FEW_GROUPS = 20
@@ -22,8 +23,15 @@ def fitted_effects(
     variance = np.zeros(0) if spread is None else linalg.row_squares(spread.effects[: len(names)])
     effect, std = sites.coefficients / units, np.sqrt(variance) / units
     n_groups = votes.dependent.n_groups if votes.dependent else 0
+    return Effects(names, effect, std, *effect_interval(effect, std, n_groups, level), level)
+
+
+def effect_interval(
+    effect: Floats, std: Floats, n_groups: int, level: float
+) -> tuple[Floats, Floats]:
+    """Give Student's interval where the errors come from groups, and otherwise the normal one."""
     margin = stdtrit(n_groups - 1 if n_groups > 1 else np.inf, 0.5 + level / 2) * std
-    return Effects(names, effect, std, effect - margin, effect + margin, level)
+    return effect - margin, effect + margin
 
 
 def no_order_doubts(votes: Votes) -> list[str]:

@@ -149,8 +149,11 @@ class GaussianItemModel(ItemModel, Generic[F]):
 
     @property
     def effects_(self) -> Effects:
+        return self._effects(0.95)
+
+    def _effects(self, level: float) -> Effects:
         check_is_fitted(self)
-        return fitted_effects(self._votes, self._fit.sites, self._fit.spread)
+        return fitted_effects(self._votes, self._fit.sites, self._fit.spread, level)
 
     def _vote_model(self, link: Likelihood) -> VoteModel:
         check_choice("ties", self.ties, ("half", "davidson"))
@@ -220,10 +223,3 @@ class GaussianItemModel(ItemModel, Generic[F]):
 def fitted_state(model: GaussianItemModel[Any]) -> tuple[Posterior, Sites, Votes]:
     """Give what choosing questions needs of a fitted model."""
     return model._posterior(), model._fit.sites, model._votes
-
-
-def effects_of(model: ItemModel, level: float) -> Effects:
-    """Give any fitted model's effects, which may be none, with intervals at `level`."""
-    if isinstance(model, GaussianItemModel):
-        return fitted_effects(model._votes, model._fit.sites, model._fit.spread, level)
-    return Effects(np.empty(0, dtype=object), *np.empty((4, 0)))

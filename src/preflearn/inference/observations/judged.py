@@ -12,6 +12,8 @@ from preflearn.data.attributes import contrasts
 from preflearn.inference.observations.stages import ChoiceLikelihood
 from preflearn.support.arrays import Floats, Ints
 
+_FARTHEST = 300.0
+
 
 @dataclass(frozen=True, eq=False)
 class JudgedChoices:
@@ -61,28 +63,26 @@ class JudgedChoices:
     def _groups(self) -> list["_Runs"]:
         observed, stages, width = self.observed, self.observed.stages, self.basis.shape[1]
         judge, groups = self.judge[stages.question], []
+        items = sparse.eye_array(observed.size, format="csr")[observed.item]
+        seen = sparse.hstack([items, sparse.csr_array(observed.columns)], "csr")
         for length, entries in stages.by_length:
             table = np.arange(entries.start, entries.stop).reshape(-1, length).T
-            order, weight = table.ravel(), stages.weight[table]
-            cells = np.arange(len(order)), observed.item[order]
-            items = sparse.coo_array((np.full(len(order), observed.size > 1), cells))
-            items.resize(len(order), observed.size)
-            seen = sparse.hstack([items, sparse.coo_array(observed.columns[order])], "coo")
-            seen.eliminate_zeros()
-            entry = order[seen.row]
-            shape = len(order), self.n_judges * width
-            cells = np.array([seen.row, width * judge[entry] + seen.col], sparse.get_index_dtype(maxval=max(shape)))
-            matrix = sparse.csr_array((stages.sign[entry] * seen.data, tuple(cells)), shape=shape)
+            later, weight = table[1:].ravel(), stages.weight[table]
+            lead = (seen[later] - seen[np.tile(table[0], length - 1)]).tocoo()
+            entry, shape = later[lead.row], (len(later), self.n_judges * width)
+            index_type = sparse.get_index_dtype(maxval=max(shape))
+            cells = np.array([lead.row, width * judge[entry] + lead.col], index_type)
+            matrix = sparse.csr_array((stages.sign[entry] * lead.data, tuple(cells)), shape=shape)
             groups.append(_Runs(matrix, matrix.T, weight[weight.any(axis=1)], judge[table[0]]))
         return groups
 
 
 @dataclass(frozen=True, eq=False)
 class _Runs:
-    """Runs of one length, laid side by side so that every step is on long rows.
+    """Runs of one length, laid side by side so that every step works on long rows.
 
-    `matrix` turns all the judges' part-worths into the signed utilities. `weight` has a row for each
-    stage, and `judge` an entry for each run.
+    `matrix` turns all the judges' part-worths into each later entry's lead over the first of its
+    run. `weight` has a row for each stage, and `judge` an entry for each run.
     """
 
     matrix: Any
@@ -91,15 +91,15 @@ class _Runs:
     judge: Ints
 
     def slopes(self, worths: Floats) -> tuple[Floats, Floats]:
-        """A pick that trails the best by some 700 gives NaN or -inf, which a sampler refuses."""
-        odds, depth = (self.matrix @ worths).reshape(-1, len(self.judge)), len(self.weight)
-        odds -= odds.max(axis=0)
-        np.exp(odds, out=odds)
-        total = _added_up(odds[depth - 1 :: -1])[::-1] + odds[depth:].sum(axis=0)
-        fit = np.einsum("sr,sr->r", self.weight, np.log(odds[:depth] / total))
+        """Leads are held within `_FARTHEST`, where a chance is 0 or 1 to some 130 digits."""
+        lead = (self.matrix @ worths).reshape(-1, len(self.judge))
+        odds, depth = np.exp(lead.clip(-_FARTHEST, _FARTHEST, out=lead), out=lead), len(self.weight)
+        picks = np.concatenate([np.ones((1, len(self.judge))), odds[: depth - 1]])
+        total = _added_up(picks[::-1])[::-1] + odds[depth - 1 :].sum(axis=0)
+        fit = np.einsum("sr,sr->r", self.weight, np.log(picks / total))
         exposure = _added_up(self.weight / total)
-        odds[:depth] = self.weight - odds[:depth] * exposure
-        odds[depth:] *= -exposure[-1]
+        odds[: depth - 1] = self.weight[1:] - picks[1:] * exposure[1:]
+        odds[depth - 1 :] *= -exposure[-1]
         return fit, self.transposed @ odds.ravel()
 
 

@@ -17,6 +17,7 @@ from scipy.linalg import lapack
 
 from preflearn.data.options import Options
 from preflearn.data.ranges import join_ranges
+from preflearn.data.rows import Rows
 from preflearn.inference.contracts import Bordered, Expansion
 from preflearn.inference.numerics import linalg
 from preflearn.support.arrays import Floats, Ints
@@ -196,6 +197,12 @@ class ChoiceLikelihood:
         stages = Stages.of(options)
         item = np.zeros(len(options.place), np.intp) if options.item is None else options.item
         return cls(stages, max(n_items, 1), item[stages.option], columns[stages.option])
+
+    def links(self) -> Rows:
+        """Give a few of the items' wins over each other, from which all the others follow."""
+        better, worse = self.stages.pairs(adjacent=True)
+        one = np.ones(len(better))
+        return Rows(self.item[better], self.item[worse], one, one, one == 0)
 
     def utility(self, latent: Floats) -> Floats:
         return latent[self.item] + self.columns @ latent[self.size :]

@@ -30,6 +30,12 @@ class Tastes:
         """Give draws for a judge, or for -1, anyone from the population."""
         return (self.newcomers if judge < 0 else self.own[:, judge]).astype(np.float64)
 
+    def effects(self, readout: Floats, level: float) -> tuple[Floats, Floats, Floats, Floats]:
+        """Give the population's effects, their standard errors, and the ends of their intervals."""
+        draws = self.mean[:, self.mean.shape[1] - len(readout) :] @ readout.T
+        low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return draws.mean(axis=0), draws.std(axis=0), low, high
+
     def scores(self, size: int, judge: int | None) -> DrawnScores:
         """Give the posterior of the first `size` part-worths, a judge's or the population's."""
         draws = (self.mean if judge is None else self.of_judge(judge))[:, :size]

@@ -20,9 +20,10 @@ _EXTRA_FREEDOM = 3
 #: Its scale matrix is diagonal. Over the freedom, each block's entry is exponential with this mean.
 _TYPICAL_VARIANCE = 2.0
 _JUDGE_STEPS, _POPULATION_STEPS = 3, 3
-_ACCEPTANCE = 0.8
-_LONG = 2
-_SWEEPS_A_CURVATURE = 15
+_ACCEPTANCE = 0.75
+#: A longer trajectory would go far past a quarter period, and bring a variance back again.
+_LONGEST = 2.0
+_SWEEPS_A_CURVATURE = 20
 
 
 @dataclass
@@ -64,7 +65,7 @@ class HierarchySampler:
     block: Ints
     mean_precision: Floats
     first: Floats
-    n_warm_up: int = 150
+    n_warm_up: int = 75
 
     @property
     def cost(self) -> float:
@@ -134,9 +135,10 @@ class HierarchySampler:
         state.mean = linalg.cholesky_solve(factor, pull)
         scale = rng.standard_gamma(self._shape) / self._rate(np.diagonal(precision))
         scatter = linalg.gram(state.tastes - state.mean) + np.diag(scale[self.block])
-        bartlett = np.tril(rng.standard_normal((size, size)), -1)
-        bartlett += np.diag(np.sqrt(rng.chisquare(self._freedom + n_judges - np.arange(size))))
-        state.root = np.linalg.solve(bartlett, np.linalg.cholesky(scatter).T).T
+        bartlett = np.tri(size, k=-1) * rng.standard_normal((size, size))
+        squares = rng.chisquare(self._freedom + n_judges - np.arange(size))
+        linalg.add_to_diagonal(bartlett, np.sqrt(squares))
+        state.root = np.linalg.cholesky(scatter) @ np.linalg.inv(bartlett).T
 
     def move_population(self, state: HierarchyState, rng: np.random.Generator) -> float:
         """A Hamiltonian move of the mean and the root, with the judges' standard scores held still.
@@ -196,9 +198,10 @@ class HierarchySampler:
     ) -> None:
         chances = np.nan_to_num(np.exp(np.minimum(np.append(by_judge, together), 0)))
         change = np.exp((0.4 * (1 - warmth) + 0.05) * (chances - _ACCEPTANCE))
-        # Longer steps would carry a trajectory past a quarter period, and so back again.
-        state.judge_step = np.minimum(state.judge_step * change[:-1], _LONG / _JUDGE_STEPS)
-        state.population_step = min(state.population_step * change[-1], _LONG / _POPULATION_STEPS)
+        state.judge_step = np.minimum(state.judge_step * change[:-1], _LONGEST / _JUDGE_STEPS)
+        state.population_step = min(
+            state.population_step * change[-1], _LONGEST / _POPULATION_STEPS
+        )
         state.precision += 0.05 * (linalg.gram(np.linalg.inv(state.root)) - state.precision)
         state.n_tuned += 1
         if state.n_tuned % _SWEEPS_A_CURVATURE == 0:

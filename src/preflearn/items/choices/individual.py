@@ -8,14 +8,13 @@ from scipy import sparse
 from preflearn.choice_model import shown_to_judges
 from preflearn.data.attributes import AttributeCoding
 from preflearn.data.options import Options
-from preflearn.data.rows import Coded
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.observations.judged import JudgedChoices
 from preflearn.inference.observations.stages import ChoiceLikelihood
 from preflearn.inference.observations.votes import EFFECT_PRECISION
 from preflearn.inference.posteriors.tastes import N_NEWCOMERS, Tastes, n_stored
-from preflearn.inference.observations.judged import JudgedChoices
 from preflearn.items.choices.hierarchy import HierarchySampler
 from preflearn.support.arrays import Floats, Names
 from preflearn.support.memory import check_memory
@@ -40,10 +39,21 @@ class IndividualFit:
     spread: Floats
     covariance: Floats
     shown: sparse.csr_array
+    scale: float | None
+    log_likelihood: float
     diagnostics: Diagnostics
 
+    @property
+    def doubt(self) -> str | None:
+        return self.diagnostics.doubt
 
-def check_individual(judge: Coded, n_part_worths: int) -> None:
+    def effects(self, readout: Floats, level: float) -> tuple[Floats, Floats, Floats, Floats]:
+        return self.tastes.effects(readout, level)
+
+
+def check_individual(options: Options, n_part_worths: int) -> None:
+    judge = options.judge
+    assert judge is not None
     if len(judge.names) < 2:
         raise PreferenceDataError(
             f"individual=True needs at least two judges, but every choice is by "
@@ -68,8 +78,8 @@ def fit_individual(
     rng: np.random.Generator,
     n_jobs: int | None,
     progress: Progress,
-) -> tuple[IndividualFit, float]:
-    """Start from the `pooled` mode. Give too the log likelihood at the judges' posterior means."""
+) -> IndividualFit:
+    """Start from the `pooled` mode."""
     judge = options.judge
     assert judge is not None
     choices, size = JudgedChoices(observed, judge.values, len(judge.names)), observed.size
@@ -78,8 +88,8 @@ def fit_individual(
     check_memory(width * (8 * n_kept + 200 * n_chains), "The sampler", "Use fewer judges.")
     block = np.unique(np.append(np.full(size - 1, -1), coding.source), return_inverse=True)[1]
     precision = np.full(len(block), 0.0 if scale is None else EFFECT_PRECISION)
-    if isinstance(scale, float):
-        precision[: size - 1] = scale**-2
+    scale = EFFECT_PRECISION**-0.5 if isinstance(scale, str) else scale
+    precision[: size - 1] = scale**-2 if scale else 0
     run = run_chains(
         HierarchySampler(choices, block, precision, basis @ pooled),
         n_draws=n_draws,
@@ -95,12 +105,13 @@ def fit_individual(
     moves = rng.standard_normal((n_kept, -(-N_NEWCOMERS // (2 * n_kept)), len(basis))) @ roots
     newcomers = (mean[:, None] + np.hstack([moves, -moves])).reshape(-1, len(pooled))
     roots[..., size:] = roots[..., size:] @ coding.readout.T
-    fit = IndividualFit(
+    return IndividualFit(
         judge.names,
         Tastes(own, mean, newcomers.astype(np.float32)),
         np.linalg.norm(roots, axis=1),
         np.tensordot(roots, roots, ((0, 1), (0, 1))) / n_kept,
         shown_to_judges(options, size),
+        scale,
+        float(choices.slopes(own.mean(axis=0, dtype=np.float64) @ basis.T)[0].sum()),
         run.diagnostics,
     )
-    return fit, float(choices.slopes(own.mean(axis=0, dtype=np.float64) @ basis.T)[0].sum())

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import stdtrit
 from sklearn.utils.validation import check_is_fitted
 
 from preflearn.choice_model import ChoiceModel, answered, judge_index, with_judges
@@ -15,11 +14,9 @@ from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.likelihoods.sigmoid import Logistic
 from preflearn.inference.methods.diagnostics import Diagnostics
-from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.stages import ChoiceLikelihood
-from preflearn.inference.posteriors.base import n_rank_draws
+from preflearn.inference.posteriors.base import Posterior, n_rank_draws
 from preflearn.item_model import Scores, prior_scores, two_columns
-from preflearn.items.bradley_terry.notes import check_finite_maximum, coverage_notes
 from preflearn.items.choices import notes as say
 from preflearn.items.choices.individual import IndividualFit, check_individual, fit_individual
 from preflearn.items.choices.pooled import PooledFit, PooledProblem
@@ -86,7 +83,8 @@ class ChoiceLogit(ChoiceModel):
     Examples
     --------
     >>> from preflearn import Choices
-    >>> choices = Choices.from_rankings([["a"], ["b"], ["c"]], offered=list("abc"), weight=[6, 3, 1])
+    >>> firsts = [["a"], ["b"], ["c"]]
+    >>> choices = Choices.from_rankings(firsts, offered=["a", "b", "c"], weight=[6, 3, 1])
     >>> model = ChoiceLogit(prior_scale=None).fit(choices)
     >>> model.predict_shares(Choices([1, 1], None, item=["b", "c"])).round(2).tolist()
     [0.75, 0.25]
@@ -99,7 +97,7 @@ class ChoiceLogit(ChoiceModel):
         *,
         prior_scale: float | str | None = "auto",
         individual: bool = False,
-        n_draws: int = 1000,
+        n_draws: int = 600,
         n_chains: int = 4,
         random_state: RandomState = None,
         n_jobs: int | None = None,
@@ -115,42 +113,24 @@ class ChoiceLogit(ChoiceModel):
 
     def fit(self, choices: Choices, y: None = None, sample_weight: Any = None) -> Self:
         """Fit on `Choices`. `sample_weight` multiplies the questions' weights."""
-        scale, individual = (
-            check_prior_scale(self.prior_scale),
-            check_flag("individual", self.individual),
-        )
+        scale = check_prior_scale(self.prior_scale)
+        individual = check_flag("individual", self.individual)
         options, table = options_of(answered(choices, y, sample_weight)), items_of(choices)
-        notes, judge = say.answer_notes(options, pooled=not individual), None
+        routine = say.answer_notes(options, pooled=not individual)
         if individual:
-            options, judge, numbered = with_judges(options)
-            notes += numbered
+            options, _, numbered = with_judges(options)
+            routine += numbered
         coding = AttributeCoding.fit(options, len(table))
+        if individual:
+            check_individual(options, len(table) + len(coding.readout))
         observed = ChoiceLikelihood.of(options, len(table), coding.encode(options, options.item))
-        if judge is not None:
-            check_individual(judge, len(table) + len(coding.readout))
         counts = options.times_shown(len(table))
-        if len(table):
-            links = say.linking_votes(observed)
-            if scale is None:
-                check_finite_maximum(links, counts, table.shown_names)
-            notes = coverage_notes(links, counts, table.shown_names) + notes
+        island, notes = say.examine_items(observed, counts, table.shown_names, scale)
         with reporting(self.verbose) as progress:
             problem = PooledProblem(observed, scale, progress)
-            confounded = problem.confounded()
-            doubts = say.confounding_doubts(coding, confounded, flat=scale is None)
-            found = problem.solve()
-            separating = problem.separating(found) & ~confounded
-            doubts += say.separation_doubts(coding, separating, flat=scale is None)
-            if judge is None:
-                self._fit, self.converged_ = (
-                    problem.finish(found, options.group),
-                    found.mode.converged,
-                )
-                self.log_likelihood_ = observed.by_entry(observed.utility(found.mode.mean))[0]
-                if not self.converged_:
-                    doubts.append("The fit did not converge, so scores and intervals may be off.")
-            else:
-                self._fit, self.log_likelihood_ = fit_individual(
+            found, doubts = say.solved(problem, coding)
+            if individual:
+                self._fit = fit_individual(
                     *(observed, coding, options, found.mode.mean, scale),
                     n_draws=check_count("n_draws", self.n_draws),
                     n_chains=check_count("n_chains", self.n_chains),
@@ -158,15 +138,15 @@ class ChoiceLogit(ChoiceModel):
                     n_jobs=self.n_jobs,
                     progress=progress,
                 )
-                self.converged_ = self._fit.diagnostics.converged
-                doubts += filter(None, [self._fit.diagnostics.doubt])
+            else:
+                self._fit = problem.finish(found, options.group)
+        doubts += filter(None, [self._fit.doubt])
         for doubt in doubts:
             warn(doubt)
-        self._coding, self._flat = coding, scale is None
-        self._n_groups = len(options.group.used().names) if options.group else 0
-        learned = found.system.ridge**-0.5 if scale is not None and len(table) else None
-        self.prior_scale_ = 10.0 if individual and learned and scale == "auto" else learned
-        self._remember(table, counts, (*notes, *coding.notes, *doubts))
+        self.log_likelihood_, self.converged_ = self._fit.log_likelihood, not self._fit.doubt
+        self.prior_scale_ = self._fit.scale if len(table) else None
+        self._coding = coding
+        self._remember(table, counts, (*doubts, *notes, *routine, *coding.notes), island)
         return self
 
     def ranking(
@@ -197,7 +177,7 @@ class ChoiceLogit(ChoiceModel):
             return two_columns(self._linear_chances(query, self.judges_, self._draws_for))
 
         def chance(mean: Floats, variance: Floats) -> Floats:
-            return Logistic().predict(mean, 0 * variance if self._flat else variance)
+            return Logistic().predict(mean, variance if self._is_shrunken() else 0 * variance)
 
         return two_columns(scores.expected(chance, query))
 
@@ -259,16 +239,7 @@ class ChoiceLogit(ChoiceModel):
 
     @property
     def effects_(self) -> Effects:
-        check_is_fitted(self)
-        names, readout, fit = self._coding.names, self._coding.readout, self._fit
-        if isinstance(fit, IndividualFit):
-            draws = self._worths().split(fit.tastes.mean)[1]
-            found = estimates(names, draws.mean(axis=0), draws, 0.95, "")
-            return Effects(names, found.estimate, found.std, found.low, found.high)
-        effect = readout @ fit.mean[len(fit.mean) - len(names) :]
-        std = np.sqrt(linalg.row_squares(readout @ fit.spread.effects))
-        margin = stdtrit(self._n_groups - 1 if self._n_groups > 1 else np.inf, 0.975) * std
-        return Effects(names, effect, std, effect - margin, effect + margin)
+        return self._effects(0.95)
 
     @property
     def judges_(self) -> Names:
@@ -296,7 +267,17 @@ class ChoiceLogit(ChoiceModel):
             raise AttributeError("Only a model fitted with individual=True knows judges apart.")
         return self._fit
 
-    def _scores(self, judge: str | int | None = None) -> Scores:
+    def _effects(self, level: float) -> Effects:
+        check_is_fitted(self)
+        return Effects(self._coding.names, *self._fit.effects(self._coding.readout, level), level)
+
+    def _posterior(self) -> Posterior:
+        return self._scores(None).posterior
+
+    def _is_shrunken(self) -> bool:
+        return self._fit.scale is not None
+
+    def _scores(self, judge: str | int | None) -> Scores:
         self._require_items()
         if isinstance(self._fit, IndividualFit):
             who = None if judge is None else judge_index(judge, self.judges_)
@@ -318,7 +299,7 @@ class ChoiceLogit(ChoiceModel):
         if isinstance(self._fit, IndividualFit):
             return self._fit.tastes.of_judge(judge)
         # Maximum likelihood predicts from its estimates.
-        return self._fit.mean[None] if self._flat else self._fit.draw(_SHARE_DRAWS)
+        return self._fit.draw(_SHARE_DRAWS) if self._is_shrunken() else self._fit.mean[None]
 
     def _shares(self, choices: Choices) -> Floats:
         judges = self._fit.judges if isinstance(self._fit, IndividualFit) else None

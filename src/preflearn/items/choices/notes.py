@@ -3,45 +3,58 @@
 import numpy as np
 
 from preflearn.data.attributes import AttributeCoding
+from preflearn.data.islands import find_islands
 from preflearn.data.options import Options
-from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.observations.stages import ChoiceLikelihood
-from preflearn.items.bradley_terry.notes import USE_A_PRIOR
+from preflearn.items.bradley_terry.notes import (
+    USE_A_PRIOR,
+    check_finite_maximum,
+    graph_notes,
+    item_notes,
+)
+from preflearn.items.choices.pooled import PooledProblem, Trial
 from preflearn.items.effects import group_notes
-from preflearn.support.arrays import Bools
+from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.text import counted, listed
 
 
-def linking_votes(observed: ChoiceLikelihood) -> Rows:
-    """Give a few of the wins that the stages imply, from which all the others follow."""
-    better, worse = observed.stages.pairs(adjacent=True)
-    one = np.ones(len(better))
-    return Rows(observed.item[better], observed.item[worse], one, one, one == 0)
+def examine_items(
+    observed: ChoiceLikelihood, counts: Floats, names: Names, scale: float | str | None
+) -> tuple[Ints | None, list[str]]:
+    """Give the islands and the notes on the items. Refuse those that have no finite fit."""
+    if not len(names):
+        return None, []
+    links = observed.links()
+    island = find_islands(links, counts)
+    if scale is None:
+        check_finite_maximum(links, counts, names, island)
+    notes = graph_notes(links, counts, names, island, scale == "auto")
+    return island, notes + item_notes(links, counts, names)
 
 
-def confounding_doubts(coding: AttributeCoding, marked: Bools, *, flat: bool) -> list[str]:
-    if not marked.any():
-        return []
-    cause = (
-        f"The effects of {_attributes(coding, marked)} cannot be told apart from the items' "
-        "scores or from other attributes"
-    )
-    if flat:
-        raise PreferenceDataError(f"{cause}. Leave out an attribute that the rest determine.")
-    return [f"{cause}, so the prior alone shares them out. Leave out one that the rest determine."]
-
-
-def separation_doubts(coding: AttributeCoding, marked: Bools, *, flat: bool) -> list[str]:
-    if not marked.any():
-        return []
-    cause = (
-        f"The choices are perfectly separated by {_attributes(coding, marked)}: no answer goes "
-        "against it, as when a level is always or never chosen"
-    )
-    if flat:
-        raise PreferenceDataError(f"{cause}. So maximum likelihood is not finite. {USE_A_PRIOR}")
-    return [f"{cause}. Only the prior bounds the effect. Check that it does not record the answer."]
+def solved(problem: PooledProblem, coding: AttributeCoding) -> tuple[Trial, list[str]]:
+    """Fit, and doubt the effects that only a prior bounds. Without a prior, refuse them."""
+    doubts = []
+    if (confounded := problem.confounded()).any():
+        cause = (
+            f"The effects of {_attributes(coding, confounded)} cannot be told apart from the "
+            "items' scores or from other attributes"
+        )
+        mend = "Leave out an attribute that the rest determine."
+        if problem.scale is None:
+            raise PreferenceDataError(f"{cause}. {mend}")
+        doubts.append(f"{cause}, so the prior alone shares them out. {mend}")
+    found = problem.solve()
+    if (separating := problem.separating(found) & ~confounded).any():
+        cause = (
+            f"The choices are perfectly separated by {_attributes(coding, separating)}: no answer "
+            "goes the other way, as when a level is always or never chosen"
+        )
+        if problem.scale is None:
+            raise PreferenceDataError(f"{cause}. So the effect has no finite fit. {USE_A_PRIOR}")
+        doubts.append(f"{cause}. Only the prior bounds the effect.")
+    return found, doubts
 
 
 def answer_notes(options: Options, *, pooled: bool) -> list[str]:
@@ -51,7 +64,7 @@ def answer_notes(options: Options, *, pooled: bool) -> list[str]:
         notes.append("The best is taken as picked from all, and then the worst from the rest.")
     if alone := int((options.sizes < 2).sum()):
         notes.append(
-            f"A question with one option tells nothing: {counted(alone, 'such question')}."
+            f"Left out {counted(alone, 'question')} of one option, which can tell nothing."
         )
     if options.group is not None and not pooled:
         notes.append("This model allows for judges, and does not use the groups.")

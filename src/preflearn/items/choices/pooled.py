@@ -22,6 +22,7 @@ from preflearn.inference.posteriors.widened import Robustness, Widened, coupled
 from preflearn.inference.priors.effects import JointSystem, Spread, WithEffects
 from preflearn.inference.priors.scores import MOST_EXACT_IN_STEPS, ScorePrior, ScoreSystem
 from preflearn.items.bradley_terry.scale import learn_scale
+from preflearn.items.effects import effect_interval
 from preflearn.support.arrays import Bools, Floats
 from preflearn.support.progress import Progress, silent
 from preflearn.support.stored import stored
@@ -41,10 +42,24 @@ class PooledFit:
     """The mode `mean`, of the scores and then the coefficients, and the Gaussian about it."""
 
     mean: Floats
-    ridge: float
+    scale: float | None
     curvature: StageCurvature
     spread: Spread
     robust: Robustness | None
+    n_groups: int
+    log_likelihood: float
+    converged: bool
+
+    @property
+    def doubt(self) -> str | None:
+        doubt = "The fit did not converge, so scores and intervals may be off."
+        return None if self.converged else doubt
+
+    def effects(self, readout: Floats, level: float) -> tuple[Floats, Floats, Floats, Floats]:
+        """Give the effects, their standard errors, and the ends of their intervals."""
+        effect = readout @ self.mean[self.curvature.design.size :]
+        std = np.sqrt(linalg.row_squares(readout @ self.spread.effects))
+        return effect, std, *effect_interval(effect, std, self.n_groups, level)
 
     @property
     def posterior(self) -> Posterior:
@@ -65,8 +80,9 @@ class PooledFit:
 
     @cached_property
     def _given_effects(self) -> ScorePosterior:
-        system = ScoreSystem(self.ridge, cast(Any, self.curvature))
-        return ScorePosterior(self.mean[: self.curvature.design.size], system)
+        size = self.curvature.design.size
+        system = _scores_prior(size, self.scale or math.inf).condition(self.curvature)
+        return ScorePosterior(self.mean[:size], system)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,11 +148,17 @@ class PooledProblem:
     def finish(self, found: Trial, group: Coded | None) -> PooledFit:
         """`group` has an entry for each question, and asks for cluster-robust errors."""
         mode, spread, robust = found.mode, found.mode.system.spread, None
-        if group is not None:
+        if group := group and group.used():
             plain = ScorePosterior(found.mean, found.system)
-            sandwich = self._sandwich(mode, group.used())
+            sandwich = self._sandwich(mode, group)
             spread, robust = sandwich.widen(plain, mode.curvature, spread, mode.system.precision)
-        return PooledFit(mode.mean, found.system.ridge, mode.curvature.inner, spread, robust)
+        return PooledFit(
+            mode.mean,
+            found.system.ridge**-0.5 if isinstance(self.scale, str) else self.scale,
+            *(mode.curvature.inner, spread, robust, len(group.names) if group else 0),
+            self.observed.by_entry(self.observed.utility(mode.mean))[0],
+            bool(mode.converged),
+        )
 
     @property
     def _n_effects(self) -> int:
@@ -148,7 +170,7 @@ class PooledProblem:
 
     def _prior(self, scale: float, flat: bool) -> WithEffects:
         precision = _FLAT * self._total if flat else EFFECT_PRECISION
-        scores = ScorePrior(self.observed.size, scale**-2 if self.observed.size > 1 else 1.0)
+        scores = _scores_prior(self.observed.size, scale)
         return WithEffects(scores, np.full(self._n_effects, precision))
 
     def _fit(self, scale: float, start: Start, flat: bool = False) -> Trial:
@@ -178,3 +200,8 @@ class PooledProblem:
             curvature.diagonal**2 / np.maximum(squares, 1e-300),
             *(mode.curvature, mode.curvature, 1.0, float(count), count),
         )
+
+
+def _scores_prior(size: int, scale: float) -> ScorePrior:
+    """A lone score is 0 under any prior, and a proper one keeps its system regular."""
+    return ScorePrior(size, scale**-2 if size > 1 else 1.0)
