@@ -18,6 +18,7 @@ from preflearn.data.options import Options
 from preflearn.data.ranges import join_ranges
 from preflearn.data.rows import Coded
 from preflearn.errors import PreferenceDataError, warn
+from preflearn.inference.observations.stages import ChoiceLikelihood
 from preflearn.item_model import ItemModel, ItemQuery, PairQuery
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.memory import check_memory
@@ -26,6 +27,7 @@ from preflearn.support.text import counted, listed, quoted
 #: Gives `(s, q)` draws of the scores and the coefficients: a judge's, or for -1, anyone else's.
 DrawsFor: TypeAlias = Callable[[int], Floats]
 
+_MOST_PART_WORTHS = 200
 _BLOCK_CELLS = 2**18
 #: What a sampler holds for one option shown.
 _BYTES_AN_OPTION = 400
@@ -92,7 +94,7 @@ class ChoiceModel(ItemModel):
         check_is_fitted(self)
         if not len(self.items_):
             raise PreferenceDataError(
-                "The options had no names, so there are no items to score. Read effects_ or "
+                "The options had no names, so there are no items to score. Read "
                 "part_worths(), or give line-ups to predict_shares."
             )
 
@@ -200,6 +202,15 @@ def with_judges(options: Options) -> tuple[Options, Coded, list[str]]:
     judge = Coded(np.arange(len(options)), np.arange(len(options)))
     note = f"No judges are named, so {counts}, numbered from 0."
     return replace(options, weight=np.ones(len(options)), judge=judge), judge, [note]
+
+
+def check_part_worths(observed: ChoiceLikelihood, what: str) -> None:
+    """Refuse more part-worths than a sampler can give to every judge."""
+    if (count := observed.size + observed.columns.shape[1] - 1) > _MOST_PART_WORTHS:
+        raise PreferenceDataError(
+            f"{what} gives each judge at most {_MOST_PART_WORTHS} part-worths, but these choices "
+            f"need {count:,}. Use the pooled ChoiceLogit."
+        )
 
 
 def shown_to_judges(options: Options, n_items: int) -> sparse.csr_array:

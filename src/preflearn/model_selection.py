@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
+from preflearn.data.choices import Choices, options_of
 from preflearn.data.comparisons import Comparisons, rows_of
 from preflearn.data.names import factorize
+from preflearn.data.options import Options
+from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Ints
 from preflearn.support.options import (
@@ -29,6 +32,8 @@ __all__ = ["ComparisonKFold", "ItemKFold", "JudgeKFold", "TimeSplit"]
 class _ShuffledKFold(BaseCrossValidator):  # type: ignore[misc]
     """Deals units (rows, groups, judges or items) to folds at random, equally many to each."""
 
+    _takes_choices = True
+
     def __init__(self, n_splits: int = 5, *, random_state: RandomState = None) -> None:
         self.n_splits = n_splits
         self.random_state = random_state
@@ -38,14 +43,15 @@ class _ShuffledKFold(BaseCrossValidator):  # type: ignore[misc]
         return check_count("n_splits", self.n_splits, at_least=2)
 
     def split(
-        self, X: Comparisons, y: Any = None, groups: Any = None
+        self, X: Comparisons | Choices, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[Ints, Ints]]:
-        """Give the positions of the training and the test comparisons of each fold.
+        """Give the positions of the training and the test comparisons, or questions, of each fold.
 
         `groups`, a name for each comparison, takes the place of the data's own groups
         (`ComparisonKFold`) or judges (`JudgeKFold`).
         """
-        _check_comparisons(X)
+        if not (isinstance(X, Choices) and self._takes_choices):
+            _check_comparisons(X)
         given = None if groups is None else factorize(groups, "groups")[1]
         if given is not None and len(given) != len(X):
             raise PreferenceDataError(
@@ -54,7 +60,7 @@ class _ShuffledKFold(BaseCrossValidator):  # type: ignore[misc]
             )
         return self._split(X, given)
 
-    def _split(self, votes: Comparisons, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
+    def _split(self, votes: Any, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
         raise NotImplementedError
 
     def _deal(self, units: Ints, noun: str, *, each: int = 1) -> Ints:
@@ -95,10 +101,17 @@ class ComparisonKFold(_ShuffledKFold):
     [[0, 1, 2], [3, 4, 5]]
     """
 
-    def _split(self, votes: Comparisons, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
-        rows = rows_of(votes)
+    def _split(
+        self, votes: Comparisons | Choices, groups: Ints | None
+    ) -> Iterator[tuple[Ints, Ints]]:
+        rows = _columns(votes)
         own = rows.group.values if rows.group else None
-        for units, noun in ((groups, "group"), (own, "group"), (rows.ranking, "ranking")):
+        whole = (
+            (rows.ranking, "ranking")
+            if isinstance(rows, Rows)
+            else (np.arange(len(rows)), "question")
+        )
+        for units, noun in ((groups, "group"), (own, "group"), whole):
             if units is not None:
                 return self._each_fold(self._deal(units, noun))
         return self._each_fold(self._deal(np.arange(len(votes)), "comparison"))
@@ -123,8 +136,10 @@ class JudgeKFold(_ShuffledKFold):
     [[0, 2], [1]]
     """
 
-    def _split(self, votes: Comparisons, groups: Ints | None) -> Iterator[tuple[Ints, Ints]]:
-        own = rows_of(votes).judge
+    def _split(
+        self, votes: Comparisons | Choices, groups: Ints | None
+    ) -> Iterator[tuple[Ints, Ints]]:
+        own = _columns(votes).judge
         judges = own.values if own and groups is None else groups
         if judges is None:
             raise PreferenceDataError(
@@ -156,6 +171,8 @@ class ItemKFold(_ShuffledKFold):
     >>> [(len(train), len(test)) for train, test in ItemKFold(2).split(votes)]
     [(1, 1), (1, 1)]
     """
+
+    _takes_choices = False
 
     def __init__(
         self, n_splits: int = 5, *, new: str = "both", random_state: RandomState = None
@@ -242,6 +259,10 @@ class TimeSplit(BaseCrossValidator):  # type: ignore[misc]
             (np.flatnonzero(step < start), np.flatnonzero((start <= step) & (step < end)))
             for start, end in pairwise(cuts)
         )
+
+
+def _columns(data: Comparisons | Choices) -> Rows | Options:
+    return options_of(data) if isinstance(data, Choices) else rows_of(data)
 
 
 def _check_comparisons(X: object) -> None:

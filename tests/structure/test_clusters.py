@@ -180,7 +180,7 @@ def test_a_saved_model_predicts_the_same(camps, tmp_path):
 
 
 def test_a_large_model_keeps_fewer_draws_and_says_so(monkeypatch):
-    monkeypatch.setattr(clusters, "_STORED_NUMBERS", 1)
+    monkeypatch.setattr("preflearn.inference.posteriors.tastes._STORED_NUMBERS", 1)
     monkeypatch.setattr(clusters, "_LEAST_STORED", 3)
     with pytest.warns(PreferenceWarning, match="Raise n_draws"):
         model = quick(n_draws=7).fit(Comparisons.from_rankings([UP, DOWN], judge=[1, 2]))

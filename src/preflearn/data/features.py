@@ -65,6 +65,13 @@ class FeatureTable:
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, values=self.values[rows])
 
+    def selected(self, columns: tuple[str, ...]) -> Self:
+        """Take the columns that a model was fitted with: by name, or an array's by position."""
+        at = self._find_columns(columns, by_name=self.origin != "array")
+        return type(self)(
+            self.values[:, at], columns, tuple(self.levels[k] for k in at), self.origin
+        )
+
     def native(self) -> Any:
         """Give the features back as the kind of object that they came in."""
         if self.origin == "array" and not self.categorical.any():

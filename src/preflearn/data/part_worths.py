@@ -62,7 +62,7 @@ class PartWorths(ResultTable):
     Attributes
     ----------
     judges : (N,) names
-        A pooled model has the one row `"all"`.
+        A pooled model has the one row `"all"`. Clusters are given by their numbers.
     names : (p,) strings
         The items, whose scores are relative to the average item, and then the effects.
     worth, std : (N, p) floats

@@ -9,7 +9,7 @@ from preflearn.support.arrays import Floats
 from preflearn.support.stored import stored
 
 #: The stored draws hold about this many numbers at most, unless that leaves too few of them.
-_STORED_NUMBERS, _LEAST_STORED = 5_000_000, 250
+_STORED_NUMBERS = 5_000_000
 #: How many people stand for the population in a prediction.
 N_NEWCOMERS = 4000
 
@@ -43,6 +43,6 @@ class Tastes:
         return DrawnScores(draws.mean(axis=0), draws)
 
 
-def n_stored(n_draws: int, width: int) -> int:
+def n_stored(n_draws: int, width: int, *, least: int) -> int:
     """Give how many draws to keep, if each holds `width` numbers."""
-    return min(n_draws, max(_STORED_NUMBERS // width, _LEAST_STORED))
+    return min(n_draws, max(_STORED_NUMBERS // width, least))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from preflearn.choice_model import shown_to_judges
+from preflearn.choice_model import check_part_worths, shown_to_judges
 from preflearn.data.attributes import AttributeCoding
 from preflearn.data.options import Options
+from preflearn.data.rows import Coded
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
@@ -22,7 +23,8 @@ from preflearn.support.progress import Progress
 from preflearn.support.stored import stored
 from preflearn.support.text import listed
 
-MOST_PART_WORTHS = 200
+#: The intervals are quantiles of the kept draws, so they are never fewer than this for size.
+_LEAST_STORED = 250
 
 
 @stored("individual-choices")
@@ -51,19 +53,13 @@ class IndividualFit:
         return self.tastes.effects(readout, level)
 
 
-def check_individual(options: Options, n_part_worths: int) -> None:
-    judge = options.judge
-    assert judge is not None
+def check_individual(observed: ChoiceLikelihood, judge: Coded) -> None:
     if len(judge.names) < 2:
         raise PreferenceDataError(
             f"individual=True needs at least two judges, but every choice is by "
             f"{listed(judge.names)}. Leave it out to fit that judge's part-worths."
         )
-    if n_part_worths > MOST_PART_WORTHS:
-        raise PreferenceDataError(
-            f"individual=True learns a covariance among at most {MOST_PART_WORTHS} part-worths, "
-            f"but there are {n_part_worths:,}. Use the pooled model, or JudgeClusters."
-        )
+    check_part_worths(observed, "individual=True")
 
 
 def fit_individual(
@@ -84,7 +80,7 @@ def fit_individual(
     assert judge is not None
     choices, size = JudgedChoices(observed, judge.values, len(judge.names)), observed.size
     basis, width = choices.basis, (choices.n_judges + 4 * len(pooled)) * len(pooled)
-    n_kept = n_stored(n_draws, width)
+    n_kept = n_stored(n_draws, width, least=_LEAST_STORED)
     check_memory(width * (8 * n_kept + 200 * n_chains), "The sampler", "Use fewer judges.")
     block = np.unique(np.append(np.full(size - 1, -1), coding.source), return_inverse=True)[1]
     precision = np.full(len(block), 0.0 if scale is None else EFFECT_PRECISION)

@@ -11,6 +11,7 @@ from preflearn.data.choices import Choices, items_of, options_of
 from preflearn.data.effects import Effects
 from preflearn.data.part_worths import Estimates, PartWorths, estimates
 from preflearn.data.ranking import Ranking
+from preflearn.data.worths import Worths
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.likelihoods.sigmoid import Logistic
 from preflearn.inference.methods.diagnostics import Diagnostics
@@ -20,7 +21,6 @@ from preflearn.item_model import Scores, prior_scores, two_columns
 from preflearn.items.choices import notes as say
 from preflearn.items.choices.individual import IndividualFit, check_individual, fit_individual
 from preflearn.items.choices.pooled import PooledFit, PooledProblem
-from preflearn.items.choices.summaries import Worths
 from preflearn.support.arrays import Floats, Names
 from preflearn.support.options import (
     RandomState,
@@ -118,12 +118,12 @@ class ChoiceLogit(ChoiceModel):
         options, table = options_of(answered(choices, y, sample_weight)), items_of(choices)
         routine = say.answer_notes(options, pooled=not individual)
         if individual:
-            options, _, numbered = with_judges(options)
+            options, judge, numbered = with_judges(options)
             routine += numbered
         coding = AttributeCoding.fit(options, len(table))
-        if individual:
-            check_individual(options, len(table) + len(coding.readout))
         observed = ChoiceLikelihood.of(options, len(table), coding.encode(options, options.item))
+        if individual:
+            check_individual(observed, judge)
         counts = options.times_shown(len(table))
         island, notes = say.examine_items(observed, counts, table.shown_names, scale)
         with reporting(self.verbose) as progress:

@@ -7,11 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from preflearn.choice_model import ChoiceModel, answered, mean_shares, question_blocks
+from preflearn.data.choices import Choices, options_of
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
 from preflearn.data.islands import find_islands, island_notes
 from preflearn.data.items import ItemTable
+from preflearn.data.names import number_keys
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
 from preflearn.data.rows import merged
 from preflearn.errors import PreferenceDataError
@@ -23,11 +26,11 @@ from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.sampled import sampler_notes
 from preflearn.inference.likelihoods.named import binary_likelihood
-from preflearn.inference.likelihoods.sigmoid import Probit
+from preflearn.inference.likelihoods.sigmoid import Logistic, Probit
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.in_parts import Sample
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.observations.votes import Votes
+from preflearn.inference.observations.votes import VoteModel, Votes
 from preflearn.inference.posteriors.base import Chance
 from preflearn.item_model import ItemQuery, PairQuery
 from preflearn.items.effects import no_order_doubts
@@ -39,6 +42,7 @@ from preflearn.items.gp.conditioning import (
     needs_every_pair,
     with_robust_errors,
 )
+from preflearn.items.gp.profiles import PAIRS_NOTE, Profiles
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.options import RandomState, as_generator
 from preflearn.support.progress import Progress, reporting
@@ -47,14 +51,18 @@ from preflearn.support.progress import Progress, reporting
 _JOINT_ITEMS = 1024
 #: With fewer votes an item, chance alone parts the items, and the features are what links them.
 _LEAST_ISLAND_VOTES = 6
+_SHARE_DRAWS = 2000
 _DAVIDSON_NOTE = "Davidson's ties extend the logistic likelihood, which takes the probit's place."
 
 
-class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
+class PreferenceGP(GPMixin, GaussianItemModel[LatentGP], ChoiceModel):
     """Learn a utility function of the items' features from comparisons.
 
     Each item's score is the function at its features plus an effect of its own, so items that were
     never compared get scores too, and many votes can overrule the features.
+
+    It fits `Choices` too, through the pairs that each pick implies. The options' attributes are
+    then the features, and each distinct profile is an item.
 
     Parameters
     ----------
@@ -120,6 +128,7 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
 
     _uses_features = True
     _encoder: FeatureEncoder | None
+    _profiles = Profiles()
 
     def __init__(
         self,
@@ -161,7 +170,10 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
         self.verbose = verbose
 
     def fit(
-        self, comparisons: Comparisons | ComparisonParts, y: Any = None, sample_weight: Any = None
+        self,
+        comparisons: Comparisons | ComparisonParts | Choices,
+        y: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Learn from comparisons with item features. `y`, if given, replaces their outcomes."""
         options = GPOptions.of(self)
@@ -172,7 +184,21 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
                 f"Davidson's ties extend the logistic likelihood, not the {self.likelihood} one. "
                 'Use likelihood="logistic", or ties="half".'
             )
-        notes = (_DAVIDSON_NOTE,) if model.link.unit != link.unit else ()
+        notes: tuple[str, ...] = (_DAVIDSON_NOTE,) if model.link.unit != link.unit else ()
+        self._profiles = Profiles()
+        if isinstance(comparisons, Choices):
+            if not link.smooth or self.ties != "half" or self.order_effect:
+                raise PreferenceDataError(
+                    "Choices are fitted with the logistic likelihood, and have no ties and no "
+                    "order. Leave out likelihood, ties and order_effect."
+                )
+            choices = answered(comparisons, y, sample_weight)
+            self._profiles, model, notes = (
+                Profiles.of(choices),
+                VoteModel(Logistic()),
+                (PAIRS_NOTE,),
+            )
+            comparisons, sample_weight = self._profiles.comparisons(choices), None
         with reporting(self.verbose) as progress:
             if isinstance(comparisons, ComparisonParts):
                 refuse_outcomes(y, sample_weight)
@@ -203,6 +229,18 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
             gp = self._learn(table, effective_sites(votes), condition, progress)
         return self._finish(table, votes, gp, *notes)
 
+    def partial_fit(
+        self, comparisons: Comparisons | Choices, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Add comparisons or choices, which may bring new items, and keep the learned prior."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(comparisons, y, sample_weight)
+        if isinstance(comparisons, Choices):
+            self._require_logit()
+            choices = answered(comparisons, y, sample_weight)
+            comparisons, sample_weight = self._profiles.comparisons(choices), None
+        return super().partial_fit(comparisons, y, sample_weight)
+
     def sample_proba(self, pairs: Any) -> Floats:
         """Give `(n_draws, m)` joint draws of the probability that the first item wins.
 
@@ -213,6 +251,25 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP]):
         scores = self._utility_draws(query.items, GPOptions.of(self).n_draws, rng)
         gaps = scores[:, query.first] - scores[:, query.second] + self._shift(query)
         return self._likelihood().predict(gaps, np.zeros(len(query.first)))
+
+    def _require_logit(self) -> None:
+        if self._likelihood().unit != "logit":
+            raise PreferenceDataError(
+                'Choices need scores in log odds. Fit on Choices, or with likelihood="logistic".'
+            )
+
+    def _shares(self, choices: Choices) -> Floats:
+        self._require_logit()
+        (table, profile), options = self._profiles.table(choices), options_of(choices)
+        used, profile = number_keys(profile)
+        inputs, position = self._inputs(self._match(table.take(used)))
+        shares, rng = np.empty(len(profile)), as_generator(self.random_state, default=0)
+        for block in question_blocks(options.sizes, _SHARE_DRAWS // 4):
+            own = slice(options.start[block.start], options.start[block.stop])
+            rows, local = np.unique(position[profile[own]], return_inverse=True)
+            draws = self._fit.at(inputs.take(rows)).draw(_SHARE_DRAWS, rng)
+            shares[own] = mean_shares(options.sizes[block], draws.T[local])
+        return shares
 
     def _processes(self) -> tuple[list[LatentGP], FeatureEncoder | None]:
         return [self._fit], self._encoder

@@ -1,24 +1,40 @@
 """Groups of judges with like tastes."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
+from preflearn.choice_model import (
+    ChoiceModel,
+    answered,
+    check_part_worths,
+    judge_index,
+    match_judges,
+    shown_to_judges,
+    with_judges,
+)
+from preflearn.data.attributes import AttributeCoding
+from preflearn.data.choices import Choices, items_of, options_of
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.counts import check_countable
-from preflearn.data.names import as_names, locate, nearest_match
+from preflearn.data.islands import find_islands, island_notes
+from preflearn.data.part_worths import PartWorths
 from preflearn.data.ranking import Ranking
 from preflearn.data.rows import Coded, Rows
+from preflearn.data.worths import Worths
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.methods.chains import run_chains
 from preflearn.inference.methods.diagnostics import Diagnostics
+from preflearn.inference.observations.judged import JudgedChoices
+from preflearn.inference.observations.stages import ChoiceLikelihood
 from preflearn.inference.posteriors.base import Posterior
 from preflearn.inference.posteriors.sampled import DrawnScores
+from preflearn.inference.posteriors.tastes import n_stored
 from preflearn.item_model import (
-    ItemModel,
     Scores,
     count_comparisons,
     islands_of,
@@ -27,6 +43,7 @@ from preflearn.item_model import (
     with_outcomes,
 )
 from preflearn.structure.clusters.answers import gather_answers
+from preflearn.structure.clusters.choices import ChoiceFactors, ChoiceSampler, on_probit_scale
 from preflearn.structure.clusters.draws import ClusterDraws
 from preflearn.structure.clusters.judges import BYTES_AN_ANSWER, by_judge
 from preflearn.structure.clusters.partition import (
@@ -41,12 +58,10 @@ from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.memory import check_memory
 from preflearn.support.options import RandomState, as_generator, check_count
 from preflearn.support.progress import reporting
-from preflearn.support.text import counted, listed, quoted
+from preflearn.support.text import counted, listed
 
 _AUTO_FACTORS = 10
 _MOST_FACTORS = 100
-#: The stored draws hold about this many numbers at most, unless that leaves fewer than 100 draws.
-_STORED_NUMBERS = 5_000_000
 _LEAST_STORED = 100
 _ON_THE_SCALE = (
     "Where judges differ, a lead in their average score wins less often than the same lead in one "
@@ -54,12 +69,15 @@ _ON_THE_SCALE = (
 )
 
 
-class JudgeClusters(ItemModel):
+class JudgeClusters(ChoiceModel):
     """Find groups of judges with like tastes, and how many groups there are.
 
     A judge's utility for an item is the product of the judge's taste and the item's factors. Tastes
     scatter about the centres of clusters, which follow a Chinese restaurant process. Each answer
     has its own probit noise. The votes must name their judges, or be rankings.
+
+    On `Choices`, a taste gives the items' scores and the attributes' effects, and each question has
+    the likelihood of `ChoiceLogit`. The clusters are then segments, as in a latent class analysis.
 
     Parameters
     ----------
@@ -114,6 +132,7 @@ class JudgeClusters(ItemModel):
     membership_: Floats
     diagnostics_: Diagnostics
     _draws: ClusterDraws
+    _choices: ChoiceFactors | None = None
     _n_comparisons_by_judge: sparse.csr_array
 
     def __init__(
@@ -133,56 +152,79 @@ class JudgeClusters(ItemModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, comparisons: Comparisons | Choices, y: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Sample the clusters and the tastes. `y`, if given, replaces the outcomes."""
+        if isinstance(comparisons, Choices):
+            return self._fit_choices(answered(comparisons, y, sample_weight))
         votes = self._checked(comparisons, y, sample_weight)
         check_countable(votes, "Clustering")
         n_items, n_factors = len(votes.items), self._n_factors(len(votes.items))
-        n_draws = check_count("n_draws", self.n_draws)
-        n_chains = check_count("n_chains", self.n_chains)
-        rng = as_generator(self.random_state)
         rows, numbered = by_judge(votes, copies=True)
         assert rows.judge is not None
-        notes, judges, n_judges = (
-            notes_on(votes) + numbered,
-            rows.judge.names,
-            len(rows.judge.names),
-        )
+        notes = notes_on(votes) + numbered
+        notes += self._sample(ClusterSampler(gather_answers(rows), n_items, n_factors), rows.judge)
+        self._n_comparisons_by_judge = _count_by_judge(rows, rows.judge, n_items)
+        self._choices = None
+        self._remember(table_of(votes), count_comparisons(votes), notes, islands_of(votes))
+        return self
+
+    def _fit_choices(self, choices: Choices) -> Self:
+        (options, judge, notes), table = with_judges(options_of(choices)), items_of(choices)
+        coding = AttributeCoding.fit(options, len(table))
+        observed = ChoiceLikelihood.of(options, len(table), coding.encode(options, options.item))
+        check_part_worths(observed, "JudgeClusters")
+        judged = JudgedChoices(observed, judge.values, len(judge.names))
+        sampler = ChoiceSampler.of(judged, self._n_factors(len(judged.basis) + 1))
+        notes += self._sample(sampler, judge)
+        self._choices = ChoiceFactors(coding, sampler.worth_factors(self._draws.factors))
+        self._draws = replace(self._draws, factors=self._choices.factors[:, : len(table)])
+        self._n_comparisons_by_judge = shown_to_judges(options, observed.size)
+        counts, island = options.times_shown(len(table)), None
+        if len(table):
+            island = find_islands(observed.links(), counts)
+            notes += island_notes(island, counts, table.shown_names)
+        self._remember(table, counts, (*notes, *coding.notes), island)
+        return self
+
+    def _sample(self, sampler: ClusterSampler, judge: Coded) -> tuple[str, ...]:
+        """Run the chains, keep the draws and the clusters, and give the notes on them."""
+        n_draws = check_count("n_draws", self.n_draws)
+        n_chains, n_judges = check_count("n_chains", self.n_chains), len(judge.names)
         if n_judges < 2:
             raise PreferenceDataError(
-                f"Clusters need at least two judges, but every vote is by {listed(judges)}. "
+                f"Clusters need at least two judges, but every vote is by {listed(judge.names)}. "
                 "To rank the items for one judge, use BradleyTerry (preflearn rank)."
             )
-        width = (n_judges + n_items) * n_factors
-        n_stored = min(n_draws, max(_STORED_NUMBERS // width, _LEAST_STORED))
-        size = width * (10 * n_stored + 100 * n_chains) + BYTES_AN_ANSWER * len(rows)
+        width = (n_judges + sampler.n_items) * sampler.n_factors
+        n_kept = n_stored(n_draws, width, least=_LEAST_STORED)
+        size = width * (10 * n_kept + 100 * n_chains) + BYTES_AN_ANSWER * len(sampler.answers.weight)
         what = f"Clustering {counted(n_judges, 'judge')}"
         check_memory(size, what, "Use a sample of the judges, or lower n_factors (--n-factors).")
-        answers = gather_answers(rows)
         with reporting(self.verbose) as progress:
             run = run_chains(
-                ClusterSampler(answers, n_items, n_factors),
+                sampler,
                 n_draws=n_draws,
                 n_chains=n_chains,
-                n_recorded=n_stored,
-                rng=rng,
+                n_recorded=n_kept,
+                rng=as_generator(self.random_state),
                 n_jobs=self.n_jobs,
                 progress=progress,
             )
         draws = ClusterDraws.of(run.draws)
         partitions = Partitions(draws.cluster)
         clusters = without_doubtful_splits(partitions, point_partition(draws.cluster))
-        membership = partitions.membership(clusters)
-        if n_stored < n_draws:
-            notes += (f"To keep the model small, it holds {n_stored:,} of the {n_draws:,} draws.",)
+        notes: tuple[str, ...] = ()
+        if n_kept < n_draws:
+            notes += (f"To keep the model small, it holds {n_kept:,} of the {n_draws:,} draws.",)
         if n_judges > draws.centres.shape[1] == MOST_CLUSTERS:
             notes += (f"The sampler met its limit of {MOST_CLUSTERS} clusters: there may be more.",)
         notes += (*run.diagnostics.report(), _ON_THE_SCALE)
-        self.judges_, self.clusters_, self.membership_ = judges, clusters, membership
+        self.judges_, self.clusters_ = judge.names, clusters
+        self.membership_ = partitions.membership(clusters)
         self.diagnostics_, self._draws = run.diagnostics, draws
-        self._n_comparisons_by_judge = _count_by_judge(rows, rows.judge, n_items)
-        self._remember(table_of(votes), count_comparisons(votes), notes, islands_of(votes))
-        return self
+        return notes
 
     @property
     def n_clusters_(self) -> int:
@@ -218,13 +260,15 @@ class JudgeClusters(ItemModel):
     ) -> Ranking:
         """Rank the items for the average judge, for one `judge`, or for one `cluster`'s centre.
 
-        Scores are on the probit scale, relative to the average item or to `reference`. An interval
-        holds the truth with probability `level`.
+        Scores are on the probit scale (log odds for `Choices`), relative to the average item or to
+        `reference`. An interval holds the truth with probability `level`.
         """
         check_is_fitted(self)
         scores, members = self._scores(judge, cluster)
         counts = self._n_comparisons_by_judge[members].sum(axis=0)
-        return self._ranking(scores.posterior, level, reference, "probit", counts)
+        return self._ranking(
+            scores.posterior, level, reference, "logit" if self._choices else "probit", counts
+        )
 
     def predict_proba(self, pairs: Any) -> Floats:
         """Give `(m, 2)` probabilities; column 1 is that of the first item winning.
@@ -278,7 +322,7 @@ class JudgeClusters(ItemModel):
         variance *= rng.chisquare(n_factors, n_draws) / n_factors
         return rng.normal(0, np.sqrt(variance)[:, None], (n_draws, n_items))[:, identity]
 
-    def predict_clusters(self, comparisons: Comparisons) -> Floats:
+    def predict_clusters(self, comparisons: Comparisons | Choices) -> Floats:
         """Place new judges from their answers, without a refit.
 
         The result is `(judges, n_clusters_ + 1)`: each judge's probability of each cluster, and
@@ -286,6 +330,8 @@ class JudgeClusters(ItemModel):
         name no judge are one judge's. Only these answers count, even under a name seen at `fit`.
         """
         check_is_fitted(self)
+        if self._choices or isinstance(comparisons, Choices):
+            return self._place_choices(comparisons)
         votes = with_outcomes(comparisons, None)
         rows = rows_of(votes)
         if rows.judge is None and rows.ranking is None:
@@ -301,6 +347,42 @@ class JudgeClusters(ItemModel):
             )
         return place_judges(self._draws, self.clusters_, gather_answers(rows.take(~new)))
 
+    def part_worths(self, *, clusters: bool = False) -> PartWorths:
+        """After a fit on `Choices`, give each judge's scores and effects, or each cluster's."""
+        found, draws, rows = self._choice_factors(), self._draws, self.judges_
+        if clusters:
+            rows = np.arange(self.n_clusters_)
+            members = (draws.count(np.flatnonzero(self.clusters_ == k)) for k in rows)
+            tastes = np.stack([draws.mean_centre(count) for count in members], axis=1)
+        else:
+            tastes = draws.tastes(np.arange(len(rows)))
+        own = found.worths(tastes)
+        return Worths(self._table.shown_names, found.coding, own.mean(axis=1), own).table(rows)
+
+    def _choice_factors(self) -> ChoiceFactors:
+        check_is_fitted(self)
+        if self._choices is None:
+            raise PreferenceDataError("This needs a model that was fitted on Choices.")
+        return self._choices
+
+    def _shares(self, choices: Choices) -> Floats:
+        found = self._choice_factors()
+        draws_for = partial(found.of_judge, self._draws)
+        return self._linear_shares(choices, found.coding, self.judges_, draws_for)
+
+    def _place_choices(self, choices: Any) -> Floats:
+        found, options = self._choice_factors(), options_of(answered(choices, None, None))
+        item = None
+        if len(self.items_):
+            query, position = self._query_options(choices)
+            if ((item := query.known[position]) < 0).any():
+                raise PreferenceDataError("To place judges, show only the items seen at fit.")
+        columns, each = found.coding.encode(options, item), np.arange(len(options))
+        observed = ChoiceLikelihood.of(replace(options, item=item), len(self.items_), columns)
+        judge = options.judge.used() if options.judge else Coded(each, each)
+        judged = JudgedChoices(observed, judge.values, len(judge.names))
+        return found.place(self._draws, self.clusters_, judged)
+
     def _n_factors(self, n_items: int) -> int:
         if isinstance(self.n_factors, str) and self.n_factors == "auto":
             return max(min(n_items - 1, _AUTO_FACTORS), 1)
@@ -312,32 +394,25 @@ class JudgeClusters(ItemModel):
         return n_factors
 
     def _chances(self, pairs: Any, *, mean: bool) -> Floats:
+        self._require_items()
         query = self._query_pairs(pairs)
         first, second = query.items.known[query.first], query.items.known[query.second]
-        judge = np.full(len(first), -1)
-        if isinstance(pairs, Comparisons) and (named := rows_of(pairs).judge):
-            judge = locate(named.names, self.judges_)[named.values]
-            if len(new := named.names[np.unique(named.values[judge < 0])]):
-                warn(
-                    f"Found {counted(len(new), 'judge')} not seen at fit, predicted as anyone from "
-                    f"the population: {listed(new)}."
-                )
+        judge = match_judges(query.rows.judge, self.judges_, len(first))
+        draws = on_probit_scale(self._draws) if self._choices else self._draws
         width = len(self._draws) * self.n_factors_
-        return in_blocks(self._draws.chances, [first, second, judge], width, mean=mean)
+        return in_blocks(draws.chances, [first, second, judge], width, mean=mean)
 
     def _posterior(self) -> Posterior:
         return self._scores(None, None)[0].posterior
 
     def _scores(self, judge: str | int | None, cluster: int | None) -> tuple[Scores, Ints]:
         """Give the scores of a judge, a cluster or everybody, and the judges that this means."""
+        self._require_items()
         draws = self._draws
         if judge is not None and cluster is not None:
             raise PreferenceDataError("Give judge= or cluster=, not both.")
         if judge is not None:
-            members = locate(as_names([judge], "judge"), self.judges_)
-            if members[0] < 0:
-                hint = nearest_match(judge, self.judges_)
-                raise PreferenceDataError(f"{quoted(judge)} is not among the judges.{hint}")
+            members = np.array([judge_index(judge, self.judges_)])
             taste = expected = draws.tastes(members)[:, 0]
         elif cluster is not None:
             if check_count("cluster", cluster, at_least=0) >= self.n_clusters_:

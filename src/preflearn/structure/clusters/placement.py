@@ -26,11 +26,7 @@ def place_judges(draws: ClusterDraws, cluster: Ints, answers: Answers) -> Floats
     """
     chosen = np.arange(0, len(draws), math.ceil(len(draws) / _MOST_DRAWS))
     share, means, variance = (part[chosen] for part in draws.new_judge())
-    partitions = Partitions(draws.cluster[chosen])
-    overlap = partitions.overlap(cluster) / np.maximum(partitions.sizes, 1)[:, None]
-    passed = np.zeros((*share.shape, overlap.shape[1] + 1))
-    passed[:, : partitions.width, :-1] = overlap.reshape(len(chosen), partitions.width, -1)
-    passed[:, -1, -1] = 1
+    passed = reported_shares(draws, chosen, cluster)
 
     draw, k = np.nonzero(share)
     scale = np.sqrt(variance[draw, k])[:, None, None]
@@ -54,6 +50,16 @@ def place_judges(draws: ClusterDraws, cluster: Ints, answers: Answers) -> Floats
             log_chance[at] = np.log(share[at]) + evidence
         chances[judge] = np.einsum("dk,dkc->c", softmax(log_chance, axis=1), passed) / len(chosen)
     return chances
+
+
+def reported_shares(draws: ClusterDraws, chosen: Ints, cluster: Ints) -> Floats:
+    """Give the share of each `chosen` draw's clusters in each reported one. New ones come last."""
+    partitions = Partitions(draws.cluster[chosen])
+    overlap = partitions.overlap(cluster) / np.maximum(partitions.sizes, 1)[:, None]
+    passed = np.zeros((len(chosen), draws.centres.shape[1] + 1, overlap.shape[1] + 1))
+    passed[:, : partitions.width, :-1] = overlap.reshape(len(chosen), partitions.width, -1)
+    passed[:, -1, -1] = 1
+    return passed
 
 
 def log_evidence(base: Floats, design: Floats, weight: Floats, noise: Floats) -> Floats:

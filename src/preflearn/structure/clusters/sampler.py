@@ -7,9 +7,11 @@ say little, and once with the utilities held still, which mixes well when they s
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from preflearn.inference.methods.hamiltonian import accept, accept_one
 from preflearn.structure.clusters.answers import Answers, probit_terms
 from preflearn.structure.clusters.partition_moves import regroup, seat_table, split_or_merge
 from preflearn.structure.clusters.taste_moves import (
@@ -18,7 +20,7 @@ from preflearn.structure.clusters.taste_moves import (
     log_likelihood,
     relocate,
 )
-from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.arrays import Floats, Ints
 
 MOST_CLUSTERS = 100
 
@@ -107,7 +109,7 @@ class ClusterSampler:
     def start(self, rng: np.random.Generator) -> ClusterState:
         n_clusters = min(_FIRST_CLUSTERS, self.n_judges)
         factors = rng.normal(0, self.n_factors**-0.5, (self.n_items, self.n_factors))
-        judge_curvature, item_curvature = self._totals(self.answers.weight / math.pi)
+        judge_curvature, item_curvature = self._curvatures(None)
         steps = dict.fromkeys(_N_STEPS, 0.5)
         steps["scale"] = steps["spread"] = 3 / math.sqrt(10 + self.answers.weight.sum())
         return ClusterState(
@@ -160,7 +162,7 @@ class ClusterSampler:
         share = np.bincount(state.cluster) / self.n_judges
         items = state.factors[:: math.ceil(self.n_items / _N_WATCHED)]
         overall = [
-            log_likelihood(self.answers, self._utilities(tastes, state.factors)),
+            self._log_likelihood(self._utilities(tastes, state.factors)),
             state.within * np.vdot(state.factors, state.factors),
             np.count_nonzero(share >= _SIZABLE),
             round(2 / float(share @ share)),
@@ -222,13 +224,13 @@ class ClusterSampler:
         """Stretch all tastes, and then the offsets alone, along with their prior variances."""
         own = self._utilities(state.offsets, state.factors)
         shared = self._utilities(state.centres.take(state.cluster, axis=0), state.factors)
-        fit = log_likelihood(self.answers, shared + own)
+        fit = self._log_likelihood(shared + own)
         accepted: dict[str, float] = {}
         for name in ("scale", "spread", "spread"):
             stretch = math.exp(state.steps[name] * rng.standard_normal())
             outer = stretch if name == "scale" else 1.0
             within, apart = state.within * stretch**2, state.apart * outer**2
-            new_fit = log_likelihood(self.answers, outer * shared + stretch * own)
+            new_fit = self._log_likelihood(outer * shared + stretch * own)
             centres = outer * state.centres
             log_ratio = (
                 new_fit
@@ -335,8 +337,8 @@ class ClusterSampler:
         """Give the end point, and the terms of the log acceptance ratio by row and by judge."""
         end, momentum = start.copy(), rng.standard_normal(start.shape)
         before = momentum * momentum + start * start / variance
-        by_judge = leapfrog(
-            self.answers, end, momentum, step, 1 / variance, row, fixed, column, rest, n_steps
+        by_judge = self._leapfrog(
+            end, momentum, step, 1 / variance, row, fixed, column, rest, n_steps
         )
         return end, (before - momentum * momentum - end * end / variance).sum(axis=1) / 2, by_judge
 
@@ -345,17 +347,25 @@ class ClusterSampler:
         for name, share in accepted.items():
             aim = 0.75 if name in _N_STEPS else 0.45
             state.steps[name] = min(state.steps[name] * math.exp(pace * (share - aim)), 1.0)
-        answers = self.answers
-        utility = self._utilities(state.tastes, state.factors)
-        each = probit_terms(utility[answers.winner] - utility[answers.loser])[2]
-        # Half is the mean of all answers, since one that is certain now may not stay so.
-        each += answers.weight @ each / answers.weight.sum() + 1e-3
-        by_judge, by_item = self._totals(answers.weight * each / 2)
+        by_judge, by_item = self._curvatures(self._utilities(state.tastes, state.factors))
         state.judge_curvature += 0.1 * (by_judge - state.judge_curvature)
         state.item_curvature += 0.1 * (by_item - state.item_curvature)
 
-    def _totals(self, by_answer: Floats) -> tuple[Floats, Floats]:
+    def _log_likelihood(self, utility: Floats) -> float:
+        return log_likelihood(self.answers, utility)
+
+    def _leapfrog(self, *trajectory: Any) -> Floats:
+        return leapfrog(self.answers, *trajectory)
+
+    def _curvatures(self, utility: Floats | None) -> tuple[Floats, Floats]:
+        """Give the curvature by judge and by item, at the cells' utilities or else at zero."""
         answers, n_cells = self.answers, len(self.answers.cell_item)
+        by_answer = answers.weight / math.pi
+        if utility is not None:
+            each = probit_terms(utility[answers.winner] - utility[answers.loser])[2]
+            # Half is the mean of all answers, since one that is certain now may not stay so.
+            each += answers.weight @ each / answers.weight.sum() + 1e-3
+            by_answer = answers.weight * each / 2
         by_cell = np.bincount(answers.winner, by_answer, n_cells)
         by_cell += np.bincount(answers.loser, by_answer, n_cells)
         by_judge = np.bincount(answers.cell_judge, by_cell / 2, self.n_judges)
@@ -376,15 +386,6 @@ class ClusterSampler:
         answers, total = self.answers, np.zeros(len(self.answers.cell_item))
         add_products(total, by_judge, answers.cell_judge, factors, answers.cell_item, total)
         return total
-
-
-def accept(log_ratio: Floats, rng: np.random.Generator) -> Bools:
-    """Metropolis's rule, for each of several independent proposals. NaN is refused."""
-    return log_ratio > -rng.standard_exponential(len(log_ratio))
-
-
-def accept_one(log_ratio: float, rng: np.random.Generator) -> bool:
-    return bool(log_ratio > -rng.standard_exponential())
 
 
 def _principal_axes(rows: Floats, weight: Floats) -> tuple[Floats, Floats]:

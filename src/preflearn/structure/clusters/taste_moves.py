@@ -87,7 +87,7 @@ def leapfrog(
                 pull[winner[a]] += weight[a] * slope
                 pull[loser[a]] -= weight[a] * slope
             gain[judge] += end * fit
-        force = _forces(pull, row, fixed, column, n_rows)
+        force = forces(pull, row, fixed, column, n_rows)
         kick, drift = 0.5 if end else 1.0, 1.0 if time < n_steps else 0.0
         for i in range(n_rows):
             for m in range(n_factors):
@@ -158,7 +158,20 @@ def relocate(
 
 
 @compiled
-def _forces(pull: Floats, row: Ints, fixed: Floats, column: Ints, n_rows: int) -> Floats:
+def reseat_among(noisy_fit: Floats, cluster: Ints, sizes: Ints) -> None:
+    """As `relocate` but for new clusters, from the log likelihoods plus Gumbel noise in each."""
+    for judge in range(len(cluster)):
+        if sizes[cluster[judge]] > 1:
+            sizes[cluster[judge]] -= 1
+            best = -math.inf
+            for k in range(len(sizes)):
+                if (score := math.log(sizes[k]) + noisy_fit[judge, k]) > best:
+                    best, cluster[judge] = score, k
+            sizes[cluster[judge]] += 1
+
+
+@compiled
+def forces(pull: Floats, row: Ints, fixed: Floats, column: Ints, n_rows: int) -> Floats:
     """Carry the cells' slopes back to the rows: the transpose of `add_products`."""
     if n_rows * len(fixed) <= _DENSE * len(pull):
         table = np.zeros((n_rows, len(fixed)))

@@ -19,7 +19,7 @@ from preflearn.support.text import quoted
 class Worths:
     """Draws of the scores and the coefficients: the population's `mean`, and each judge's `own`.
 
-    They are `(D, q)` and `(D, N, q)`. A pooled model has no `own`, and its draws centre on its mode.
+    They are `(D, q)` and `(D, N, q)`. A pooled model has no `own`, and draws about its mode.
     """
 
     items: Names
