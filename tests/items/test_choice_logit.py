@@ -23,7 +23,7 @@ def exact(choices):
 
 
 def shop(n=600, seed=0, **more):
-    """Three products and then "none". Brand b leads a by 1 and c by 2, and a unit of price costs 2."""
+    """Three products and "none". Brand b leads a by 1 and c by 2, and a unit of price costs 2."""
     rng = np.random.default_rng(seed)
     brand, price = rng.integers(3, size=(n, 4)), rng.uniform(1, 2, (n, 4))
     utility = np.array([0.0, 1, -1])[brand] - 2 * price
@@ -148,7 +148,7 @@ def test_an_attribute_of_the_respondent_is_refused(scale):
     [
         (lambda place, _: place, 'perfectly separated by .*"extra"'),
         (lambda place, _: place * (np.arange(len(place)) < 12), 'perfectly separated by "extra":'),
-        (lambda _, price: 3 * price + 1, '"price", "extra" and "none" cannot be told apart'),
+        (lambda _, price: 3 * price + 1, '"price" and "extra" cannot be told apart'),
     ],
 )
 def test_effects_that_the_choices_do_not_bound_are_named(extra, message):
@@ -227,7 +227,7 @@ def test_copies_within_a_group_add_no_certainty():
 
 def test_searches_splitters_and_files(tmp_path):
     rng = np.random.default_rng(7)
-    choices = survey(np.tile(rng.normal(size=5), (12, 1)), 10, 3, rng)
+    choices = survey(np.tile(np.arange(5.0), (12, 1)), 10, 3, rng)
     search = GridSearchCV(ChoiceLogit(), {"prior_scale": [1e-9, 1.0]}, cv=3).fit(choices)
     assert search.best_params_ == {"prior_scale": 1.0}
     for splitter in (ComparisonKFold(3), JudgeKFold(3)):

@@ -62,6 +62,7 @@ def test_means_spreads_and_each_judges_tastes_are_recovered():
     assert 0.92 < np.mean(np.abs(own.worth - tastes)[:, :2] < 1.96 * own.std[:, :2]) < 0.98
 
 
+@pytest.mark.slow
 @unsettled
 def test_a_known_judge_gets_their_own_tastes_and_any_other_the_populations(tmp_path):
     scores = np.outer([1] * 10 + [-1] * 10, [2.0, 0, 0, -2])
@@ -83,6 +84,7 @@ def test_a_known_judge_gets_their_own_tastes_and_any_other_the_populations(tmp_p
     np.testing.assert_allclose(found.estimate, expected, atol=6)
 
 
+@pytest.mark.slow
 @unsettled
 def test_the_result_does_not_depend_on_n_jobs():
     choices = Choices.from_rankings([list("abc"), list("cba")], weight=[3, 2])

@@ -32,8 +32,6 @@ _N_PROBES = 4
 _FLAT = 1e-14
 #: An effect whose precision is below this share of that weight is not bounded by the choices.
 _UNBOUNDED = 1e-9
-#: Under a prior, a coefficient that is this far from zero is checked for perfect separation.
-_SUSPECT = 3.0
 
 
 @stored("pooled-choices")
@@ -131,9 +129,7 @@ class PooledProblem:
 
     def separating(self, found: Trial) -> Bools:
         """Mark the coefficients along which the likelihood rises without end."""
-        if self.scale is not None:
-            if (np.abs(found.mode.mean[self.observed.size :]) < _SUSPECT).all():
-                return np.zeros(self._n_effects, dtype=bool)
+        if self.scale is not None and self._n_effects:
             found = self._fit(found.system.ridge**-0.5, found.start, flat=True)
         return self._unbounded(found.mode.system)
 
