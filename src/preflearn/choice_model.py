@@ -103,7 +103,7 @@ class ChoiceModel(ItemModel):
     ) -> Floats:
         """Predict utilities that are scores plus effects."""
         options, known = options_of(choices), None
-        item = np.zeros(len(options.place), np.intp)
+        item: Ints = np.zeros(len(options.place), np.intp)
         if len(self.items_):
             query, position = self._query_options(choices)
             item, known = _with_new_items(query, len(self.items_))[position], query.known[position]
@@ -115,9 +115,14 @@ class ChoiceModel(ItemModel):
         """Give each pair's first item its share of the two, at equal attributes."""
         size, n_pairs = len(self.items_), len(query.rows)
         item = _with_new_items(query.items, size)[np.column_stack([query.first, query.second])]
+        judge, nothing = match_judges(query.rows.judge, judges, n_pairs), np.empty((item.size, 0))
         return _judged_shares(
-            *(np.full(n_pairs, 2), match_judges(query.rows.judge, judges, n_pairs)),
-            *(item.ravel(), np.empty((2 * n_pairs, 0)), size, lambda who: draws(who)[:, :size]),
+            np.full(n_pairs, 2),
+            judge,
+            item.ravel(),
+            nothing,
+            size,
+            lambda who: draws(who)[:, :size],
         )[::2]
 
 
@@ -194,7 +199,9 @@ def with_judges(options: Options) -> tuple[Options, Coded, list[str]]:
             "whole number. Round the weights, or name the judges with judge= (--judge)."
         )
     what = f"A model of {counted(options.weight.sum(), 'judge')}"
-    check_memory(_BYTES_AN_OPTION * options.weight @ options.sizes, what, "Scale the weights down.")
+    check_memory(
+        _BYTES_AN_OPTION * int(options.weight @ options.sizes), what, "Scale the weights down."
+    )
     counts = "each ranking counts as one judge"
     if (options.weight != 1).any():
         counts = "a ranking of weight w counts as w judges"

@@ -38,6 +38,14 @@ CONTROLLED = pf.Comparisons(
 )
 LADDER = pf.Comparisons(SIZE[1:], SIZE[:-1], 0.6, weight=80, features=X)
 RANKED = pf.Comparisons.from_rankings([(k + np.arange(4) * (1 + k % 3)) % 12 for k in range(18)])
+SHOWN = (np.arange(72) // 3 + np.arange(72) % 3 * (1 + np.arange(72) // 36)) % 12
+CHOICES = pf.Choices(
+    np.arange(72) // 3,
+    np.resize([1, 0, -1, 0, 1, 0, -1, 0, 1, 0, 1, -1, 1, 2, 3], 72),
+    item=SHOWN,
+    attributes=pl.DataFrame({"price": np.cos(np.arange(72)), "pack": list("abbab" * 15)[:72]}),
+    judge=np.arange(72) // 18,
+)
 PAIRS = pf.LabelPreferences.from_pairs(SIZE, SIZE % 3, (SIZE + 1) % 3, n_rows=12, labels=3)
 GRID = X[np.arange(60) % 12].with_columns(shade=np.cos(np.arange(60)))
 RINGS = np.where((GRID["size"] - 1.4) ** 2 + GRID["shade"] ** 2 < 1, "inner", "outer")
@@ -68,6 +76,12 @@ RECIPES = {
     "aspects": lambda: pf.EliminationByAspects(**SAMPLER).fit(VOTES),
     "aspects-given": lambda: pf.EliminationByAspects(aspects=np.eye(12)).fit(VOTES),
     "clusters": lambda: pf.JudgeClusters(n_factors=2, **SAMPLER).fit(VOTES),
+    "choice-logit": lambda: pf.ChoiceLogit().fit(CHOICES),
+    "choice-logit-individual": lambda: pf.ChoiceLogit(individual=True, **SAMPLER).fit(CHOICES),
+    "clusters-choices": lambda: pf.JudgeClusters(n_factors=2, **SAMPLER).fit(CHOICES),
+    "gp-choices": lambda: pf.PreferenceGP().fit(
+        pf.Choices.from_rankings(SHOWN.reshape(-1, 3).tolist(), features=X)
+    ),
     "pairwise": lambda: pf.PairwiseRanker(n_trees=5).fit(X, Y),
     "pairwise-logistic": lambda: pf.PairwiseRanker("logistic", aggregation="coupling").fit(X, Y),
     "pairwise-c45": lambda: pf.PairwiseRanker("c45", aggregation="vote").fit(X, Y),
@@ -95,6 +109,10 @@ def predictions(model):
         found = [model.predict_utility()[:12], model.predict_proba([(0, 5), (7, 3)])]
         if isinstance(model, pf.PreferenceGP | pf.RankSVM):
             found.append(model.predict_utility(NEW))
+        if hasattr(model, "judges_") and model.ranking().scale == "logit":
+            found.append(model.predict_shares(CHOICES[:2]))
+        if isinstance(model, pf.ChoiceLogit):
+            found += [model.effects_.effect, model.effects_.std]
     elif hasattr(model, "labels_"):
         found = [model.predict(NEW), model.predict_pairwise(NEW)]
     elif hasattr(model, "classes_"):

@@ -215,3 +215,8 @@ def test_bad_input_is_refused(judge, options, message):
 def test_an_unknown_judge_or_cluster_is_refused(camps, asked, message):
     with pytest.raises(PreferenceDataError, match=message):
         camps.ranking(**asked)
+
+
+def test_shares_need_a_fit_on_choices(camps):
+    with pytest.raises(PreferenceDataError, match="fitted on Choices"):
+        camps.predict_shares(preflearn.Choices([0, 0], None, item=["A", "B"]))

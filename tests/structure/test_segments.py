@@ -5,7 +5,7 @@ import pytest
 from respondents import conjoint, log_loss, survey
 
 import preflearn as pf
-from preflearn import Choices, JudgeClusters, PreferenceDataError
+from preflearn import Choices, JudgeClusters
 
 QUICK = {"n_draws": 90, "n_chains": 1, "random_state": 0}
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The sampler")]
@@ -35,9 +35,3 @@ def test_one_population_is_one_segment():
     np.testing.assert_allclose(model.predict_utility(), scores.mean(axis=0), atol=0.3)
     share = model.predict_shares(Choices([0, 0], None, item=[0, 2]))[0]
     assert model.predict_proba([(0, 2)])[0, 1] == pytest.approx(share, abs=0.015)
-
-
-def test_shares_need_a_fit_on_choices():
-    model = JudgeClusters(n_draws=4, n_chains=1).fit(pf.Comparisons.from_rankings([[0, 1], [1, 0]]))
-    with pytest.raises(PreferenceDataError, match="fitted on Choices"):
-        model.predict_shares(Choices([0, 0], None, item=[0, 1]))

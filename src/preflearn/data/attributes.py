@@ -125,14 +125,15 @@ class AttributeCoding:
             )
         check_memory(100 * len(table) * len(self.readout), "These attributes", "Use fewer levels.")
         parts = [self._plain(table, column) for column in range(len(self.columns))]
-        return np.column_stack(parts + [blank.all(axis=1)] * self.has_none) @ self.readout
+        plain: Floats = np.column_stack(parts + [1.0 * blank.all(axis=1)] * self.has_none)
+        return plain @ self.readout
 
     def _plain(self, table: FeatureTable, column: int) -> Floats:
         """Give a number, or a category's indicators. What is missing is 0."""
         values, known, found = table.values[:, column], self.levels[column], table.levels[column]
         if known is None or found is None:
             return np.nan_to_num(values)
-        indicators = 1.0 * (values[:, None] == np.arange(1, len(known)))
+        indicators: Floats = 1.0 * (values[:, None] == np.arange(1, len(known)))
         if (new := values >= len(known)).any():
             unseen = [found[int(code)] for code in np.unique(values[new])]
             warn(

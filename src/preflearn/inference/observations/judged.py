@@ -35,8 +35,10 @@ class JudgedChoices:
     @property
     def cost(self) -> float:
         """Roughly the seconds that `slopes` takes."""
-        entries, n_effects = self.observed.columns.shape
-        return 2e-5 + 1e-9 * entries * (12 + n_effects) + 2e-10 * self.n_judges * self.basis.size
+        entries = len(self.observed.item) * 12 + self.observed.columns.size
+        return 5e-5 * len(self.observed.stages.by_length) + 1e-9 * (
+            entries + self.n_judges * self.basis.size / 5
+        )
 
     def slopes(self, tastes: Floats) -> tuple[Floats, Floats]:
         """Give each judge's log likelihood and its `(N, p)` gradient."""
@@ -56,7 +58,7 @@ class JudgedChoices:
         whole = observed.expand_at(worths[judge, observed.item] + effects).curvature
         # Half is by the count of picks, since a choice that is certain now may not stay so.
         parts = whole.inner.precision + 1e-6 * observed.stages.weight, observed.stages.weight
-        each = sum(np.bincount(judge, part, self.n_judges) / part.sum() for part in parts) / 2
+        each = np.mean([np.bincount(judge, x, self.n_judges) / x.sum() for x in parts], axis=0)
         return self.basis @ whole.dense() @ self.basis.T / self.n_judges, each * self.n_judges
 
     @cached_property

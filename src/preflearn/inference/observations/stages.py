@@ -42,8 +42,8 @@ class Stages:
     def of(cls, options: Options) -> Self:
         owner, place = options.owner, options.place
         runs = []
-        for sign, offered in ((1, np.ones(len(place), dtype=bool)), (-1, place <= 0)):
-            picks = np.bincount(owner, sign * place > 0) * options.weight
+        for side, offered in ((1, np.ones(len(place), dtype=bool)), (-1, place <= 0)):
+            picks = np.bincount(owner, side * place > 0) * options.weight
             useful = (picks > 0) & (np.bincount(owner, offered) > 1)
             runs.append(np.flatnonzero(offered & useful[owner]))
         option, sign = np.concatenate(runs), np.repeat([1, -1], [len(each) for each in runs])
@@ -73,9 +73,9 @@ class Stages:
 
         If `adjacent`, an entry is paired only with the last pick before it. The rest follow.
         """
-        entry, picks = np.arange(len(self)), np.flatnonzero(self.weight)
+        picks = np.flatnonzero(self.weight)
         if adjacent:
-            later = np.delete(entry, self.start[:-1])
+            later: Ints = np.delete(np.arange(len(self)), self.start[:-1])
             pick = picks[np.searchsorted(picks, later) - 1]
         else:
             end = self.start[np.searchsorted(self.start, picks, side="right")]

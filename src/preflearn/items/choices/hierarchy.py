@@ -160,10 +160,10 @@ class HierarchySampler:
 
         momentum, (before, slope) = rng.standard_normal(start.shape), self._log_prior(start)
         before += state.fit.sum() - np.vdot(momentum, momentum) / 2
+        slope = (regressors @ state.gradient + slope) @ axes.T
+        step = state.population_step * rng.uniform(0.7, 1.3)
         _, after, rows, tastes, fit, gradient = leapfrog(
-            *(slope_at, np.zeros_like(start), momentum),
-            (regressors @ state.gradient + slope) @ axes.T,
-            *(state.population_step * rng.uniform(0.7, 1.3), _POPULATION_STEPS),
+            slope_at, np.zeros_like(start), momentum, slope, step, _POPULATION_STEPS
         )
         log_ratio = float(after + fit.sum() - np.vdot(momentum, momentum) / 2 - before)
         if accept_one(log_ratio, rng):

@@ -165,7 +165,8 @@ def reseat_among(noisy_fit: Floats, cluster: Ints, sizes: Ints) -> None:
             sizes[cluster[judge]] -= 1
             best = -math.inf
             for k in range(len(sizes)):
-                if (score := math.log(sizes[k]) + noisy_fit[judge, k]) > best:
+                score = math.log(sizes[k]) + noisy_fit[judge, k]
+                if score > best:
                     best, cluster[judge] = score, k
             sizes[cluster[judge]] += 1
 
