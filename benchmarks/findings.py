@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import expit, ndtr
 
-from benchmarks.choice_data import planted_groups
 from benchmarks.harness import print_table
+from benchmarks.structure_data import planted_groups
 from preflearn import (
     BradleyTerry,
     Comparisons,

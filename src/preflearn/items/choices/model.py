@@ -125,6 +125,8 @@ class ChoiceLogit(ChoiceModel):
         if individual:
             check_individual(observed, judge)
         counts = options.times_shown(len(table))
+        if scale == "auto" and len(table) and np.median(counts[counts > 0]) < 2:
+            scale, routine = 1.0, [say.SCALE_UNKNOWN, *routine]
         island, notes = say.examine_items(observed, counts, table.shown_names, scale)
         with reporting(self.verbose) as progress:
             problem = PooledProblem(observed, scale, progress)

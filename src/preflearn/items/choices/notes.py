@@ -18,6 +18,11 @@ from preflearn.items.effects import group_notes
 from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.text import counted, listed
 
+SCALE_UNKNOWN = (
+    "Most items were shown only once, so nothing tells how far apart they lie. Their prior has the "
+    "scale 1; prior_scale (--prior-scale) sets another."
+)
+
 
 def examine_items(
     observed: ChoiceLikelihood, counts: Floats, names: Names, scale: float | str | None

@@ -1,6 +1,6 @@
 """The time of one sweep: beside the plain twins of the tests, and as the judges multiply.
 
-python -m benchmarks.choice_speed
+python -m benchmarks.structure_speed
 """
 
 import sys
@@ -11,8 +11,8 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks.choice_data import count_matrix, judged_votes, planted_groups
 from benchmarks.harness import ROOT, print_table, timed
+from benchmarks.structure_data import count_matrix, judged_votes, planted_groups
 from preflearn import Comparisons
 from preflearn.data.comparisons import rows_of
 from preflearn.structure.aspects.buffet import BuffetSampler

@@ -1,6 +1,6 @@
 """How well the choice models fit, predict and recover planted structure.
 
-python -m benchmarks.choice_accuracy [deviances|celebrities|families|groups|held-out|chains ...]
+python -m benchmarks.structure_accuracy [deviances|celebrities|families|groups|held-out|chains ...]
 """
 
 import sys
@@ -16,14 +16,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score, log_loss
 from sklearn.model_selection import KFold
 
-from benchmarks.choice_data import (
+from benchmarks.harness import print_table
+from benchmarks.structure_data import (
     JUDGED_SETS,
     count_matrix,
     judged_votes,
     planted_aspects,
     planted_groups,
 )
-from benchmarks.harness import print_table
 from preflearn import (
     BradleyTerry,
     Comparisons,
