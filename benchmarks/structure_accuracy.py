@@ -1,4 +1,4 @@
-"""How well the choice models fit, predict and recover planted structure.
+"""How well aspects and clusters fit, predict and recover planted structure.
 
 python -m benchmarks.structure_accuracy [deviances|celebrities|families|groups|held-out|chains ...]
 """

@@ -1,4 +1,4 @@
-"""The real and the simulated votes of the choice models' benchmarks."""
+"""The real and the simulated votes of the benchmarks of aspects and clusters."""
 
 import numpy as np
 import polars as pl

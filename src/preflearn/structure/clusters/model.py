@@ -199,9 +199,8 @@ class JudgeClusters(ChoiceModel):
             )
         width = (n_judges + sampler.n_items) * sampler.n_factors
         n_kept = n_stored(n_draws, width, least=_LEAST_STORED)
-        size = width * (10 * n_kept + 100 * n_chains) + BYTES_AN_ANSWER * len(
-            sampler.answers.weight
-        )
+        size = width * (10 * n_kept + 100 * n_chains)
+        size += BYTES_AN_ANSWER * len(sampler.answers.weight)
         what = f"Clustering {counted(n_judges, 'judge')}"
         check_memory(size, what, "Use a sample of the judges, or lower n_factors (--n-factors).")
         with reporting(self.verbose) as progress:
