@@ -28,14 +28,16 @@ print(fitted - start, time.perf_counter() - fitted)
 def xlogit() -> None:
     from xlogit import MixedLogit
 
-    choices, rows = electricity(), table("electricity").to_pandas()
+    choices, rows = electricity(), table("electricity")
     fits = [partial(ChoiceLogit(individual=True, random_state=k).fit, choices) for k in range(3)]
     runs = [timed(fit) for fit in fits]
     theirs, _ = timed(
         lambda: MixedLogit().fit(
-            *(rows[ELECTRICITY], rows["choice"], ELECTRICITY, rows["alt"], rows["chid"]),
+            *(rows[ELECTRICITY].to_numpy(), rows["choice"].to_numpy(), ELECTRICITY),
+            alts=rows["alt"].to_numpy(),
+            ids=rows["chid"].to_numpy(),
             randvars=dict.fromkeys(ELECTRICITY, "n"),
-            panels=rows["id"],
+            panels=rows["id"].to_numpy(),
             n_draws=600,
             verbose=0,
         )

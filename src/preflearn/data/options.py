@@ -11,11 +11,9 @@ from preflearn.data.ranges import join_ranges
 from preflearn.data.rows import Coded
 from preflearn.errors import PreferenceDataError, RowError
 from preflearn.support.arrays import Floats, Ints, Names
-from preflearn.support.stored import stored
 from preflearn.support.text import quoted
 
 
-@stored("options")
 @dataclass(frozen=True, eq=False)
 class Options:
     """The columns of `Choices`. Question q has the options `start[q]:start[q + 1]`.

@@ -158,7 +158,7 @@ class HierarchySampler:
             log_prior, slope = self._log_prior(rows)
             return (regressors @ gradient + slope) @ axes.T, log_prior, rows, tastes, fit, gradient
 
-        momentum: Floats = rng.standard_normal(start.shape)
+        momentum = np.asarray(rng.standard_normal(start.shape))
         before, slope = self._log_prior(start)
         before += state.fit.sum() - np.vdot(momentum, momentum) / 2
         slope = (regressors @ state.gradient + slope) @ axes.T
