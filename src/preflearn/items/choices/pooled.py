@@ -94,6 +94,10 @@ class Trial:
         return self.mode.mean[: len(self.mode.curvature.border)]
 
     @property
+    def weights(self) -> Floats:
+        return self.mode.weights[: len(self.mean)]
+
+    @property
     def start(self) -> Start:
         return Start(self.mode.mean)
 
