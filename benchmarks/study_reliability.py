@@ -1,6 +1,6 @@
 """How often a study with `reliability=` stops on coin flips, and how reliable it is when it stops.
 
-python -m benchmarks.study_reliability [--runs 60]
+python -m benchmarks.study_reliability [--runs 120]
 """
 
 import argparse
@@ -15,7 +15,7 @@ from benchmarks.harness import print_table
 
 #: The spread of the true scores in log odds, the items, the aim, the most answers, and the share
 #: of the runs. Coin flips have no spread, and their aim is so low that only the guard holds them.
-CASES = [(0, 6, 0.3, 40, 1), (0, 20, 0.3, 100, 0.1), (1.5, 20, 0.8, 400, 0.1)]
+CASES = [(0, 6, 0.3, 40, 1), (1.5, 20, 0.8, 400, 1 / 12)]
 
 
 def run(spread, n_items, aim, most, seed):
@@ -47,7 +47,7 @@ def row(spread, n_items, aim, most, share, n_runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--runs", type=int, default=120)
     n_runs = parser.parse_args().runs
     header = ["Judge", "Items", "Aim", "Most answers", "Stopped", "Median answers"]
     print_table([*header, "True reliability"], (row(*case, n_runs) for case in CASES))
