@@ -59,8 +59,8 @@ def test_systems_get_intervals_that_respect_the_prompts(make, cli, tmp_path):
 
 
 def test_the_best_system_settles_once_every_answer_is_judged(make):
-    study = make(answers(15, "xy"), within="prompt", goal="best")
-    answer(study, "ann", 14, alphabetically)
+    study = make(answers(30, "xy"), within="prompt", goal="best")
+    answer(study, "ann", 29, alphabetically)
     assert "nobody has been asked about" in study.status().sentence
     answer(study, "ann", 1, alphabetically)
     assert study.status().sentence.startswith('The winner is settled: "x"')
