@@ -98,7 +98,7 @@ class ChoiceLogit(ChoiceModel):
         prior_scale: float | str | None = "auto",
         individual: bool = False,
         n_draws: int = 600,
-        n_chains: int = 2,
+        n_chains: int = 4,
         random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: bool = False,
