@@ -11,7 +11,7 @@ from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
 from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
-from preflearn.cli.inputs import read_votes_or_parts
+from preflearn.cli.inputs import read_study, read_votes_or_parts
 from preflearn.cli.models import (
     ITEM_MODELS,
     bradley_terry_flags,
@@ -83,8 +83,9 @@ def command(
     from preflearn.item_model import fitted_notes
 
     with on_cluster(scheduler):
-        votes = read_votes_or_parts(source, options)
-        name = item_model_name(model_name, votes)
+        study = read_study(source, options, systems=False)
+        votes = study.votes if study else read_votes_or_parts(source, options)
+        name = item_model_name(study.model if study and model_name == "auto" else model_name, votes)
         model = make_model(name, ITEM_MODELS, options, seed=seed, jobs=jobs).fit(votes)
     gap = model.compare(a, b, level=level)
     note(*fitted_notes(model), model.ranking().meaning)
