@@ -45,6 +45,11 @@ def test_a_gap_agrees_with_the_ranking_and_with_its_reverse(model):
     assert min(abs(edge.low), abs(edge.high)) == pytest.approx(0, abs=1e-6)
 
 
+@pytest.mark.parametrize(("wins", "least"), [(14, 0.97), (60, 0.995)])
+def test_doubt_in_the_scale_is_no_doubt_in_the_order(wins, least):
+    assert BradleyTerry().fit(votes(f"A>B x{wins}")).compare("A", "B").p_better > least
+
+
 def test_what_cannot_be_compared():
     field = votes("tea>milk x3, milk>tea")
     with pytest.raises(PreferenceDataError, match="no uncertainty"):

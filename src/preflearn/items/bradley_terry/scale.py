@@ -10,6 +10,9 @@ from preflearn.support.arrays import Floats
 
 _MOST_ROUNDS = 40
 _TOLERANCE = 1e-3
+#: Doubt in the scale stretches the scores, and never reverses them. A normal term much above this
+#: share of their size would do so, and cast doubt on the order of an unbeaten item.
+_MOST_STRETCH = 0.15
 
 
 def learn_scale(
@@ -47,7 +50,9 @@ def scale_doubt(found: Approximation) -> Floats:
     # The mean moves by S inv(K) dK a, which is dK a less S H dK a.
     push = 2 * found.weights / ridge
     move = push - found.system.solve(found.curvature.times(push), 1e-8).latent
-    return np.asarray(move / math.sqrt(2 * determined**2 / len(push) + 1))
+    move /= math.sqrt(2 * determined**2 / len(push) + 1)
+    most = _MOST_STRETCH * np.linalg.norm(found.mean)
+    return np.asarray(move * min(most / (np.linalg.norm(move) or 1), 1))
 
 
 def _step(found: Approximation, weights: Floats) -> float:
