@@ -1,5 +1,7 @@
 """Write the simulated example files beside this script. No real person tasted anything."""
 
+import csv
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,16 @@ from preflearn.datasets import make_comparisons, make_expected_utility
 HERE = Path(__file__).parent
 COFFEES = """Alder Amber Aspen Basalt Birch Canyon Cedar Cinder Clover Copper Delta Ember Fern Flint
 Garnet Harbor Hazel Indigo Juniper Lagoon Maple Meadow Onyx Prairie Quartz Russet Sierra Willow"""
+WISHES = {
+    "Fresh beans": 2.0,
+    "Short queue": 1.4,
+    "Free refills": 0.6,
+    "Quiet tables": 0.2,
+    "Oat milk": -0.4,
+    "Fast wifi": -0.6,
+    "Loyalty card": -1.3,
+    "Live music": -1.9,
+}
 N_TASTED, N_JUDGES, N_VOTES = 24, 40, 600
 
 
@@ -56,6 +68,69 @@ def write_crops(rng):
     seasons[300:].write_csv(HERE / "new_rows.csv")
 
 
+def write_maxdiff(rng, n_people=80, n_questions=6):
+    """Each question shows four of eight wishes for a cafe. The layout is that of Qualtrics."""
+    columns = {"ResponseId": ("Response ID", [f"R_{k + 1:03}" for k in range(n_people)])}
+    utility = list(WISHES.values()) + rng.normal(0, 1, (n_people, len(WISHES)))
+    people, text = np.arange(n_people), "Which matters least, and which most?"
+    for question in range(1, n_questions + 1):
+        shown = rng.random(utility.shape).argsort(axis=1)[:, :4]
+        own = np.take_along_axis(utility, shown, axis=1)
+        best = (own + rng.gumbel(size=own.shape)).argmax(axis=1)
+        own[people, best] = np.inf
+        worst = (rng.gumbel(size=own.shape) - own).argmax(axis=1)
+        marks = np.full(utility.shape, "")
+        marks[people, shown[people, best]], marks[people, shown[people, worst]] = "2", "1"
+        for at, wish in enumerate(WISHES):
+            columns[f"Q{question}_{at + 1}"] = f"{text} - {wish}", marks[:, at]
+        order = ["|".join(map(str, row + 1)) for row in shown]
+        columns[f"Q{question}_DO"] = f"{text} - Display Order", order
+    captions, cells = zip(*columns.values(), strict=True)
+    ids = [json.dumps({"ImportId": name}) for name in columns]
+    with (HERE / "maxdiff.csv").open("w", newline="") as file:
+        rows = [list(columns), captions, ids, *zip(*cells, strict=True)]
+        csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+def write_conjoint(rng, n_people=60, n_tasks=8):
+    """Each task offers three bags of coffee, or none. Two people in five prefer a light roast."""
+    shape = (n_people, n_tasks, 4)
+    person, task, option = np.indices(shape)
+    roast = rng.choice(["dark", "light", "medium"], shape)
+    origin = rng.choice(["Brazil", "Colombia", "Ethiopia"], shape)
+    organic, price = rng.choice(["no", "yes"], shape), rng.choice([8, 10, 12, 14], shape)
+    darkness = np.select([roast == "dark", roast == "light"], [1, -1], 0)
+    utility = (
+        np.where(person % 5 < 3, 1.5, -1.2) * darkness
+        + np.select([origin == "Ethiopia", origin == "Colombia"], [1.0, 0.4], 0)
+        + rng.normal(0.6, 0.5, n_people)[person] * (organic == "yes")
+        - rng.normal(0.4, 0.08, n_people)[person] * (price - 11)
+    )
+    utility[option == 3] = 0.5
+    chosen = (utility + rng.gumbel(size=shape)).argmax(axis=2, keepdims=True) == option
+    attributes = {"roast": roast, "origin": origin, "organic": organic, "price": price}
+    columns = {
+        "respondent": person + 1,
+        "task": task + 1,
+        "option": np.array(["A", "B", "C", "none"])[option],
+        **{name: np.where(option == 3, None, values) for name, values in attributes.items()},
+        "age": rng.integers(18, 75, n_people)[person],
+        "chosen": chosen.astype(int),
+    }
+    rows = {name: values.ravel().tolist() for name, values in columns.items()}
+    pl.DataFrame(rows).write_csv(HERE / "conjoint.csv")
+    line_up = {
+        "option": ["ours", "rival", "budget", "none"],
+        "roast": ["light", "dark", "medium", None],
+        "origin": ["Ethiopia", "Colombia", "Brazil", None],
+        "organic": ["yes", "no", "no", None],
+        "price": [13, 11, 8, None],
+    }
+    pl.DataFrame(line_up).write_csv(HERE / "line_up.csv")
+
+
 if __name__ == "__main__":
     write_tasting(np.random.default_rng(0))
     write_crops(np.random.default_rng(0))
+    write_maxdiff(np.random.default_rng(0))
+    write_conjoint(np.random.default_rng(0))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from preflearn.data.attributes import AttributeCoding
 from preflearn.data.choices import Choices, assemble_choices, items_of, options_of
 from preflearn.data.comparisons import check_weights
+from preflearn.data.features import Levels
 from preflearn.data.names import as_names, locate, nearest_match, number_keys
 from preflearn.data.options import Options
 from preflearn.data.ranges import join_ranges
@@ -31,6 +32,15 @@ _MOST_PART_WORTHS = 200
 _BLOCK_CELLS = 2**18
 #: What a sampler holds for one option shown.
 _BYTES_AN_OPTION = 400
+
+
+@dataclass(frozen=True, eq=False)
+class OptionForm:
+    """What told the fitted options apart: the items' names, if any, and the attributes."""
+
+    items: Names
+    columns: tuple[str, ...]
+    levels: tuple[Levels, ...]
 
 
 class ChoiceModel(ItemModel):
@@ -76,6 +86,9 @@ class ChoiceModel(ItemModel):
     @abstractmethod
     def _shares(self, choices: Choices) -> Floats:
         """Give the chances, in the order of `options_of(choices)`."""
+
+    @abstractmethod
+    def _option_form(self) -> OptionForm | None: ...
 
     def _options(self, choices: Choices) -> Options:
         check_is_fitted(self)
@@ -159,6 +172,15 @@ def question_blocks(sizes: Ints, n_draws: int) -> Iterator[slice]:
     return starmap(slice, pairwise(cuts))
 
 
+def option_form(model: ItemModel) -> OptionForm | None:
+    """Give what a model needs to know of an option, if it was fitted on `Choices`."""
+    return model._option_form() if isinstance(model, ChoiceModel) else None
+
+
+def has_attributes(model: ItemModel) -> bool:
+    return bool((form := option_form(model)) and form.columns)
+
+
 def mean_shares(sizes: Ints, utility: Floats) -> Floats:
     """Average each question's softmax over the draws, which are the columns of `utility`."""
     first = np.cumsum(sizes) - sizes
@@ -221,13 +243,13 @@ def check_part_worths(observed: ChoiceLikelihood, what: str) -> None:
 
 
 def shown_to_judges(options: Options, n_items: int) -> sparse.csr_array:
-    """Give the total weight of the questions in which each judge met each item."""
+    """Give the total weight of the implied pairs in which each judge met each item."""
     assert options.judge is not None
     shape, owner = (len(options.judge.names), n_items), options.owner
     if options.item is None:
         return sparse.csr_array(shape)
     cells = options.judge.values[owner], options.item
-    return sparse.csr_array((options.weight[owner], cells), shape=shape)
+    return sparse.csr_array((options.n_pairs, cells), shape=shape)
 
 
 def match_judges(named: Coded | None, judges: Names | None, size: int) -> Ints:

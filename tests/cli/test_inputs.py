@@ -5,7 +5,7 @@ from dataclasses import fields
 import click
 import pytest
 
-from preflearn import read_comparisons, read_label_table
+from preflearn import read_choices, read_comparisons, read_label_table
 from preflearn.cli.input_flags import either_flags, label_flags, vote_flags
 from preflearn.files.read_options import ReadOptions
 
@@ -15,10 +15,12 @@ def flag_names(flags):
 
 
 @pytest.mark.parametrize(
-    ("reader", "flags"), [(read_comparisons, vote_flags), (read_label_table, label_flags)]
+    ("readers", "flags"),
+    [((read_comparisons, read_choices), vote_flags), ((read_label_table,), label_flags)],
 )
-def test_each_option_is_a_flag_of_the_same_name(reader, flags):
-    assert flag_names(flags) == set(inspect.signature(reader).parameters) - {"source"}
+def test_each_option_is_a_flag_of_the_same_name(readers, flags):
+    keywords = {name for reader in readers for name in inspect.signature(reader).parameters}
+    assert flag_names(flags) == keywords - {"source"}
     assert flag_names(either_flags) == {field.name for field in fields(ReadOptions)}
 
 

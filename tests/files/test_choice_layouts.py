@@ -80,6 +80,10 @@ def test_marks_are_never_read_as_ranks(options):
     [
         ("id,b1,w1,b2,w2,age / 7,1,4,2,4,30", DESIGN),
         ("Set 1 [Best],Set 1 [Worst],Set 2 [Best],Set 2 [Worst] / oak,yew,elm,yew", DESIGN),
+        (
+            "id,b1,w1,b2,w2 / 7,1,4,2,4",
+            "item4,item3,item2,item1,set,remark / yew,ash,elm,oak,1,new / yew,ash,elm,fir,2,old",
+        ),
         ("judge,task,best,worst / ann,1,1,4 / ann,2,2,4", DESIGN),
         (
             "id,version,MXD_1_b,MXD_1_w,MXD_2_b,MXD_2_w / 7,2,oak,yew,elm,yew",
@@ -129,6 +133,9 @@ def qualtrics(rows, order="DO", question="Which is best and worst?", quote='""')
         qualtrics("R_1,2,,,1,,,2,,1,,4|1|3|2,5|2|3|4", "old", "Q", "'"),
         qualtrics("R_1,Most,,,Least,,,Most,,Least,,yew|oak|ash|elm,fir|elm|ash|yew"),
         qualtrics("R_1,2,,,1,,,2,,1,,2,4,3,1,,,2,3,4,1", "split"),
+        qualtrics("R_1,2,,,1,,,2,,1,,4|1|3|2,5|2|3|4")
+        .replace("_", " ", 12)
+        .replace(" - ", " – ", 3),
         qualtrics("R_1,2,-99,-99,1,,,2,-99,1,-99", ""),
     ],
 )

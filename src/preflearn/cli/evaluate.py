@@ -6,8 +6,10 @@ from typing import Any
 
 import click
 
+import preflearn
+from preflearn.cli.choices import individual_flag
 from preflearn.cli.cluster import on_cluster, scheduler_flag
-from preflearn.cli.evaluation import evaluate_labels, evaluate_votes
+from preflearn.cli.evaluation import evaluate_choices, evaluate_labels, evaluate_votes
 from preflearn.cli.flags import (
     flag_of,
     folds_flag,
@@ -64,6 +66,7 @@ from preflearn.errors import PreferenceDataError
 @plot_flag
 @either_flags
 @bradley_terry_flags
+@individual_flag
 @gp_flags
 @svm_flags
 @seed_flag
@@ -85,12 +88,13 @@ def command(
 ) -> None:
     """Cross-validate models side by side.
 
-    FILE holds votes, a study or a label table, or is - for standard input. Votes are scored by
-    accuracy, log loss and calibration, and label tables by rank correlation.
+    FILE holds votes, choices, a study or a label table, or is - for standard input. Votes and
+    first choices are scored by accuracy, log loss and calibration, and label tables by rank
+    correlation.
     """
     run: dict[str, Any] = {"folds": folds, "seed": seed, "jobs": jobs}
     with on_cluster(scheduler):
-        data = read_either(source, options)
+        data = read_either(source, options, [*models, *["choice"] * bool(options["individual"])])
         if isinstance(data, tuple):
             _check_models(models, LABEL_MODELS, "a label table")
             for option, value in given({"hold_out": hold_out, **options}).items():
@@ -105,6 +109,15 @@ def command(
                 from preflearn.report.labels import labels_report
 
                 write_report(report, labels_report(found.results, found.text_table(), X, Y))
+        elif isinstance(data, preflearn.Choices):
+            _check_models(models, ("choice", "gp", "clusters", "bt"), "choices")
+            hold_out = hold_out or "comparisons"
+            found = evaluate_choices(data, options, models=models, hold_out=hold_out, **run)
+            if report:
+                from preflearn.report.choices import held_out_report
+
+                unit = found.about["hold_out"]
+                write_report(report, held_out_report(found.results, found.text_table(), unit))
         else:
             _check_models(models, VOTE_MODELS, "votes")
             hold_out = hold_out or "comparisons"

@@ -15,6 +15,7 @@ from preflearn.support.text import counted
 from preflearn.support.text_table import TextTable, number
 
 if TYPE_CHECKING:
+    from preflearn.data.choices import Choices
     from preflearn.data.comparisons import Comparisons
 
 Result = TypeVar("Result")
@@ -59,11 +60,13 @@ class Evaluation:
 
     def draw(self) -> Any:
         """Plot the label rankers' folds, or the calibration of the models of votes."""
+        from preflearn.plots.choices import draw_hit_rates
         from preflearn.plots.quality import draw_calibrations, draw_folds
 
         if "kendall_tau" in self.measures:
             return draw_folds(self.results)
-        return draw_calibrations(self.results[:-1])
+        draw = draw_hit_rates if "n_questions" in self.about else draw_calibrations
+        return draw(self.results[:-1])
 
 
 def evaluate_votes(
@@ -100,13 +103,53 @@ def evaluate_votes(
         f"{counted(total, 'vote')} scored in {len(dealt)} folds of held-out {hold_out}, with the "
         'standard deviation over the folds. "coin" always says 0.5.'
     )
+    return _scored(results, {"hold_out": hold_out, "n_comparisons": total, "n_folds": len(dealt)})
+
+
+def evaluate_choices(
+    choices: "Choices",
+    options: dict[str, Any],
+    *,
+    models: Sequence[str],
+    hold_out: str,
+    folds: int,
+    seed: int,
+    jobs: int,
+) -> Evaluation:
+    """Score first choices. `--individual` adds the hierarchical model beside the pooled one."""
+    from sklearn.base import clone
+
+    from preflearn.items.choices.evaluation import cross_validate, deal_questions
+
+    individual = options.pop("individual")
+    suited = ["choice"] if choices.features is None else ["choice", "gp"]
+    names = dict.fromkeys([*(models or suited), *["choice"] * bool(individual)])
+    built = make_models(list(names), VOTE_MODELS, options, seed=seed)
+    if individual:
+        built["individual"] = clone(built["choice"]).set_params(individual=True)
+    dealt, notes = deal_questions(choices, hold_out, folds, seed)
+    note(*notes)
+    results = _validate_each(
+        cross_validate, built, choices, dealt, baseline="equal", jobs=jobs, lenient=not models
+    )
+    total = whole_if_possible(float(results[0].weight.sum()))
+    unit = "questions" if hold_out == "comparisons" else hold_out
+    if not (models or individual) and unit == "questions" and choices.judge is not None:
+        note("To see whether the judges' own tastes predict better, add --individual.")
+    note(
+        f"{counted(total, 'first choice')} scored in {len(dealt)} folds of held-out {unit}, with "
+        'the standard deviation over the folds. "equal" gives all options the same chance.'
+    )
+    return _scored(results, {"hold_out": unit, "n_questions": total, "n_folds": len(dealt)})
+
+
+def _scored(results: Sequence[Any], about: dict[str, Any]) -> Evaluation:
     measures = {}
     for measure in ("accuracy", "log_loss"):
         measures[measure] = [getattr(result, measure) for result in results]
         measures[f"{measure}_std"] = [result.std(measure) for result in results]
     calibrations = [result.calibration() for result in results]
     measures["calibration_error"] = [calibration.error for calibration in calibrations]
-    about = {"hold_out": hold_out, "n_comparisons": total, "n_folds": len(dealt)}
     bands = [records(vars(calibration)) for calibration in calibrations]
     return Evaluation(results, measures, about, {"calibration": bands})
 

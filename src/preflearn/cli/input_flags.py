@@ -70,6 +70,19 @@ _pair_flags = together(
     ),
     _ordered,
 )
+_choice_flags = together(
+    _columns("question", "For choices: what tells the questions apart."),
+    _columns("place", "For choices: the choice or the ranks, or the best and the worst."),
+    _column("item", 'For choices: what names the options, or "" for nothing.'),
+    _columns("attributes", "For choices: what describes the options. The default is all."),
+    click.option("--design", metavar="FILE", help="For choices: what each question showed."),
+    click.option(
+        "--none",
+        is_flag=True,
+        default=None,
+        help='For choices: where no option is chosen, the answer is "none of these".',
+    ),
+)
 _form_flags = flags_for(
     Purpose.FORM,
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
@@ -89,12 +102,14 @@ _common_flags = together(
         _exact_names,
         _column("key", "The key of the table of items or rows."),
         _columns("features", "The features to use. The default is all but names and ids."),
-        _columns("categorical", "Features whose numbers are codes."),
+        _columns("categorical", "Features or attributes whose numbers are codes."),
     ),
     _form_flags,
 )
 
-vote_flags = flags_for(Purpose.LAYOUT, _items, _layout(LAYOUTS), _pair_flags, _common_flags)
+vote_flags = flags_for(
+    Purpose.LAYOUT, _items, _layout(LAYOUTS), _pair_flags, _choice_flags, _common_flags
+)
 label_flags = flags_for(Purpose.LAYOUT, _rows, _layout(LABEL_LAYOUTS), _common_flags)
 #: For a file of new rows, items or pairs.
 query_flags = flags_for(
@@ -103,6 +118,8 @@ query_flags = flags_for(
     _column("first", "The first item of each pair."),
     _column("second", "The second item of each pair."),
     _column("judge", "Whose choice to predict."),
+    _columns("question", 'What tells the line-ups apart, or "" if all rows are one.'),
+    _column("item", "What names the options of a line-up."),
     _ordered,
     flags_for(
         Purpose.FEATURES,
@@ -121,6 +138,7 @@ either_flags = flags_for(
     _rows,
     _layout(tuple(dict.fromkeys(LAYOUTS + LABEL_LAYOUTS))),
     _pair_flags,
+    _choice_flags,
     time_flags,
     _common_flags,
 )

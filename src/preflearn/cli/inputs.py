@@ -1,6 +1,8 @@
 """Reading a command's input as its flags say."""
 
+import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from preflearn.cli.flags import check_not_outputs
+from preflearn.cli.models import suits_choices
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.signatures import is_database
@@ -15,9 +18,14 @@ from preflearn.files.read_options import ReadOptions
 from preflearn.support.progress import silent
 
 if TYPE_CHECKING:
+    from preflearn.data.choices import Choices
     from preflearn.data.comparisons import Comparisons
+    from preflearn.data.items import ItemTable
     from preflearn.data.label_preferences import LabelPreferences
     from preflearn.data.parts import ComparisonParts
+
+#: Rankings that hold more pairs than this are evaluated whole, unless models are named.
+_MOST_PAIRS_EVALUATED = 2_000_000
 
 
 def pop_read_options(options: dict[str, Any]) -> ReadOptions:
@@ -38,23 +46,34 @@ def read_votes_or_parts(source: str, options: dict[str, Any]) -> "Comparisons | 
     return read_votes(source, options)
 
 
+def read_for_models(
+    source: str, options: dict[str, Any], models: Sequence[str]
+) -> "Comparisons | ComparisonParts | Choices":
+    """As `read_votes_or_parts`, but keep choices and rankings whole for models that fit them."""
+    if _is_parts(source) and not {"choice", "clusters"}.intersection(models):
+        return read_votes_or_parts(source, options)
+    return _votes_or_choices(source, pop_read_options(options), options, models)
+
+
 def read_labels(source: str, options: dict[str, Any]) -> tuple[Any, "LabelPreferences"]:
     """Read a label table as the flags say, and print the reader's notes."""
     return _labels(source, pop_read_options(options))
 
 
 def read_either(
-    source: str, options: dict[str, Any]
-) -> "Comparisons | tuple[Any, LabelPreferences]":
-    """Read votes or a label table, whichever the file holds. It is read once, as a pipe must be."""
+    source: str, options: dict[str, Any], models: Sequence[str]
+) -> "Comparisons | Choices | tuple[Any, LabelPreferences]":
+    """Read preferences among items or a label table. The file is read once, as a pipe must be."""
     from preflearn.files.formats.detect import read_table
     from preflearn.files.label_table import is_label_table
 
     chosen = pop_read_options(options)
     if is_database(source) or _is_parts(source):
-        return _votes(source, chosen)
+        return _votes_or_choices(source, chosen, options, models)
     table = read_table(source, chosen)
-    return _labels(table, chosen) if is_label_table(table, chosen) else _votes(table, chosen)
+    if "choice" not in models and is_label_table(table, chosen):
+        return _labels(table, chosen)
+    return _votes_or_choices(table, chosen, options, models)
 
 
 @dataclass(frozen=True)
@@ -111,6 +130,35 @@ def _votes(source: Any, options: ReadOptions) -> "Comparisons":
     votes = comparisons_of(source, options)
     note(*votes.notes)
     return votes
+
+
+def _votes_or_choices(
+    source: Any, options: ReadOptions, model_options: dict[str, Any], models: Sequence[str]
+) -> "Comparisons | Choices":
+    """Read what all the models can fit. `"auto"` stands for the choice model where that suits."""
+    from preflearn.data.choice_pairs import choices_of_pairs
+    from preflearn.files.choices import choices_of, choices_or_votes
+
+    is_file = not isinstance(source, str) or not (is_database(source) or _is_parts(source))
+    data: Comparisons | Choices
+    if "choice" not in models and not (is_file and set(models) <= {"auto", "gp", "clusters"}):
+        return _votes(source, options)
+    if not is_file:
+        data = choices_of_pairs(_votes(source, options))
+    elif "choice" in models:
+        data = choices_of(source, options)
+    else:
+
+        def most_pairs(items: "ItemTable") -> float:
+            if options.time is not None or not suits_choices(model_options):
+                return math.inf
+            if "auto" in models and items.features is None:
+                return 0
+            return math.inf if models else _MOST_PAIRS_EVALUATED
+
+        data = choices_or_votes(source, options, most_pairs)
+    note(*data.notes)
+    return data
 
 
 def _labels(source: Any, options: ReadOptions) -> tuple[Any, "LabelPreferences"]:

@@ -13,7 +13,8 @@ from preflearn.cli.output import show_progress
 from preflearn.errors import PreferenceDataError
 
 ITEM_MODELS = {"bt": "BradleyTerry", "gp": "PreferenceGP", "svm": "RankSVM"}
-VOTE_MODELS = {**ITEM_MODELS, "clusters": "JudgeClusters", "aspects": "EliminationByAspects"}
+RANK_MODELS = {**ITEM_MODELS, "choice": "ChoiceLogit"}
+VOTE_MODELS = {**RANK_MODELS, "clusters": "JudgeClusters", "aspects": "EliminationByAspects"}
 LABEL_MODELS = {
     **dict.fromkeys(("auto", "logistic", "c45", "forest"), "PairwiseRanker"),
     "constraint": "ConstraintRanker",
@@ -32,7 +33,7 @@ bradley_terry_flags = flags_for(
     click.option(
         "--prior-scale",
         type=NumberOrWord(float, "auto", "none"),
-        help="bt: the prior spread of the scores. 'none' is maximum likelihood.",
+        help="bt, choice: the prior spread of the scores. 'none' is maximum likelihood.",
     ),
     _choice("--ties", "half davidson", "bt, gp: count a tie as half a win, or model it."),
     click.option(
@@ -60,8 +61,10 @@ gp_flags = flags_for(
         default=None,
         help="gp with mcmc: sample the kernel's hyperparameters too.",
     ),
-    click.option("--n-draws", type=int, help="gp with mcmc: the draws to keep in all."),
-    click.option("--n-chains", type=int, help="gp with mcmc: the number of chains."),
+    click.option(
+        "--n-draws", type=int, help="gp with mcmc, --individual: the draws to keep in all."
+    ),
+    click.option("--n-chains", type=int, help="gp with mcmc, --individual: the number of chains."),
 )
 svm_flags = flags_for(
     Purpose.GP,
@@ -76,7 +79,14 @@ def item_model_name(name: str, votes: Any) -> str:
     """Settle `--model auto`: the Gaussian process if the items have features."""
     if name != "auto":
         return name
-    return "bt" if votes.features is None else "gp"
+    if votes.features is not None:
+        return "gp"
+    return "choice" if isinstance(votes, preflearn.Choices) else "bt"
+
+
+def suits_choices(options: dict[str, Any]) -> bool:
+    """Whether the choice model takes every model's flag that was given."""
+    return all(_takes(preflearn.ChoiceLogit(), option) for option in given(options))
 
 
 def make_models(

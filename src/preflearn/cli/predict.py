@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     cls=LongCommand,
     examples=[
         "predict model.plm new_items.csv",
-        "predict model.plm votes.csv -o chances.csv",
+        "predict conjoint.plm line_up.csv -o shares.csv",
         "predict ranker.plm new_rows.csv -o ranks.xlsx",
     ],
     common=["--output", "--format"],
@@ -55,10 +55,11 @@ def command(
     jobs: int,
     **options: Any,
 ) -> None:
-    """Apply a saved model to new rows, items or pairs.
+    """Apply a saved model to new rows, items, pairs or line-ups.
 
     For a model of labels, FILE holds rows of features. For a model of items, it holds items (by
-    name, by features, or both) or pairs of items. It may be larger than memory.
+    name, by features, or both) or pairs of items. It may be larger than memory. For a model of
+    choices, it may hold line-ups: a row for each option, and a column such as question or set.
     """
     from preflearn.cli.predictions import predict_file
 

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from preflearn.choice_model import ChoiceModel, OptionForm, option_form
+from preflearn.cli.output import note
 from preflearn.data.features import FeatureTable
 from preflearn.data.result_table import ResultTable
 from preflearn.errors import PreferenceDataError
+from preflearn.files.formats.batches import read_batches
+from preflearn.files.formats.detect import read_table
+from preflearn.files.line_ups import holds_line_ups, read_line_ups
 from preflearn.files.queries import NewItems, NewPairs, read_items_or_pairs, read_rows
 from preflearn.files.read_options import ReadOptions
+from preflearn.files.tables.table import Table
 from preflearn.item_model import ItemModel, fitted_table
 from preflearn.support.arrays import Names
 from preflearn.support.text_table import TextTable, number
@@ -18,7 +25,7 @@ from preflearn.support.text_table import TextTable, number
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch(ResultTable):
-    """Predictions for some `"rows"`, `"items"` or `"pairs"`, in the order of the file.
+    """Predictions for some `"rows"`, `"items"`, `"pairs"` or `"options"`, in the order of the file.
 
     With `labels`, the last columns are their ranks.
     """
@@ -50,9 +57,21 @@ class Batch(ResultTable):
         return TextTable(cells, left=texts)
 
 
-def predict_file(model: Any, source: str, options: ReadOptions) -> Iterator[Batch]:
+def predict_file(model: Any, source: Any, options: ReadOptions) -> Iterator[Batch]:
+    if form := option_form(model):
+        if not Path(source).is_file():  # A pipe cannot be read twice.
+            source = read_table(source, options)
+        if form.columns or holds_line_ups(next(read_batches(source, options)), options):
+            yield _shares(model, read_table(source, options), form, options)
+            return
+    for flag in options.of_choices():
+        raise PreferenceDataError(
+            f"--{flag} is for line-ups, which need a model fitted on choices."
+        )
     if isinstance(model, ItemModel):
         for batch in read_items_or_pairs(source, fitted_table(model), options):
+            if form and isinstance(batch, NewItems):
+                note('For the shares of these items as one line-up, give --question "".')
             yield _pairs(model, batch) if isinstance(batch, NewPairs) else _items(model, batch)
         return
     for flag in ("items", "first", "second", "judge", "ordered"):
@@ -90,6 +109,12 @@ def _items(model: Any, batch: NewItems) -> Batch:
         names = np.where(known >= 0, fitted.shown_names.astype(str)[known], names)
     columns = {"item": table.items, "name": names, "score": score, "std": std, "new": known < 0}
     return Batch("items", columns, batch.notes)
+
+
+def _shares(model: ChoiceModel, table: Table, form: OptionForm, options: ReadOptions) -> Batch:
+    line_ups, columns, rows = read_line_ups(table, form, options)
+    with table.naming_lines(rows):
+        return Batch("options", {**columns, "share": model.predict_shares(line_ups)}, table.notes)
 
 
 def _pairs(model: ItemModel, batch: NewPairs) -> Batch:

@@ -6,6 +6,14 @@ from typing import Any
 import click
 
 import preflearn
+from preflearn.cli.choices import (
+    hand_on,
+    has_more_than_a_ranking,
+    individual_flag,
+    price_attribute,
+    price_flag,
+    ranking_or_empty,
+)
 from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import (
     jobs_flag,
@@ -17,9 +25,9 @@ from preflearn.cli.flags import (
 )
 from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
-from preflearn.cli.inputs import read_study, read_votes_or_parts
+from preflearn.cli.inputs import read_for_models, read_study
 from preflearn.cli.models import (
-    ITEM_MODELS,
+    RANK_MODELS,
     bradley_terry_flags,
     gp_flags,
     item_model_name,
@@ -36,7 +44,7 @@ from preflearn.cli.reporting import write_plot, write_report
     examples=[
         "rank votes.csv",
         "rank votes.csv --items items.csv --save model.plm",
-        "rank votes.csv -o ranking.xlsx --plot ranking.png",
+        "rank conjoint.csv --price price -o worths.xlsx --plot worths.png",
     ],
     common=["--items", "--model", "--output", "--report", "--plot"],
 )
@@ -44,9 +52,10 @@ from preflearn.cli.reporting import write_plot, write_report
 @click.option(
     "--model",
     "model_name",
-    type=click.Choice(["auto", *ITEM_MODELS]),
+    type=click.Choice(["auto", *RANK_MODELS]),
     default="auto",
-    help="Bradley-Terry, Gaussian process or SVM. 'auto' takes gp when the items have features.",
+    help="Bradley-Terry, Gaussian process, SVM or the logit for choices. 'auto' takes gp when the "
+    "items have features, and else choice for choices and rankings.",
 )
 @click.option(
     "--level",
@@ -62,12 +71,14 @@ from preflearn.cli.reporting import write_plot, write_report
     help="The model's own scale, or Elo points.",
 )
 @click.option("--systems", is_flag=True, help="Rank the systems of a study, and not its items.")
+@price_flag
 @output_flags
 @save_flag
 @report_flag
 @plot_flag
 @vote_flags
 @bradley_terry_flags
+@individual_flag
 @gp_flags
 @svm_flags
 @seed_flag
@@ -80,6 +91,7 @@ def command(
     reference: str | None,
     scale: str,
     systems: bool,
+    price: str | None,
     format: str | None,
     output: Path | None,
     save: Path | None,
@@ -90,20 +102,26 @@ def command(
     scheduler: str | None,
     **options: Any,
 ) -> None:
-    """Rank items from votes or rankings, with intervals.
+    """Rank items from votes, rankings or choices, with intervals.
 
     VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
     """
+    from preflearn.data.choice_pairs import choices_of_pairs
     from preflearn.data.effects import scaled
     from preflearn.data.ranking import ELO_POINTS
     from preflearn.item_model import effects_of
 
+    if model_name == "auto" and (options["individual"] or price):
+        model_name = "choice"
     with on_cluster(scheduler):
         study = read_study(source, options, systems=systems)
-        votes = study.votes if study else read_votes_or_parts(source, options)
+        votes: Any = study.votes if study else read_for_models(source, options, [model_name])
         name = item_model_name(study.model if study and model_name == "auto" else model_name, votes)
-        model = make_model(name, ITEM_MODELS, options, seed=seed, jobs=jobs)
-        ranking = model.fit(votes).ranking(level=level, reference=reference)
+        if study and name == "choice":
+            votes = choices_of_pairs(votes)
+        price = price_attribute(votes, name, price)
+        model = make_model(name, RANK_MODELS, options, seed=seed, jobs=jobs).fit(votes)
+        ranking = ranking_or_empty(model, level, reference)
     effects = effects_of(model, level)
     if scale == "elo":
         ranking, natural = ranking.to_elo(), ranking.scale
@@ -114,15 +132,9 @@ def command(
 
         reported = active_ranking(model, ranking, study.retired)
         ranking = with_retired(model, ranking, study.retired)
-    note(*ranking.notes, ranking.meaning)
+    note(*ranking.notes, *[ranking.meaning] * bool(len(ranking)))
     if save:
         save_model(save, model)
-    if report:
-        from preflearn.report.items import ranking_report
-
-        write_report(report, ranking_report(model, reported, votes), model)
-    if plot:
-        write_plot(plot, preflearn.plots.plot_ranking, ranking)
     about = {
         "model": type(model).__name__,
         "n_comparisons": whole_if_possible(float(ranking.n_comparisons.sum()) / 2),
@@ -130,4 +142,15 @@ def command(
         "level": level,
         "reference": reference,
     }
-    emit(format, output, {"items": ranking, "effects": effects}, about=about)
+    tables = {"items": ranking, "effects": effects}
+    if name == "choice" and has_more_than_a_ranking(model, votes):
+        files: dict[str, Any] = {"output": output, "report": report, "plot": plot}
+        hand_on(model, votes, tables, about, price=price, format=format, **files)
+        return
+    if report:
+        from preflearn.report.items import ranking_report
+
+        write_report(report, ranking_report(model, reported, votes), model)
+    if plot:
+        write_plot(plot, preflearn.plots.plot_ranking, ranking)
+    emit(format, output, tables, about=about)

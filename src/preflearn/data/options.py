@@ -54,10 +54,18 @@ class Options:
         """The position of each option's question."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
-    def times_shown(self, n_items: int) -> Floats:
-        """Give the total weight of the questions in which each item met another."""
-        weight = np.repeat(self.weight * (self.sizes > 1), self.sizes)
-        return np.zeros(0) if self.item is None else np.bincount(self.item, weight, n_items) * 1.0
+    @property
+    def n_pairs(self) -> Floats:
+        """The weight of the pairs that each option's answer implies. The unplaced form none."""
+        owner, placed = self.owner, self.place != 0
+        others = np.where(placed, self.sizes[owner] - 1, np.bincount(owner, placed)[owner])
+        return np.asarray(self.weight[owner] * others)
+
+    def degrees(self, n_items: int) -> Floats:
+        """Give the total weight of the implied pairs that each item takes part in."""
+        if self.item is None:
+            return np.zeros(0)
+        return np.bincount(self.item, self.n_pairs, n_items).astype(np.float64)
 
     def as_given(self, values: NDArray[Any]) -> NDArray[Any]:
         """Put an array that has an entry for each option back in the order given."""

@@ -50,7 +50,9 @@ def describe_options(
         table.note(f"Not taken as attributes: {shown(unused)}. --attributes can say otherwise.")
     if item is None and slots and options.item is None and asked.is_long:
         name = shown([slots[0].name])
-        table.note(f"{name} only numbers the options. --item {name} gives each number a score.")
+        table.note(
+            f"The column {name} only numbers the options. To score those, give --item {name}."
+        )
     attributes = _attributes(asked, columns, options, item, declines)
     if item is None and attributes is None:
         raise table.error("nothing tells the options apart. Name it with --item or --attributes.")
@@ -59,8 +61,8 @@ def describe_options(
 
 def not_of_options(names: list[str]) -> str:
     return (
-        f"Not used, since the same for all options of a question: {shown(names)}. Such a column "
-        "describes the respondent or the question, and not the option."
+        f"Not used: {shown(names)}. Such a column describes the respondent or the question, and "
+        "not the option, since it never varies within a question."
     )
 
 

@@ -14,11 +14,10 @@ from preflearn.files.layouts.layout import Questions
 from preflearn.files.layouts.schema import Schema
 from preflearn.files.numbering import number_names
 from preflearn.files.tables.cells import Cells
-from preflearn.files.tables.features import describe
 from preflearn.files.tables.table import Table
 from preflearn.files.tables.words import shown
 from preflearn.support.arrays import Bools
-from preflearn.support.text import counted, quoted
+from preflearn.support.text import counted, listed, quoted
 
 NONE = "none"
 
@@ -27,7 +26,7 @@ def read_questions(table: Table, schema: Schema, asked: Questions, items: object
     """Join the answered questions to their items, attributes, judges and weights."""
     if schema.roles.time is not None:
         raise table.error("these are choices, which no model follows over time. Leave out --time.")
-    asked = _answered(table, asked)
+    asked = _answered(table, asked, schema.options.none)
     column, attributes, declines = describe_options(asked, schema.options)
     names = None
     if column is not None:
@@ -41,7 +40,11 @@ def read_questions(table: Table, schema: Schema, asked: Questions, items: object
     choices = choices_of_questions(table, schema, asked, names, attributes, items)
     found = [] if column is None else [f"items in {shown([column.name])}"] * asked.is_long
     if attributes is not None:
-        found.append(f"{describe(attributes, 'attribute')} in {shown(attributes.columns)}")
+        found.append(f"attributes {listed(attributes.columns, most=10)}")
+        if levels := [
+            n for n, kind in zip(attributes.columns, attributes.levels, strict=True) if kind
+        ]:
+            found.append(f"categories in {shown(levels)}")
     read = counted(
         round(float(schema.roles.weights(table, asked.row[asked.first]).sum()), 6), "question"
     )
@@ -85,11 +88,13 @@ def choices_of_questions(
     return assemble_choices(item_table, options, notes)
 
 
-def _answered(table: Table, asked: Questions) -> Questions:
+def _answered(table: Table, asked: Questions, none: bool) -> Questions:
     rows = asked.row[asked.first]
     blank = np.isnan(asked.place[asked.first])
     table.note_left_out(rows[blank], "unanswered question", "with no choice")
-    if blank.all():
+    lone = ~blank & (np.bincount(asked.question) < 2) & (not none)
+    table.note_left_out(rows[lone], "question", "with only one option")
+    if (blank := blank | lone).all():
         raise table.error(" ".join(["no questions are left to read.", *table.notes]))
     idle = ~blank & ~asked.declined & (np.bincount(asked.question, asked.place != 0) == 0)
     if idle.any():

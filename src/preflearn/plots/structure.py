@@ -105,7 +105,8 @@ def plot_clusters(model: Any, *, top: int = 6, ax: Axes | None = None) -> Axes:
     elif n_captions < model.n_clusters_:
         title += f"\nThe {n_captions} largest of {model.n_clusters_} clusters are named"
     ax.set_title(title, loc="left", fontsize="medium")
-    say_islands(ax, model.ranking())
+    if len(model.items_):
+        say_islands(ax, model.ranking())
     return ax
 
 
@@ -130,6 +131,9 @@ def _check_has(model: Any, attribute: str, needed: str) -> None:
 
 def _caption(model: Any, cluster: int, top: int) -> str:
     """The cluster's size, and as much of its largest island's ranking as fits in three lines."""
+    heading = f"Cluster {cluster}, {counted(model.cluster_sizes_[cluster], 'judge')}"
+    if not len(model.items_):
+        return heading
     ranking = model.ranking(cluster=cluster)
     names = axis_names(ranking.names[ranking.island == 0])
     # Left-to-right marks keep Arabic or Hebrew names from reversing the order of the ranking.
@@ -144,5 +148,4 @@ def _caption(model: Any, cluster: int, top: int) -> str:
             lines[-1] += f" > {name}"
         else:
             lines.append(f"> {name}")
-    size = counted(model.cluster_sizes_[cluster], "judge")
-    return "\n".join([f"Cluster {cluster}, {size}", *lines])
+    return "\n".join([heading, *lines])

@@ -10,6 +10,8 @@ from preflearn.support.arrays import Floats
 _LEVEL = 0.05
 _NAMES = {
     "bt": "Bradley-Terry",
+    "choice": "the choice model",
+    "individual": "the choice model with individual tastes",
     "gp": "the Gaussian process",
     "svm": "the support vector machine",
     "clusters": "the model of groups of judges",

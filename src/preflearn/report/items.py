@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from preflearn.data.choices import Choices
 from preflearn.data.ranking import Ranking
 from preflearn.data.result_table import text_of
 from preflearn.item_model import fitted_table
+from preflearn.items.gp.profiles import Profiles
 from preflearn.plots.scores import win_chances
 from preflearn.report.features import describe_features
 from preflearn.report.parts import Bars, Block, Grid, Report, Section
@@ -46,6 +48,8 @@ def ranking_report(model: Any, ranking: Ranking, votes: Any) -> Report:
     if ranking.island.max() >= _ISLANDS_SHOWN:
         finding.insert(-1, f"These are the {_ISLANDS_SHOWN} largest islands.")
     if (features := fitted_table(model).features) is not None:
+        if isinstance(votes, Choices):
+            votes = Profiles.of(votes).comparisons(votes)
         sentence, shown = describe_features(model, features, votes)
         finding.append(sentence)
         sections += shown

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from preflearn.choice_model import has_attributes
 from preflearn.data.names import locate
 from preflearn.item_model import fitted_table
 from preflearn.plots.structure import draw_co_clustering
@@ -32,7 +33,10 @@ def aspects_report(model: Any) -> Report:
 
 
 def clusters_report(model: Any) -> Report:
-    sections = [_one_group(model)] if model.n_clusters_ == 1 else _groups(model)
+    if has_attributes(model):
+        sections = [_agreement(model)] * (model.n_clusters_ > 1)
+    else:
+        sections = [_one_group(model)] if model.n_clusters_ == 1 else _groups(model)
     title = f"The tastes of {counted(len(model.judges_), 'judge')}"
     return _report(title, describe_clusters(model), sections)
 
@@ -86,9 +90,13 @@ def _groups(model: Any) -> list[Section]:
         likes += score_charts(model.ranking(cluster=cluster), caption, _ITEMS_A_GROUP)
     if model.n_clusters_ > MOST_CLUSTERS_SHOWN:
         likes.append(f"These are the {MOST_CLUSTERS_SHOWN} largest of {model.n_clusters_} groups.")
+    return [Section("What each group likes", likes), _agreement(model)]
+
+
+def _agreement(model: Any) -> Section:
     caption = (
         "Judges stand along both sides, largest group first. The stronger the colour, the likelier "
         "it is that two belong together, so a clear group is a solid square."
     )
     picture = Plot(caption, partial(draw_co_clustering, model), 3.6)
-    return [Section("What each group likes", likes), Section("Who agrees with whom", [picture])]
+    return Section("Who agrees with whom", [picture])

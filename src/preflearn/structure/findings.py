@@ -10,6 +10,8 @@ from preflearn.support.arrays import Ints
 from preflearn.support.text import printable
 from preflearn.support.text_table import TextTable
 
+UNSETTLED = "The search had not settled, so another run may find something else."
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -31,8 +33,7 @@ class Findings:
 
 def caveats(ranking: Ranking, converged: bool) -> list[str]:
     """Give the doubts that belong beside any headline."""
-    unsettled = ["The search had not settled, so another run may find something else."]
-    return island_sentences(ranking) + ([] if converged else unsettled)
+    return island_sentences(ranking) + ([] if converged else [UNSETTLED])
 
 
 def island_rows(ranking: Ranking) -> list[Ints]:

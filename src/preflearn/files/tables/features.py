@@ -88,11 +88,11 @@ def feature_table(names: Sequence[str], read: Sequence[tuple[Floats, Levels]]) -
     return FeatureTable(values, tuple(names), tuple(levels for _, levels in read), "polars")
 
 
-def describe(features: FeatureTable | None, noun: str = "feature") -> str:
+def describe(features: FeatureTable | None) -> str:
     if features is None:
         return "no features"
     sizes = Counter(vector_starts(features.columns).tolist()).values()
-    text = counted(len(sizes), noun)
+    text = counted(len(sizes), "feature")
     if vectors := [f"{size:,}" for size in sizes if size > 1]:
         text += f" (with a vector of {' and one of '.join(vectors)} numbers)"
     categorical = [brief(name) for name in compress(features.columns, features.categorical)]

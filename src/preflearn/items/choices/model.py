@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.choice_model import ChoiceModel, answered, judge_index, with_judges
+from preflearn.choice_model import ChoiceModel, OptionForm, answered, judge_index, with_judges
 from preflearn.data.attributes import AttributeCoding
 from preflearn.data.choices import Choices, items_of, options_of
 from preflearn.data.effects import Effects
@@ -124,7 +124,7 @@ class ChoiceLogit(ChoiceModel):
         observed = ChoiceLikelihood.of(options, len(table), coding.encode(options, options.item))
         if individual:
             check_individual(observed, judge)
-        counts = options.times_shown(len(table))
+        counts = options.degrees(len(table))
         if scale == "auto" and len(table) and np.median(counts[counts > 0]) < 2:
             scale, routine = 1.0, [say.SCALE_UNKNOWN, *routine]
         island, notes = say.examine_items(observed, counts, table.shown_names, scale)
@@ -303,6 +303,14 @@ class ChoiceLogit(ChoiceModel):
         # Maximum likelihood predicts from its estimates.
         return self._fit.draw(_SHARE_DRAWS) if self._is_shrunken() else self._fit.mean[None]
 
+    def _option_form(self) -> OptionForm:
+        return OptionForm(self.items_, self._coding.columns, self._coding.levels)
+
     def _shares(self, choices: Choices) -> Floats:
         judges = self._fit.judges if isinstance(self._fit, IndividualFit) else None
         return self._linear_shares(choices, self._coding, judges, self._draws_for)
+
+
+def coding_of(model: ChoiceLogit) -> AttributeCoding:
+    check_is_fitted(model)
+    return model._coding

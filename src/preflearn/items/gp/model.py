@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.choice_model import ChoiceModel, answered, mean_shares, question_blocks
+from preflearn.choice_model import ChoiceModel, OptionForm, answered, mean_shares, question_blocks
 from preflearn.data.choices import Choices, options_of
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.encoding import FeatureEncoder
@@ -257,6 +257,9 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP], ChoiceModel):
             raise PreferenceDataError(
                 'Choices need scores in log odds. Fit on Choices, or with likelihood="logistic".'
             )
+
+    def _option_form(self) -> OptionForm | None:
+        return self._profiles.form(self._table) if PAIRS_NOTE in self._notes else None
 
     def _shares(self, choices: Choices) -> Floats:
         self._require_logit()

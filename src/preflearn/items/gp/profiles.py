@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from preflearn.choice_model import OptionForm
 from preflearn.data.choices import Choices, items_of, options_of
 from preflearn.data.comparisons import Comparisons, assemble
 from preflearn.data.features import FeatureTable
@@ -70,6 +71,14 @@ class Profiles:
                 joined, columns + own.columns, levels + own.levels, given.origin
             )
         return ItemTable(np.array(keys, dtype=object), None, features), position.ravel()
+
+    def form(self, fitted: ItemTable) -> OptionForm:
+        """Recover the items and the attributes from the table of profiles."""
+        if not self.attributes or fitted.features is None:
+            return OptionForm(fitted.items, (), ())
+        items = np.array((self.named and fitted.features.levels[0]) or (), dtype=object)
+        levels = fitted.features.levels[self.named : self.named + len(self.attributes)]
+        return OptionForm(items, self.attributes, levels)
 
     def comparisons(self, choices: Choices) -> Comparisons:
         """Give a win for each pick over each option that it passed, grouped by question."""

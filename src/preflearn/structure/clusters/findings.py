@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from preflearn.choice_model import has_attributes
 from preflearn.data.ranking import Ranking
 from preflearn.data.result_table import text_of
 from preflearn.structure.clusters.model import JudgeClusters, draws_of
 from preflearn.structure.clusters.partition import APART
+from preflearn.structure.clusters.segments import describe_segments
 from preflearn.structure.findings import Findings, caveats, island_rows
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.short_names import short_names
@@ -23,6 +25,8 @@ _SAMPLE = 50
 
 def describe_clusters(model: JudgeClusters) -> Findings:
     """Say how many groups there are, how clear they are, what each likes, and who is in doubt."""
+    if has_attributes(model):
+        return describe_segments(model)
     overall = model.ranking()
     doubts = caveats(overall, model.converged_)
     if model.n_clusters_ == 1:

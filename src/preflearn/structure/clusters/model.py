@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from preflearn.choice_model import (
     ChoiceModel,
+    OptionForm,
     answered,
     check_part_worths,
     judge_index,
@@ -181,7 +182,7 @@ class JudgeClusters(ChoiceModel):
         self._choices = ChoiceFactors(coding, sampler.worth_factors(self._draws.factors))
         self._draws = replace(self._draws, factors=self._choices.factors[:, : len(table)])
         self._n_comparisons_by_judge = shown_to_judges(options, observed.size)
-        counts, island = options.times_shown(len(table)), None
+        counts, island = options.degrees(len(table)), None
         if len(table):
             island = find_islands(observed.links(), counts)
             notes += island_notes(island, counts, table.shown_names)
@@ -365,6 +366,11 @@ class JudgeClusters(ChoiceModel):
         if self._choices is None:
             raise PreferenceDataError("This needs a model that was fitted on Choices.")
         return self._choices
+
+    def _option_form(self) -> OptionForm | None:
+        if self._choices is None:
+            return None
+        return OptionForm(self.items_, self._choices.coding.columns, self._choices.coding.levels)
 
     def _shares(self, choices: Choices) -> Floats:
         found = self._choice_factors()

@@ -11,7 +11,7 @@ from preflearn.files.layouts.choices.option_columns import Grid, grids
 from preflearn.files.layouts.layout import Questions
 from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.table import Column, Table
-from preflearn.files.tables.words import ID, JUDGE, name_key, split_words, word_set
+from preflearn.files.tables.words import ID, JUDGE, name_key, shown, split_words, word_set
 from preflearn.support.arrays import Ints
 from preflearn.support.text import listed, quoted
 
@@ -51,12 +51,15 @@ class Design:
                 tuple(str(k + 1) for k in range(len(others))),
                 (("item", tuple(column.name for column in others)),),
             )
-            wide = next((g for g in grids(others) if len(g.stems) > 1), listing).questions(table)
+            grid = next((g for g in grids(others) if g.is_numbered or g.stems[1:]), listing)
+            if unused := [column.name for column in others if column.name not in grid.names]:
+                table.note(f"Not used in {table.source}: {shown(unused)}.")
+            wide = grid.questions(table)
             described, row = wide.options, wide.row
-        shown: dict[tuple[str, str], list[int]] = {}
+        offered: dict[tuple[str, str], list[int]] = {}
         for option, at in enumerate(row.tolist()):
-            shown.setdefault(keys[at], []).append(option)
-        return cls(described, shown, list(dict.fromkeys(names)), version)
+            offered.setdefault(keys[at], []).append(option)
+        return cls(described, offered, list(dict.fromkeys(names)), version)
 
     def questions_of(self, table: Table, row: Ints, names: Cells) -> Questions:
         """Give the questions of these names, as each of these rows of answers saw them."""
@@ -73,6 +76,7 @@ class Design:
         sizes = np.array([len(options) for options in self.shown.values()])
         question, entry = join_ranges((np.cumsum(sizes) - sizes)[found], sizes[found])
         options = self.options.take(np.concatenate(list(self.shown.values()))[entry])
+        table.notes.extend(note for note in options.notes if note not in table.notes)
         options = replace(options, notes=table.notes)
         return Questions.unanswered(question, names.tolist(), row[question], options)
 

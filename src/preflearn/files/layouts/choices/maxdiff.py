@@ -23,7 +23,7 @@ from preflearn.files.tables.words import RANK, name_key, shown, split_words, tri
 from preflearn.support.arrays import Bools, Floats
 from preflearn.support.text import quoted
 
-_PARTS = re.compile(r"(?s)(.+)(?:[_.](?=[0-9]+$)|\s-\s|\s*\[)(.+?)\]?|(.+?)[_.](.+)")
+_PARTS = re.compile(r"(?s)(.+)(?:[_. ](?=[0-9]+$)|\s[-–—]\s|\s*\[)(.+?)\]?|(.+?)[_.](.+)")
 _QUESTION = re.compile(r"(?s).*(?:\s-\s|[?.:!)]\s*-|\[)|.*-")
 _DEFAULT_CODES = (("1", "worst"), ("2", "best"))
 
@@ -129,7 +129,7 @@ def find_maxdiff(search: Search) -> MaxDiff | None:
 
 
 def _block(name: str, group: dict[str, Column], orders: Sequence[Column]) -> Block:
-    captions = [column.caption for column in group.values()]
+    captions = [re.sub(r"\s[–—]\s", " - ", column.caption) for column in group.values()]
     items = list(group)
     if len(set(captions)) == len(captions) and all(map(str.isdecimal, items)):
         start = _QUESTION.match(shared_start(captions))

@@ -1,0 +1,130 @@
+"""Cross-validation on choices: how well a model predicts the first choice of held-out questions."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from preflearn.choice_model import ChoiceModel, mean_shares
+from preflearn.data.choice_pairs import pairs_of_choices
+from preflearn.data.choices import Choices, assemble_choices, items_of, options_of
+from preflearn.data.comparisons import assemble
+from preflearn.data.items import ItemTable
+from preflearn.data.rows import Rows
+from preflearn.errors import PreferenceDataError
+from preflearn.items.evaluation import Calibration, Fold, deal_votes
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.progress import Progress, silent
+from preflearn.support.tasks import map_tasks
+
+_N_BINS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutChoices:
+    """One model's predictions, with an entry for each tested question that has a first choice.
+
+    `chosen` is the chance given to that choice, `top` the highest given to any option, and `hit`
+    whether these are the same option. Options with equal chances share a hit.
+    """
+
+    model: str
+    chosen: Floats
+    top: Floats
+    hit: Floats
+    weight: Floats
+    fold: Ints
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.average(self.hit, weights=self.weight))
+
+    @property
+    def log_loss(self) -> float:
+        return float(np.average(self._losses, weights=self.weight))
+
+    @property
+    def _losses(self) -> Floats:
+        return -np.log(np.maximum(self.chosen, 1e-15))
+
+    def by_fold(self, measure: str) -> Floats:
+        """Give the `"accuracy"` or the `"log_loss"` of each fold."""
+        return self._means(self.fold, self.hit if measure == "accuracy" else self._losses)
+
+    def std(self, measure: str) -> float:
+        values = self.by_fold(measure)
+        return float(values.std(ddof=1)) if len(values) > 1 else np.nan
+
+    def calibration(self) -> Calibration:
+        """Group the questions by their favourite's chance, in equal bands from 0 to 1."""
+        band = np.minimum(_N_BINS * self.top, _N_BINS - 1).astype(np.intp)
+        weight = np.bincount(band, self.weight).astype(np.float64)
+        return Calibration(
+            self._means(band, self.top), self._means(band, self.hit), weight[weight > 0]
+        )
+
+    def _means(self, group: Ints, values: Floats) -> Floats:
+        weight = np.bincount(group, self.weight)
+        return np.bincount(group, self.weight * values)[weight > 0] / weight[weight > 0]
+
+
+def deal_questions(
+    choices: Choices, hold_out: str, n_folds: int, seed: int
+) -> tuple[list[Fold], tuple[str, ...]]:
+    """Hold out whole questions, or `"judges"`, as `deal_votes` does one vote for each question."""
+    options, size = options_of(choices), len(choices)
+    if hold_out not in ("comparisons", "judges"):
+        raise PreferenceDataError(
+            f"Choices are held out by question or by judge, and not by {hold_out}."
+        )
+    if not (options.place == 1).any():
+        raise PreferenceDataError("No question has a first choice, so none can be scored.")
+    first, unordered = np.zeros(size, dtype=np.intp), np.zeros(size, dtype=bool)
+    rows = Rows(
+        first, first + 1, np.ones(size), options.weight, unordered, options.judge, options.group
+    )
+    return deal_votes(assemble(ItemTable(np.arange(2)), rows), hold_out, n_folds, seed)
+
+
+def cross_validate(
+    name: str,
+    model: Any,
+    choices: Choices,
+    folds: list[Fold],
+    *,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> HeldOutChoices:
+    """Fit and predict each fold. With `model=None`, every option has the same chance."""
+    label = f"Cross-validating {name}"
+    found = map_tasks(
+        _predict, folds, model, choices, n_jobs=n_jobs, progress=progress, label=label
+    )
+    chosen, top, hit, weight = np.hstack(found)
+    fold = np.repeat(np.arange(len(folds)), [each.shape[1] for each in found])
+    return HeldOutChoices(name, chosen, top, hit, weight, fold)
+
+
+def _predict(fold: Fold, model: Any, choices: Choices) -> Floats:
+    train = _part(choices, fold.train, fold.train_weight)
+    test = _part(choices, fold.test, fold.test_weight)
+    options = options_of(test)
+    shares: Floats
+    if model is None:
+        shares = 1 / options.sizes[options.owner]
+    elif isinstance(model, ChoiceModel):
+        shares = clone(model).fit(train).predict_shares(test)[options.row]
+    else:  # Bradley-Terry's scores are log odds, so Luce's rule gives its shares.
+        scores = clone(model).fit(pairs_of_choices(train)).predict_utility()[options.item]
+        shares = mean_shares(options.sizes, scores[:, None])
+    top = np.maximum.reduceat(shares, options.start[:-1])[options.owner]
+    is_top = shares >= top - 1e-12
+    hit = is_top / np.bincount(options.owner, is_top)[options.owner]
+    return np.array([shares, top, hit, options.weight[options.owner]])[:, options.place == 1]
+
+
+def _part(choices: Choices, questions: Ints, weight: Floats | None) -> Choices:
+    options = options_of(choices).take(questions)
+    options = options if weight is None else replace(options, weight=weight)
+    return assemble_choices(items_of(choices), options)
