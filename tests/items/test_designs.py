@@ -67,6 +67,14 @@ def test_intervals_hold_where_a_plain_prior_flattens(design):
     assert np.sqrt(np.mean(error**2)) < 0.7
 
 
+@pytest.mark.slow
+def test_intervals_hold_on_a_long_ladder():
+    ladders = (
+        designs.ladder(np.random.default_rng(seed), 500, 40, 0.03, 0.02) for seed in range(10)
+    )
+    assert np.mean([errors(BradleyTerry(), *ladder)[1] for ladder in ladders]) > 0.8
+
+
 def test_a_far_leader_is_allowed_for_but_not_invented():
     rngs = [np.random.default_rng(seed) for seed in range(100, 120)]
     assert np.mean([errors(BradleyTerry(), *designs.leader(rng))[1][0] for rng in rngs]) >= 0.75

@@ -19,8 +19,9 @@ from preflearn.inference.priors.slow_modes import SlowModes, slow_modes
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
 
-#: The modes' amplitude is log-normal about this, times the design's strength, with a spread of 1.
-_AMPLITUDE = 1.5
+#: The modes' amplitude is log-normal with a spread of 1, about the design's strength times this
+#: amplitude or times so many of the votes' standard errors for it, whichever is more.
+_AMPLITUDE, _ERRORS = 1.5, 1.5
 _LOG_RATIOS = np.linspace(-5, 4, 46)
 #: An item is suspected of being far if chance would put one of the n so many errors out less often
 #: than this, and if its unshrunken score is this many times as many of the field's deviations out.
@@ -122,12 +123,14 @@ def _along(modes: SlowModes, found: Approximation) -> tuple[Floats, float]:
     reduced = np.array([found.system.solve(column, 1e-8).weights for column in pushed])
     information, turn = np.linalg.eigh(reduced @ modes.loadings)  # of V' inv(K + inv(H)) V
     information, pull = np.maximum(information, 0), found.weights @ modes.loadings @ turn
-    variances = (_AMPLITUDE * modes.strength * np.exp(_LOG_RATIOS)[:, None]) ** 2
+    # A long ladder may climb as far as its votes leave open.
+    typical = modes.strength * max(_AMPLITUDE, _ERRORS / math.sqrt(max(information[-1], 1e-6)))
+    variances = (typical * np.exp(_LOG_RATIOS)[:, None]) ** 2
     gain = variances * pull**2 / (1 + variances * information) - np.log1p(variances * information)
     chance = softmax((gain.sum(axis=1) - _LOG_RATIOS**2) / 2)
     centre = chance @ _LOG_RATIOS
     upper = centre + math.sqrt(chance @ (_LOG_RATIOS - centre) ** 2)
-    amplitude = _AMPLITUDE * modes.strength * math.exp(upper)
+    amplitude = typical * math.exp(upper)
     explained = modes.loadings @ turn @ (pull / (amplitude**-2 + information))
     return amplitude * modes.loadings, float(explained.var())
 
