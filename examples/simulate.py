@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 from preflearn.datasets import make_comparisons, make_expected_utility
 
@@ -129,8 +129,29 @@ def write_conjoint(rng, n_people=60, n_tasks=8):
     pl.DataFrame(line_up).write_csv(HERE / "line_up.csv")
 
 
+def write_league(rng):
+    """Eight clubs play each week for three years. Form is a random walk, and home helps."""
+    clubs = np.array(["Badgers", "Cranes", "Foxes", "Hares", "Lynxes", "Otters", "Owls", "Wolves"])
+    n_weeks = 3 * 52
+    form = rng.normal(0, 0.6, len(clubs)) + rng.normal(0, 0.12, (n_weeks + 1, len(clubs))).cumsum(0)
+    home, away = np.concatenate([rng.permutation(len(clubs)) for _ in form]).reshape(-1, 2).T
+    week = np.arange(len(home)) // 4
+    won = rng.random(len(home)) < expit(form[week, home] - form[week, away] + 0.4)
+    games = pl.DataFrame(
+        {
+            "date": np.datetime64("2022-01-01") + 7 * week,
+            "home": clubs[home],
+            "away": clubs[away],
+            "winner": clubs[np.where(won, home, away)],
+        }
+    )
+    games[:-4].write_csv(HERE / "games.csv")
+    games[-4:].drop("winner").write_csv(HERE / "fixtures.csv")
+
+
 if __name__ == "__main__":
     write_tasting(np.random.default_rng(0))
     write_crops(np.random.default_rng(0))
     write_maxdiff(np.random.default_rng(0))
     write_conjoint(np.random.default_rng(0))
+    write_league(np.random.default_rng(0))

@@ -12,6 +12,7 @@ _HOMES = {
     "Choices": "data.choices",
     "Comparisons": "data.comparisons",
     "ConstraintRanker": "labels.constraint",
+    "DynamicBradleyTerry": "items.dynamic.model",
     "EliminationByAspects": "structure.aspects.model",
     "GPClassifier": "pointwise.classifier",
     "GPLabelRanker": "labels.gp",

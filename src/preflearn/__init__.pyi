@@ -21,6 +21,7 @@ from preflearn.files.models.archive import save as save
 from preflearn.files.scan.scanned import scan_comparisons as scan_comparisons
 from preflearn.items.bradley_terry.model import BradleyTerry as BradleyTerry
 from preflearn.items.choices.model import ChoiceLogit as ChoiceLogit
+from preflearn.items.dynamic.model import DynamicBradleyTerry as DynamicBradleyTerry
 from preflearn.items.gp.model import PreferenceGP as PreferenceGP
 from preflearn.items.svm.model import RankSVM as RankSVM
 from preflearn.labels.constraint import ConstraintRanker as ConstraintRanker

@@ -28,4 +28,47 @@ def test_a_hold_out_of_time_shows_that_a_static_model_goes_stale(cli, reversal, 
     found = cli("evaluate", reversal, "--hold-out", "time", "--format", "json", *named)
     loss = {row["model"]: row["log_loss"] for row in json.loads(found.stdout)["models"]}
     assert loss["bt"] > loss["coin"] + 0.2
+    assert loss["dynamic"] < loss["coin"] - 0.1
     assert "are dated" not in found.stderr
+
+
+def leader(result):
+    return json.loads(result.stdout)["items"][0]["item"]
+
+
+def test_a_static_ranking_of_rows_that_drift_names_the_column(cli, reversal):
+    found = cli("rank", reversal, "--format", "json")
+    assert leader(found) == "ash"
+    assert "--time date" in found.stderr
+
+
+@pytest.mark.parametrize(
+    ("at", "best"),
+    [((), "elm"), (("--at", "2020-03-01"), "ash"), (("--at", "1 May 2021"), "elm")],
+)
+def test_rank_answers_for_a_time(cli, reversal, at, best):
+    assert leader(cli("rank", reversal, "--time", "date", "--format", "json", *at)) == best
+
+
+def test_a_time_that_cannot_be_used_is_refused(cli, reversal):
+    assert "needs --time" in cli("rank", reversal, "--at", "2020-03-01", code=2).stderr
+    assert "be a date" in cli("rank", reversal, "--time", "date", "--at", "soon", code=2).stderr
+
+
+@pytest.mark.slow
+def test_the_report_and_the_plot_show_the_curves(cli, reversal, tmp_path):
+    report, plot = tmp_path / "report.html", tmp_path / "plot.svg"
+    cli("rank", reversal, "--time", "date", "--at", "20200301", "--report", report, "--plot", plot)
+    assert "at 2020-03-01</h1>" in report.read_text("utf-8")
+    assert "Over time" in report.read_text("utf-8")
+    assert all(word in plot.read_text("utf-8") for word in ("ash", "elm", "95% band"))
+
+
+def test_predict_takes_each_fixture_at_its_own_time(cli, reversal, tmp_path):
+    model, fixtures = tmp_path / "model.plm", tmp_path / "fixtures.csv"
+    cli("rank", reversal, "--time", "date", "--save", model)
+    fixtures.write_text("day,home,away\n2020-03-01,ash,elm\n2021-05-20,ash,elm\n2030-01-01,ash,elm")
+    found = cli("predict", model, fixtures, "--time", "day", "--format", "json")
+    then, soon, far = (pair["p_first"] for pair in json.loads(found.stdout)["pairs"])
+    assert then > 0.8 > far > 0.3 > soon
+    assert "give --time" in cli("predict", model, fixtures).stderr

@@ -45,6 +45,11 @@ def answers(model):
                 later = pf.Comparisons(
                     later.first, later.second, later.outcome, covariates=range(5)
                 )
+            if hasattr(model, "forecast"):
+                days = np.datetime64("2024-03-01") + np.arange(5)
+                later = pf.Comparisons(later.first, later.second, later.outcome, time=days)
+                found["earlier"] = table(model.ranking(at="2024-01-05"))
+                found["forecast"] = {"chance": model.forecast(later)[:, 1].tolist()}
             found["after partial_fit"] = table(model.partial_fit(later).ranking())
     return found
 
@@ -64,7 +69,9 @@ def test_a_released_model_answers_as_it_did(record):
             np.testing.assert_allclose(found[question], expected, **EXACT, err_msg=question)
             continue
         for field, values in expected.items():
-            tolerance = SIMULATED.get(field, ITERATED if "partial_fit" in question else EXACT)
+            tolerance = SIMULATED.get(
+                field, ITERATED if question in ("after partial_fit", "forecast") else EXACT
+            )
             message = f"{question}: {field}"
             np.testing.assert_allclose(found[question][field], values, **tolerance, err_msg=message)
 

@@ -37,6 +37,9 @@ CONTROLLED = pf.Comparisons(
     FIRST, SECOND, TIED.outcome, group=TIED.group, covariates=np.cos(np.arange(66)), features=X
 )
 LADDER = pf.Comparisons(SIZE[1:], SIZE[:-1], 0.6, weight=80, features=X)
+DAYS = np.datetime64("2024-01-01") + np.arange(66) // 2
+TURNING = np.where(np.arange(66) < 33, TIED.outcome, 1 - TIED.outcome)
+DATED = pf.Comparisons(FIRST, SECOND, TURNING, weight=3, time=DAYS)
 RANKED = pf.Comparisons.from_rankings([(k + np.arange(4) * (1 + k % 3)) % 12 for k in range(18)])
 SHOWN = (np.arange(72) // 3 + np.arange(72) % 3 * (1 + np.arange(72) // 36)) % 12
 CHOICES = pf.Choices(
@@ -64,6 +67,7 @@ RECIPES = {
     "bradley-terry-effects": lambda: pf.BradleyTerry(ties="davidson").fit(CONTROLLED),
     "bradley-terry-ladder": lambda: pf.BradleyTerry().fit(LADDER),
     "gp-ladder": lambda: pf.PreferenceGP().fit(LADDER),
+    "dynamic": lambda: pf.DynamicBradleyTerry(ties="davidson", order_effect=True).fit(DATED),
     "gp-effects": lambda: pf.PreferenceGP(ties="davidson", order_effect=True).fit(CONTROLLED),
     "gp": lambda: pf.PreferenceGP().fit(VOTES),
     "gp-own-kernel": lambda: pf.PreferenceGP(kernel=RBF() + WhiteKernel()).fit(VOTES),

@@ -88,9 +88,12 @@ def evaluate_votes(
         )
     votes = votes_to_hold_out(votes, hold_out)
     suited = ["bt"] if votes.features is None else list(ITEM_MODELS)
+    suited += ["dynamic"] * (votes.time is not None)
     built = make_models(models or suited, VOTE_MODELS, options, seed=seed)
     dealt, notes = deal_votes(votes, hold_out, folds, seed)
     note(*notes)
+    if hold_out == "time" and "dynamic" in built:
+        note("The dynamic model also learns from a stretch's results, once their time has passed.")
     results = _validate_each(
         cross_validate, built, votes, dealt, baseline="coin", jobs=jobs, lenient=not models
     )

@@ -120,6 +120,7 @@ query_flags = flags_for(
     _column("judge", "Whose choice to predict."),
     _columns("question", 'What tells the line-ups apart, or "" if all rows are one.'),
     _column("item", "What names the options of a line-up."),
+    time_flags,
     _ordered,
     flags_for(
         Purpose.FEATURES,

@@ -13,7 +13,7 @@ from preflearn.cli.output import show_progress
 from preflearn.errors import PreferenceDataError
 
 ITEM_MODELS = {"bt": "BradleyTerry", "gp": "PreferenceGP", "svm": "RankSVM"}
-RANK_MODELS = {**ITEM_MODELS, "choice": "ChoiceLogit"}
+RANK_MODELS = {**ITEM_MODELS, "choice": "ChoiceLogit", "dynamic": "DynamicBradleyTerry"}
 VOTE_MODELS = {**RANK_MODELS, "clusters": "JudgeClusters", "aspects": "EliminationByAspects"}
 LABEL_MODELS = {
     **dict.fromkeys(("auto", "logistic", "c45", "forest"), "PairwiseRanker"),
@@ -35,11 +35,11 @@ bradley_terry_flags = flags_for(
         type=NumberOrWord(float, "auto", "none"),
         help="bt, choice: the prior spread of the scores. 'none' is maximum likelihood.",
     ),
-    _choice("--ties", "half davidson", "bt, gp: count a tie as half a win, or model it."),
+    _choice("--ties", "half davidson", "bt, gp, dynamic: count a tie as half a win, or model it."),
     click.option(
         "--order-effect/--no-order-effect",
         default=None,
-        help="bt, gp: fit an advantage for the item shown first or playing at home.",
+        help="bt, gp, dynamic: fit an advantage for the item shown first or playing at home.",
     ),
 )
 gp_flags = flags_for(
@@ -76,9 +76,11 @@ svm_flags = flags_for(
 
 
 def item_model_name(name: str, votes: Any) -> str:
-    """Settle `--model auto`: the Gaussian process if the items have features."""
+    """Settle `--model auto`: the dynamic model for times, and the Gaussian process for features."""
     if name != "auto":
         return name
+    if getattr(votes, "time", None) is not None:
+        return "dynamic"
     if votes.features is not None:
         return "gp"
     return "choice" if isinstance(votes, preflearn.Choices) else "bt"

@@ -11,6 +11,7 @@ from preflearn.choice_model import ChoiceModel, OptionForm, option_form
 from preflearn.cli.output import note
 from preflearn.data.features import FeatureTable
 from preflearn.data.result_table import ResultTable
+from preflearn.data.times import written
 from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.batches import read_batches
 from preflearn.files.formats.detect import read_table
@@ -58,6 +59,8 @@ class Batch(ResultTable):
 
 
 def predict_file(model: Any, source: Any, options: ReadOptions) -> Iterator[Batch]:
+    if options.time is not None and not hasattr(model, "history"):
+        raise PreferenceDataError("--time is for a model that was fitted with it.")
     if form := option_form(model):
         if not Path(source).is_file():  # A pipe cannot be read twice.
             source = read_table(source, options)
@@ -122,4 +125,16 @@ def _pairs(model: ItemModel, batch: NewPairs) -> Batch:
     columns: dict[str, Any] = {"first": pairs.first, "second": pairs.second}
     if pairs.judge is not None:
         columns["judge"] = pairs.judge
-    return Batch("pairs", {**columns, "p_first": model.predict_proba(pairs)[:, 1]}, batch.notes)
+    notes = list(batch.notes)
+    if pairs.time is not None:
+        columns["time"] = written(pairs.time)
+    elif hasattr(model, "history"):
+        notes.append(
+            "The chances are those at the last time seen. For each row's own, give --time."
+        )
+    if getattr(model, "order_effect", False) and not pairs.ordered.any():
+        notes.append(
+            "The chances leave out the order effect. If the first item is shown first or plays at "
+            "home, give --ordered."
+        )
+    return Batch("pairs", {**columns, "p_first": model.predict_proba(pairs)[:, 1]}, notes)

@@ -37,6 +37,7 @@ from preflearn.cli.models import (
 )
 from preflearn.cli.output import emit, note, whole_if_possible
 from preflearn.cli.reporting import write_plot, write_report
+from preflearn.cli.times import OverTime, rank_time_flags
 
 
 @click.command(
@@ -45,6 +46,7 @@ from preflearn.cli.reporting import write_plot, write_report
         "rank votes.csv",
         "rank votes.csv --items items.csv --save model.plm",
         "rank conjoint.csv --price price -o worths.xlsx --plot worths.png",
+        "rank games.csv --time date --at 2024-06-01",
     ],
     common=["--items", "--model", "--output", "--report", "--plot"],
 )
@@ -54,8 +56,9 @@ from preflearn.cli.reporting import write_plot, write_report
     "model_name",
     type=click.Choice(["auto", *RANK_MODELS]),
     default="auto",
-    help="Bradley-Terry, Gaussian process, SVM or the logit for choices. 'auto' takes gp when the "
-    "items have features, and else choice for choices and rankings.",
+    help="Bradley-Terry, Gaussian process, SVM, the logit for choices, or Bradley-Terry over time. "
+    "'auto' takes dynamic with --time, gp when the items have features, and else choice for "
+    "choices and rankings.",
 )
 @click.option(
     "--level",
@@ -77,6 +80,7 @@ from preflearn.cli.reporting import write_plot, write_report
 @report_flag
 @plot_flag
 @vote_flags
+@rank_time_flags
 @bradley_terry_flags
 @individual_flag
 @gp_flags
@@ -97,6 +101,7 @@ def command(
     save: Path | None,
     report: Path | None,
     plot: Path | None,
+    at: str | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -114,14 +119,18 @@ def command(
     if model_name == "auto" and (options["individual"] or price):
         model_name = "choice"
     with on_cluster(scheduler):
+        date_order = options["date_order"]
         study = read_study(source, options, systems=systems)
         votes: Any = study.votes if study else read_for_models(source, options, [model_name])
         name = item_model_name(study.model if study and model_name == "auto" else model_name, votes)
         if study and name == "choice":
             votes = choices_of_pairs(votes)
         price = price_attribute(votes, name, price)
-        model = make_model(name, RANK_MODELS, options, seed=seed, jobs=jobs).fit(votes)
-        ranking = ranking_or_empty(model, level, reference)
+        model = make_model(name, RANK_MODELS, options, seed=seed, jobs=jobs)
+        over_time = OverTime.of(model, votes, at, date_order)
+        model.fit(votes)
+        shown = over_time.shown if over_time else model
+        ranking = ranking_or_empty(shown, level, reference)
     effects = effects_of(model, level)
     if scale == "elo":
         ranking, natural = ranking.to_elo(), ranking.scale
@@ -141,6 +150,7 @@ def command(
         "scale": ranking.scale,
         "level": level,
         "reference": reference,
+        **(over_time.about() if over_time else {}),
     }
     tables = {"items": ranking, "effects": effects}
     if name == "choice" and has_more_than_a_ranking(model, votes):
@@ -150,7 +160,10 @@ def command(
     if report:
         from preflearn.report.items import ranking_report
 
-        write_report(report, ranking_report(model, reported, votes), model)
-    if plot:
+        page = ranking_report(shown, reported, votes)
+        write_report(report, over_time.report(page, ranking) if over_time else page, model)
+    if plot and over_time:
+        over_time.plot(plot, level)
+    elif plot:
         write_plot(plot, preflearn.plots.plot_ranking, ranking)
     emit(format, output, tables, about=about)

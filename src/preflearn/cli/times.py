@@ -1,13 +1,74 @@
 """What the commands do about rows that are dated."""
 
 import shlex
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
+import click
+
+import preflearn
+from preflearn.cli.flags import together
+from preflearn.cli.help import Purpose, flags_for
+from preflearn.cli.input_flags import time_flags
 from preflearn.cli.output import note
+from preflearn.cli.reporting import write_plot
+from preflearn.errors import PreferenceDataError
 from preflearn.support.text import quoted
 
 if TYPE_CHECKING:
     from preflearn.data.comparisons import Comparisons
+    from preflearn.data.ranking import Ranking
+    from preflearn.report.parts import Report
+
+rank_time_flags = together(
+    flags_for(Purpose.LAYOUT, time_flags),
+    click.option("--at", metavar="DATE", help="With --time: rank at this time, and not the last."),
+)
+
+
+@dataclass(frozen=True)
+class OverTime:
+    """What `rank` adds for a `model` that follows time, and is asked about the time `at`."""
+
+    model: Any
+    at: Any
+
+    @classmethod
+    def of(cls, model: Any, votes: Any, at: str | None, date_order: str | None) -> Self | None:
+        """Check `--at` before the fit. Give `None` for any other model."""
+        from preflearn.files.dates import read_time
+
+        times = getattr(votes, "time", None)
+        if times is None or not hasattr(model, "history"):
+            if at is not None:
+                raise PreferenceDataError("--at needs --time COLUMN, and the dynamic model.")
+            return None
+        return cls(
+            model,
+            None if at is None else read_time(at, "--at", date_order, times.dtype.kind == "M"),
+        )
+
+    @cached_property
+    def shown(self) -> Any:
+        """The fitted model, answering for that time."""
+        from preflearn.items.dynamic.model import model_at
+
+        return model_at(self.model, self.at)
+
+    def about(self) -> dict[str, Any]:
+        from preflearn.items.dynamic.model import written_time
+
+        return {"at": written_time(self.shown), "drift": self.model.drift_}
+
+    def report(self, report: "Report", ranking: "Ranking") -> "Report":
+        from preflearn.report.history import with_history
+
+        return with_history(report, self.shown, ranking)
+
+    def plot(self, path: Path, level: float) -> None:
+        write_plot(path, partial(preflearn.plots.plot_history, level=level), self.shown)
 
 
 def votes_to_hold_out(votes: "Comparisons", hold_out: str) -> "Comparisons":

@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 
 from preflearn.errors import PreferenceDataError
+from preflearn.support.arrays import Floats
+
+#: A day, in the numbers of `as_numbers`.
+DAY = 86_400e6
 
 
 def as_times(values: Any, what: str) -> Any:
@@ -37,3 +41,20 @@ def _naive(value: Any) -> Any:
     if isinstance(value, datetime) and value.tzinfo is not None:
         return value.astimezone(UTC).replace(tzinfo=None)
     return value
+
+
+def as_numbers(times: Any) -> Floats:
+    """Give times as numbers: dates count microseconds, which is exact for three centuries."""
+    return np.asarray(times).astype(np.float64)
+
+
+def as_dates(numbers: Floats) -> Any:
+    return np.round(numbers).astype(np.int64).astype("datetime64[us]")
+
+
+def written(times: Any) -> list[str]:
+    """Write dates in ISO form, as finely as any of them needs, and numbers in full."""
+    if times.dtype.kind != "M":
+        return [f"{time:.15g}" for time in times.tolist()]
+    unit = next(u for u in ("D", "s", "us") if (times.astype(f"datetime64[{u}]") == times).all())
+    return list(times.astype(f"datetime64[{unit}]").astype(str).tolist())

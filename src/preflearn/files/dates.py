@@ -56,11 +56,16 @@ def read_times(table: Table, name: str, rows: Ints, order: str | None) -> Any:
     return times[np.cumsum(needed)[rows] - 1]
 
 
-def read_time(text: str, flag: str, order: str | None) -> Any:
-    """Read one time that was typed, as a cell would be."""
+def read_time(text: str, flag: str, order: str | None, dated: bool) -> Any:
+    """Read one time that was typed, as a cell would be: a date if `dated`, and else a number."""
     row = np.zeros(1, dtype=np.intp)
-    table = Table.of(flag, ["date"], [pl.Series([text])], row + 1, "value")
-    return read_times(table, "date", row, order)[0]
+    table = Table.of(flag, ["date" if dated else "step"], [pl.Series([text])], row + 1, "value")
+    column = table.columns[0]
+    times = _dates(table, column, order) if dated else _numbers(table, column)
+    if times is None or not np.isfinite(times[0]) or (times.dtype.kind == "M") != dated:
+        kind = "a date, such as 2016-06-01" if dated else "a number"
+        raise PreferenceDataError(f"{flag} must be {kind}, as the times are, not {quoted(text)}.")
+    return times[0]
 
 
 def unused_dates(

@@ -12,6 +12,7 @@ from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable, Levels
 from preflearn.data.items import ItemTable
 from preflearn.data.rows import Rows
+from preflearn.files.dates import read_times
 from preflearn.files.formats.batches import read_batches
 from preflearn.files.item_table import (
     as_plain_list,
@@ -101,6 +102,8 @@ def read_items_or_pairs(
     first, tables = _batches(source, known.features, options, known.items)
     sides = _pair_columns(first, known, options)
     if sides is None:
+        if options.time is not None:
+            raise first.error("--time is for pairs. For scores at a time, use preflearn rank --at.")
         return _item_batches(first, tables, known, options)
     extra = None
     if options.items is not None:
@@ -258,7 +261,8 @@ def _pairs(
     judge = roles.judges(table, every)
     ordered = roles.orders(table, every, bool(options.ordered), options.ordered)
     first, second = names.codes.reshape(2, -1)
-    rows = Rows(first, second, np.ones(size), np.ones(size), ordered, judge)
+    time = None if roles.time is None else read_times(table, roles.time, every, options.date_order)
+    rows = Rows(first, second, np.ones(size), np.ones(size), ordered, judge, time=time)
     return NewPairs(assemble(items, rows), table.notes)
 
 

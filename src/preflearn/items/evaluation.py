@@ -153,8 +153,10 @@ def _predict(fold: Fold, model: Any, votes: Comparisons) -> Floats:
     train, test = fold.split(votes)
     chance = np.full(len(test), 0.5)
     if model is not None:
-        train = with_columns(train, time=None)
-        chance = clone(model).fit(train).predict_proba(test)[:, 1]
+        follows_time = hasattr(model, "forecast")
+        fitted = clone(model).fit(train if follows_time else with_columns(train, time=None))
+        is_later = follows_time and (train.time < test.time.min()).all()
+        chance = (fitted.forecast if is_later else fitted.predict_proba)(test)[:, 1]
     return np.array([chance, test.outcome, test.weight])
 
 

@@ -15,6 +15,7 @@ from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.likelihoods.base import Likelihood
 from preflearn.inference.likelihoods.davidson import Davidson
+from preflearn.inference.likelihoods.named import binary_likelihood
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import VoteModel, Votes
 from preflearn.inference.posteriors.base import Chance, Posterior
@@ -59,7 +60,7 @@ class GaussianItemModel(ItemModel, Generic[F]):
     an effect of its own. A model with features overrides the last four methods.
     """
 
-    _uses_columns = ("covariates",)
+    _uses_columns: tuple[str, ...] = ("covariates",)
     ties: str
     order_effect: bool
     _votes: Votes
@@ -159,6 +160,16 @@ class GaussianItemModel(ItemModel, Generic[F]):
         check_choice("ties", self.ties, ("half", "davidson"))
         link = Davidson() if self.ties == "davidson" else link
         return VoteModel(link, check_flag("order_effect", self.order_effect))
+
+    def _sigmoid_vote_model(self, likelihood: str) -> VoteModel:
+        link = binary_likelihood(likelihood, among=("logistic", "probit"))
+        model = self._vote_model(link)
+        if model.link.unit != link.unit:
+            raise PreferenceDataError(
+                'Davidson\'s ties extend the logistic likelihood. Use likelihood="logistic", or '
+                'ties="half".'
+            )
+        return model
 
     @abstractmethod
     def _refit(self, table: ItemTable, votes: Votes) -> Self:

@@ -14,6 +14,7 @@ _NAMES = {
     "individual": "the choice model with individual tastes",
     "gp": "the Gaussian process",
     "svm": "the support vector machine",
+    "dynamic": "Bradley-Terry over time",
     "clusters": "the model of groups of judges",
     "aspects": "the model of aspects",
     "auto": "the blend of learners",

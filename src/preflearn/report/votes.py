@@ -31,7 +31,8 @@ def votes_report(results: Sequence[HeldOut], table: TextTable, hold_out: str) ->
             "Can the chances be trusted?", [Plot(caption, partial(draw_calibrations, models), 3.6)]
         ),
     ]
-    return Report(f"Predicting for new {hold_out}", votes_finding(results), sections)
+    new = "later votes" if hold_out == "time" else f"new {hold_out}"
+    return Report(f"Predicting for {new}", votes_finding(results), sections)
 
 
 def votes_finding(results: Sequence[HeldOut]) -> list[str]:

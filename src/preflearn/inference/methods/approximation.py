@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from preflearn.inference.contracts import Bordered, Observations, Prior
+from preflearn.inference.contracts import Bordered, Move, Observations, Prior
 from preflearn.inference.methods.ep import Messages, Propagation, expectation_propagation
 from preflearn.inference.methods.laplace import laplace
 from preflearn.inference.observations.design import SiteCurvature
@@ -151,11 +151,19 @@ def evidence_weights(found: Approximation) -> Floats:
     """
     if found.propagation:
         return found.weights / 2
+    return found.weights / 2 + toward_mean(found, 1e-10)[0].weights[: len(found.mean)]
+
+
+def toward_mean(found: Approximation, tolerance: float) -> tuple[Move, Floats]:
+    """Give the step from a skewed posterior's mode to its mean, to first order, effects included.
+
+    It answers to what doubt about z adds to each site's expected slope, which is given too.
+    """
     sites, half = found.sites, -0.5 * found.system.site_variances()
     skew, own = half * sites.derivatives(found.mean).precision_slope, sites.own_terms(found.mean)
     by_effect = sites.by_effect(skew, half * own.precision_slope if own else None).sum(axis=0)
     pull = np.concatenate([sites.design.transposed_times(skew), by_effect])
-    return found.weights / 2 + found.joint.solve(pull, 1e-10).weights[: len(found.mean)]
+    return found.joint.solve(pull, tolerance), skew
 
 
 def likelihood_gradient(found: Approximation) -> Floats:

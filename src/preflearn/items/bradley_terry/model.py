@@ -7,12 +7,11 @@ import numpy as np
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.items import ItemTable
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
-from preflearn.errors import PreferenceDataError
-from preflearn.inference.likelihoods.named import binary_likelihood
 from preflearn.inference.observations.in_parts import Sample
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.posteriors.base import Chance
 from preflearn.item_model import PairQuery, Scores, prior_scores
+from preflearn.items.bradley_terry.drift import drift_note
 from preflearn.items.bradley_terry.fit import Problem, ScoreFit
 from preflearn.items.bradley_terry.notes import confounding_doubts
 from preflearn.items.effects import no_order_doubts
@@ -88,13 +87,8 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
         self, comparisons: Comparisons | ComparisonParts, y: Any = None, sample_weight: Any = None
     ) -> Self:
         """Fit on `Comparisons`, or on what `scan_comparisons` gives. `y` replaces the outcomes."""
-        link = binary_likelihood(self.likelihood, among=("logistic", "probit"))
-        model, scale = self._vote_model(link), check_prior_scale(self.prior_scale)
-        if model.link.unit != link.unit:
-            raise PreferenceDataError(
-                'Davidson\'s ties extend the logistic likelihood. Use likelihood="logistic", or '
-                'ties="half".'
-            )
+        model = self._sigmoid_vote_model(self.likelihood)
+        scale = check_prior_scale(self.prior_scale)
         with reporting(self.verbose) as progress:
             if isinstance(comparisons, ComparisonParts):
                 refuse_outcomes(y, sample_weight)
@@ -112,7 +106,9 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
             # The sides are kept apart in any case, so that an order bias can be noted.
             votes = Votes.of(model, rows_of(checked), len(checked.items), "ordered")
             problem = Problem(votes, checked.names, scale, progress)
-            return self._finish(table_of(checked), problem, votes, *problem.fit())
+            fit, caveats, routine = problem.fit()
+            caveats = drift_note(checked, votes.model, fit) + caveats
+            return self._finish(table_of(checked), problem, votes, fit, caveats, routine)
 
     def _refit(self, table: ItemTable, votes: Votes) -> Self:
         problem = Problem(votes, table.shown_names, self.prior_scale_)

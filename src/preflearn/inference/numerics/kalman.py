@@ -1,0 +1,151 @@
+"""The Kalman filter and its smoother, for scores that are sums of two Ornstein-Uhlenbeck processes.
+
+Each item that is in play holds a slot: two entries of the state. Step j sees the score in
+`slots[j, 0]`, less that in `slots[j, 1]` if there is such a column. Before that, each of those
+entries is multiplied by its `decay[j, end, part]`, and takes the noise that keeps its prior
+variance. So a decay of 0 hands the slot to a new item. The backward passes are those of Durbin
+and Koopman's disturbance smoother, which inverts nothing.
+"""
+
+import numpy as np
+
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.compiled import compiled, subroutine
+
+PARTS = 2
+
+
+@compiled
+def covariance_times(decay: Floats, variance: Floats, vector: Floats) -> Floats:
+    """Multiply by the prior covariance of points in order, each with its `decay` since the last."""
+    product = np.empty(len(vector))
+    slow = fast = 0.0
+    for p in range(len(vector)):
+        slow, fast = decay[p, 0] * slow + vector[p], decay[p, 1] * fast + vector[p]
+        product[p] = variance[0] * slow + variance[1] * fast
+    slow = fast = 0.0
+    for p in range(len(vector) - 1, -1, -1):
+        product[p] += variance[0] * slow + variance[1] * fast
+        slow, fast = decay[p, 0] * (slow + vector[p]), decay[p, 1] * (fast + vector[p])
+    return product
+
+
+@compiled
+def accumulated(decay: Floats, shocks: Floats) -> Floats:
+    """Give the scores of such points, from what each adds to each part."""
+    scores = np.empty(len(shocks))
+    slow = fast = 0.0
+    for p in range(len(shocks)):
+        slow, fast = decay[p, 0] * slow + shocks[p, 0], decay[p, 1] * fast + shocks[p, 1]
+        scores[p] = slow + fast
+    return scores
+
+
+@compiled
+def filter_variances(
+    slots: Ints, decay: Floats, variance: Floats, precision: Floats, size: int
+) -> tuple[Floats, Floats]:
+    """Give the covariance of each step's z with the state, and its variance, before the step."""
+    gains, predicted = np.zeros((len(slots), size)), np.zeros(len(slots))
+    state = np.zeros((size, size))
+    for j in range(len(slots)):
+        for end in range(slots.shape[1]):
+            for part in range(PARTS):
+                k, kept = PARTS * slots[j, end] + part, decay[j, end, part]
+                if kept != 1:
+                    _scale(state, k, kept)
+                    state[k, k] += variance[part] * (1 - kept * kept)
+        for end in range(slots.shape[1]):
+            k, sign = PARTS * slots[j, end], 1 - 2 * end
+            for i in range(size):
+                gains[j, i] += sign * (state[k, i] + state[k + 1, i])
+        for end in range(slots.shape[1]):
+            k = PARTS * slots[j, end]
+            predicted[j] += (1 - 2 * end) * (gains[j, k] + gains[j, k + 1])
+        predicted[j] = max(predicted[j], 0.0)
+        if precision[j] != 0:
+            share = precision[j] / (1 + precision[j] * predicted[j])
+            for row in range(size):
+                step = share * gains[j, row]
+                for i in range(size):
+                    state[row, i] -= step * gains[j, i]
+    return gains, predicted
+
+
+@compiled
+def filter_means(slots: Ints, decay: Floats, gains: Floats, share: Floats, pull: Floats) -> Floats:
+    """Give the mean of each step's z before the step, which then adds `pull - share * mean`."""
+    means, state = np.empty(len(slots)), np.zeros(gains.shape[1])
+    for j in range(len(slots)):
+        mean = 0.0
+        for end in range(slots.shape[1]):
+            for part in range(PARTS):
+                k = PARTS * slots[j, end] + part
+                state[k] *= decay[j, end, part]
+                mean += (1 - 2 * end) * state[k]
+        means[j], step = mean, pull[j] - share[j] * mean
+        for i in range(len(state)):
+            state[i] += step * gains[j, i]
+    return means
+
+
+@compiled
+def smooth_slopes(
+    slots: Ints, decay: Floats, gains: Floats, share: Floats, steps: Floats
+) -> Floats:
+    """Turn the filter's steps into the sites' slopes at the smoothed mean."""
+    slopes, later = np.empty(len(slots)), np.zeros(gains.shape[1])
+    for j in range(len(slots) - 1, -1, -1):
+        explained = 0.0
+        for i in range(len(later)):
+            explained += gains[j, i] * later[i]
+        slopes[j] = slope = steps[j] - share[j] * explained
+        for end in range(slots.shape[1]):
+            for part in range(PARTS):
+                k = PARTS * slots[j, end] + part
+                later[k] = (later[k] + (1 - 2 * end) * slope) * decay[j, end, part]
+    return slopes
+
+
+@compiled
+def smooth_variances(
+    slots: Ints, decay: Floats, gains: Floats, share: Floats, predicted: Floats
+) -> Floats:
+    """Give the variance of each step's z, given all the steps."""
+    size = gains.shape[1]
+    variances, later, pushed = np.empty(len(slots)), np.zeros((size, size)), np.empty(size)
+    for j in range(len(slots) - 1, -1, -1):
+        pushed[:] = 0
+        for row in range(size):
+            gain = gains[j, row]
+            for i in range(size):
+                pushed[i] += gain * later[row, i]
+        explained, kept = 0.0, 1 - share[j] * predicted[j]
+        for i in range(size):
+            explained += gains[j, i] * pushed[i]
+        variances[j] = max(kept * (predicted[j] - kept * explained), 0.0)
+        # N gains h u' + u h', where h is the step's row.
+        for i in range(size):
+            pushed[i] *= -share[j]
+        own = share[j] * (1 + share[j] * explained) / 2
+        for end in range(slots.shape[1]):
+            for part in range(PARTS):
+                pushed[PARTS * slots[j, end] + part] += (1 - 2 * end) * own
+        for end in range(slots.shape[1]):
+            for part in range(PARTS):
+                k, sign = PARTS * slots[j, end] + part, 1 - 2 * end
+                for i in range(size):
+                    later[k, i] += sign * pushed[i]
+                    later[i, k] += sign * pushed[i]
+        for end in range(slots.shape[1]):
+            for part in range(PARTS):
+                if decay[j, end, part] != 1:
+                    _scale(later, PARTS * slots[j, end] + part, decay[j, end, part])
+    return variances
+
+
+@subroutine
+def _scale(matrix: Floats, k: int, factor: float) -> None:
+    for i in range(len(matrix)):
+        matrix[k, i] *= factor
+        matrix[i, k] *= factor

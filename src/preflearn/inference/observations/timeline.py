@@ -1,0 +1,104 @@
+"""Latent points that are items at times, and the order in which a Kalman filter meets them."""
+
+import heapq
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from preflearn.inference.observations.design import Design
+from preflearn.support.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """A filter's steps. Step j is the caller's row `order[j]`, and sees the state's `slots[j]`.
+
+    `reached[j]` has the points that it is the first to see, and -1 for the others.
+    """
+
+    order: Ints | slice
+    slots: Ints
+    reached: Ints
+    n_slots: int
+
+    def restored(self, values: Floats) -> Floats:
+        """Put the steps' values in the order of the caller's rows."""
+        result = np.empty_like(values)
+        result[self.order] = values
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The distinct points of some rows, sorted by `item` and then `time`.
+
+    `ends` has the two points of each row. A second end of -1 means that it sees one score alone.
+    """
+
+    item: Ints
+    time: Floats
+    ends: Ints
+
+    @classmethod
+    def of(cls, first: Ints, second: Ints, time: Floats) -> Self:
+        times, step = np.unique(time, return_inverse=True)
+        n_times, items = max(len(times), 1), np.column_stack([first, second]).astype(np.int64)
+        keys, real = items * n_times + step[:, None], items >= 0
+        ends = np.full(items.shape, -1)
+        points, ends[real] = np.unique(keys[real], return_inverse=True)
+        return cls(points // n_times, times[points % n_times], ends)
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(len(self), *np.ascontiguousarray(self.ends.T))
+
+    @cached_property
+    def elapsed(self) -> Floats:
+        """The time since each point's predecessor. An item's first point has none: infinity."""
+        same = np.diff(self.item, prepend=-1) == 0
+        return np.where(same, np.diff(self.time, prepend=0.0), np.inf)
+
+    @cached_property
+    def together(self) -> Schedule:
+        """The rows in order of time. An item has a slot from its first row to its last."""
+        order = np.argsort(self.time[self.ends[:, 0]], kind="stable")
+        ends = self.ends[order]
+        points = ends.ravel()
+        at = np.flatnonzero(points >= 0)
+        first, last = np.empty((2, len(self)), dtype=np.intp)
+        first[points[at[::-1]]], last[points[at]] = at[::-1], at
+        reached = np.full(len(points), -1)
+        reached[first] = np.arange(len(self))
+        is_start = np.isinf(self.elapsed)
+        slot = _slots(first[is_start] // 2, last[np.roll(is_start, -1)] // 2)
+        # Nothing ever enters one more slot, which stands for an end of -1.
+        spare = int(slot.max(initial=-1)) + 1
+        slots = np.append(slot[np.cumsum(is_start) - 1], spare)[ends]
+        return Schedule(order, slots, reached.reshape(-1, 2), spare + 1)
+
+    @cached_property
+    def apart(self) -> Schedule:
+        """A step for each point, item after item."""
+        return one_by_one(np.arange(len(self)), slice(None))
+
+
+def one_by_one(points: Ints, order: Ints | slice) -> Schedule:
+    """Schedule steps that see one point each. `order` sorts them, and no point is left out."""
+    points = points[order]
+    reached = np.where(np.diff(points, prepend=-1) > 0, points, -1)[:, None]
+    return Schedule(order, np.zeros_like(reached), reached, 1)
+
+
+def _slots(start: Ints, end: Ints) -> Ints:
+    """Share as few slots as possible among stretches of steps."""
+    slots = np.empty(len(start), dtype=np.intp)
+    held: list[tuple[int, int]] = []
+    for at in np.argsort(start, kind="stable").tolist():
+        slots[at] = heapq.heappop(held)[1] if held and held[0][0] < start[at] else len(held)
+        heapq.heappush(held, (int(end[at]), int(slots[at])))
+    return slots

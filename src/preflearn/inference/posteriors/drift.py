@@ -1,0 +1,186 @@
+"""The posterior of drifting scores, for any item at any time.
+
+All items have one stationary prior, and comparisons see only gaps. So the average of all items
+keeps its prior, and is independent of every gap: centring takes its variance off each score's.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from preflearn.data.rows import Rows
+from preflearn.inference.numerics import linalg
+from preflearn.inference.observations.design import SiteCurvature
+from preflearn.inference.observations.timeline import Timeline
+from preflearn.inference.posteriors.base import Posterior
+from preflearn.inference.posteriors.widened import coupled
+from preflearn.inference.priors.dense import DensePrior
+from preflearn.inference.priors.drift import (
+    FEW_IN_PLAY,
+    DriftPrior,
+    Filter,
+    Process,
+    PropagatedSystem,
+)
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.stored import stored
+
+#: Variances are exact up to so many rows times the square of the items.
+_MOST_WORK = 2e9
+#: Beyond that they come from draws: within these bounds, as many as make so many points.
+_FEWEST_DRAWS, _MOST_DRAWS, _DRAWN_POINTS = 16, 128, 4_000_000
+
+
+class IndependentPosterior(Posterior):
+    def __init__(self, mean: Floats, variance: Floats) -> None:
+        self.mean, self._variance = mean, variance
+
+    def marginal_variance(self) -> Floats:
+        return self._variance
+
+    def gap_variance(self, first: Ints, second: Ints) -> Floats:
+        return np.where(first == second, 0, self._variance[first] + self._variance[second])
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        return self._variance[:, None] * vectors
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        return rng.normal(self.mean, np.sqrt(self._variance), (n_draws, len(self.mean)))
+
+
+@stored("trajectories")
+@dataclass(frozen=True, eq=False)
+class Trajectories:
+    """The scores of `n_items`, given Gaussian sites of some `precision` on the `rows`.
+
+    The mean is `K weights`. Doubt about the effects moves it by K times each column of `loadings`.
+    """
+
+    process: Process
+    n_items: int
+    rows: Rows
+    precision: Floats
+    weights: Floats
+    loadings: Floats
+
+    @property
+    def exact(self) -> bool:
+        work = max(len(self.rows), self.n_items) * self.n_items**2
+        return self.n_items <= FEW_IN_PLAY or work <= _MOST_WORK
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self.rows.first, self.rows.second, self.rows.time)
+
+    def at(self, time: float) -> Posterior:
+        """Give the joint posterior of all items at one time."""
+        items = np.arange(self.n_items)
+        asked = _Asked(self, items, np.full_like(items, -1), np.full(self.n_items, time))
+        if self.exact:
+            own: Floats = np.zeros(self.n_items)
+            shared = self._covariance_root(time)
+        else:
+            own, shared = asked.variances_apart(), asked.moved(self._drawn_weights)
+        base = IndependentPosterior(asked.moved(self.weights[:, None])[:, 0], own)
+        return coupled(base, np.hstack([shared, asked.moved(self.loadings)]))
+
+    def gaps(self, first: Ints, second: Ints, time: Floats) -> tuple[Floats, Floats]:
+        """Give the mean and variance of some gaps. Items from `n_items` on are new."""
+        asked = _Asked(self, first, second, time)
+        if self.exact:
+            return asked.moments(asked.variances())
+        shared = linalg.row_squares(asked.moved(self._drawn_weights))
+        return asked.moments((asked.variances_apart() + shared) * (first != second))
+
+    def scores(self, item: Ints, time: Floats) -> tuple[Floats, Floats]:
+        """Give the mean and variance of some scores, each less the average item's at its time."""
+        asked = _Asked(self, item, np.full_like(item, -1), time)
+        if self.exact:
+            return asked.moments(asked.variances() - self.process.variances.sum() / self.n_items)
+        shared = asked.moved(self._drawn_weights)
+        shared -= _Asked(self, 0 * item, 0 * item - 1, time, pooled=True).moved(
+            self._drawn_weights / self.n_items
+        )
+        own = asked.variances_apart() * (1 - 1 / self.n_items)
+        return asked.moments(own + linalg.row_squares(shared))
+
+    def _covariance_root(self, time: float) -> Floats:
+        timeline = self.timeline
+        sites = Filter(DriftPrior(self.process, timeline), timeline.together, self.precision)
+        with_points = self.process.covariance(timeline.time - time)
+        whitened = np.empty((self.n_items, len(self.rows)))
+        for item, row in enumerate(whitened):
+            row[:] = sites.whitened(timeline.design.times(with_points * (timeline.item == item)))
+        prior = self.process.variances.sum() * np.eye(self.n_items)
+        return DensePrior(np.zeros(self.n_items), prior - linalg.gram(whitened.T)).root
+
+    @cached_property
+    def _drawn_weights(self) -> Floats:
+        """Columns of weights, whose outer products sum to what opponents add to the covariance.
+
+        With its opponents held still, an item's variance is known. So only the variance of that
+        conditional mean is sampled, from exact draws of the posterior.
+        """
+        prior, rng = DriftPrior(self.process, self.timeline), np.random.default_rng(0)
+        design, root = self.timeline.design, np.sqrt(self.precision)
+        curvature = SiteCurvature(design, self.precision)
+        system = PropagatedSystem(prior, curvature)
+        n_draws = int(np.clip(_DRAWN_POINTS // max(design.size, 1), _FEWEST_DRAWS, _MOST_DRAWS))
+        columns = np.empty((n_draws, design.size))
+        for column in columns:
+            draw, noise = prior.draw(rng), root * rng.standard_normal(len(root))
+            draw += system.solve(
+                design.transposed_times(noise) - curvature.times(draw), 1e-5
+            ).latent
+            column[:] = system.solve_apart(curvature.neighbours(draw)).weights
+        return np.asarray(columns.T / np.sqrt(n_draws))
+
+
+class _Asked:
+    """Scores or gaps, as further rows that observe nothing. `pooled` makes all items one."""
+
+    def __init__(
+        self, fit: Trajectories, first: Ints, second: Ints, time: Floats, *, pooled: bool = False
+    ) -> None:
+        rows, kept = fit.rows, int(not pooled)
+        timeline = Timeline.of(
+            np.append(kept * rows.first, first),
+            np.append(kept * rows.second, second),
+            np.append(rows.time, time),
+        )
+        self._fit, self._prior = fit, DriftPrior(fit.process, timeline)
+        self._fitted, self._ends = np.split(timeline.ends, [len(rows)])
+        self._place = np.empty(len(fit.timeline), dtype=np.intp)
+        self._place[fit.timeline.ends] = self._fitted
+
+    def moved(self, weights: Floats) -> Floats:
+        """Give the asked values of K times each column of the fitted points' weights."""
+        moves = np.empty((len(self._ends), weights.shape[1]))
+        for move, column in zip(moves.T, weights.T, strict=True):
+            first, second = self._at_ends(
+                self._prior.times(self._summed(self._place, column)).latent
+            )
+            move[:] = first - second
+        return moves
+
+    def moments(self, variance: Floats) -> tuple[Floats, Floats]:
+        by_effects = linalg.row_squares(self.moved(self._fit.loadings))
+        return self.moved(self._fit.weights[:, None])[:, 0], np.maximum(variance, 0) + by_effects
+
+    def variances(self) -> Floats:
+        precision = np.pad(self._fit.precision, (0, len(self._ends)))
+        every = Filter(self._prior, self._prior.timeline.together, precision).variances()
+        return every[len(self._fitted) :]
+
+    def variances_apart(self) -> Floats:
+        """Give the variances with every item's opponents held still."""
+        degrees = self._summed(self._fitted.ravel(), np.repeat(self._fit.precision, 2))
+        every = Filter(self._prior, self._prior.timeline.apart, degrees).variances()
+        return np.asarray(self._at_ends(every).sum(axis=0))
+
+    def _summed(self, points: Ints, values: Floats) -> Floats:
+        return np.bincount(points, values, len(self._prior.timeline)).astype(np.float64, copy=False)
+
+    def _at_ends(self, values: Floats) -> Floats:
+        return np.append(values, 0)[self._ends.T]

@@ -1,0 +1,196 @@
+"""The prior of scores that drift: each item's is an independent Markov process in time.
+
+With few items in play at once, a Kalman filter over all of them is exact. With many, each item is
+filtered apart. That preconditions conjugate gradients, so the means are still exact, and belief
+propagation between opponents gives the variances that the evidence needs.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from preflearn.inference.contracts import Move, solve_iteratively
+from preflearn.inference.numerics import kalman
+from preflearn.inference.observations.design import SiteCurvature
+from preflearn.inference.observations.timeline import Schedule, Timeline
+from preflearn.support.arrays import Floats
+from preflearn.support.stored import stored
+
+#: Every step of a fit is exact with so few items in play, or so few sites times their square.
+FEW_IN_PLAY, _LITTLE_WORK = 40, 5e7
+_ROUNDS = 3
+_MOST_STEPS = 2000
+_FINEST = 1e-8
+
+
+@stored("drift-process")
+@dataclass(frozen=True)
+class Process:
+    """The covariance of a score over a time t: the sum of `scale**2 * exp(-t / timescale)`."""
+
+    slow_scale: float
+    slow_timescale: float
+    fast_scale: float
+    fast_timescale: float
+
+    @property
+    def variances(self) -> Floats:
+        return np.square([self.slow_scale, self.fast_scale])
+
+    def decay(self, elapsed: Floats) -> Floats:
+        """Give the `(n, 2)` correlations of each part with itself."""
+        return np.exp(-elapsed[:, None] / [self.slow_timescale, self.fast_timescale])
+
+    def change(self, elapsed: float) -> float:
+        """Give the standard deviation of a score's change."""
+        lost = -np.expm1(-elapsed / np.array([self.slow_timescale, self.fast_timescale]))
+        return float(np.sqrt(2 * lost @ self.variances))
+
+    def covariance(self, elapsed: Floats) -> Floats:
+        return self.decay(np.abs(elapsed)) @ self.variances
+
+
+@dataclass(frozen=True, eq=False)
+class DriftPrior:
+    process: Process
+    timeline: Timeline
+
+    @property
+    def mean(self) -> Floats:
+        return np.zeros(len(self.timeline))
+
+    @cached_property
+    def decay(self) -> Floats:
+        return self.process.decay(self.timeline.elapsed)
+
+    @property
+    def is_small(self) -> bool:
+        in_play = self.timeline.together.n_slots - 1
+        return in_play <= FEW_IN_PLAY or len(self.timeline.ends) * in_play**2 <= _LITTLE_WORK
+
+    def condition(self, curvature: SiteCurvature) -> "ExactSystem | PropagatedSystem":
+        return (ExactSystem if self.is_small else PropagatedSystem)(self, curvature)
+
+    def times(self, weights: Floats) -> Move:
+        weights = np.ascontiguousarray(weights)
+        return Move(kalman.covariance_times(self.decay, self.process.variances, weights), weights)
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        spread = np.sqrt(self.process.variances * (1 - self.decay**2))
+        return kalman.accumulated(self.decay, spread * rng.standard_normal(spread.shape))
+
+
+class Filter:
+    """The prior joined with Gaussian sites of some `precision`, one for each row of a schedule.
+
+    A site of zero precision changes nothing, and so serves to ask about any score or gap.
+    """
+
+    def __init__(self, prior: DriftPrior, schedule: Schedule, precision: Floats) -> None:
+        self.schedule, self.precision = schedule, precision
+        decay = np.take(np.vstack([prior.decay, np.ones(kalman.PARTS)]), schedule.reached, axis=0)
+        ordered, size = precision[schedule.order], kalman.PARTS * schedule.n_slots
+        gains, self._predicted = kalman.filter_variances(
+            schedule.slots, decay, prior.process.variances, ordered, size
+        )
+        self._kept = 1 / (1 + ordered * self._predicted)
+        self._share = ordered * self._kept
+        self._steps = schedule.slots, decay, gains, self._share
+        self.log_determinant = -float(np.log(self._kept).sum())
+
+    def predictions(self, shift: Floats) -> tuple[Floats, Floats]:
+        """Give the mean and variance of each site's z, from the sites before it alone."""
+        means = kalman.filter_means(*self._steps, self._kept * shift[self.schedule.order])
+        return self.schedule.restored(means), self.schedule.restored(self._predicted)
+
+    def whitened(self, seen: Floats) -> Floats:
+        """Give inv(L) times a vector, where L L' = A K A' + inv(W), in the order of the steps."""
+        return np.sqrt(self._share) * self._innovations(seen)
+
+    def slopes(self, seen: Floats) -> Floats:
+        """Give inv(A K A' + inv(W)) times a vector."""
+        steps = self._share * self._innovations(seen)
+        return self.schedule.restored(kalman.smooth_slopes(*self._steps, steps))
+
+    def variances(self) -> Floats:
+        """Give the variance of each site's z, from all the sites."""
+        return self.schedule.restored(kalman.smooth_variances(*self._steps, self._predicted))
+
+    def _innovations(self, seen: Floats) -> Floats:
+        seen = seen[self.schedule.order]
+        return seen - kalman.filter_means(*self._steps, self._share * seen)
+
+
+@dataclass(frozen=True, eq=False)
+class ExactSystem:
+    prior: DriftPrior
+    curvature: SiteCurvature
+
+    @cached_property
+    def filter(self) -> Filter:
+        return Filter(self.prior, self.prior.timeline.together, self.curvature.precision)
+
+    def solve(self, residual: Floats, tolerance: float) -> Move:
+        design = self.curvature.design
+        slopes = self.filter.slopes(design.times(self.prior.times(residual).latent))
+        return self.prior.times(residual - design.transposed_times(slopes))
+
+    def log_determinant(self) -> float:
+        return self.filter.log_determinant
+
+    def site_variances(self) -> Floats:
+        return self.filter.variances()
+
+
+@dataclass(frozen=True, eq=False)
+class PropagatedSystem:
+    prior: DriftPrior
+    curvature: SiteCurvature
+
+    def solve(self, residual: Floats, tolerance: float) -> Move:
+        tolerance = max(tolerance, _FINEST)
+        return solve_iteratively(
+            self.curvature, self.solve_apart, residual, tolerance, _MOST_STEPS
+        )[0]
+
+    def solve_apart(self, residual: Floats) -> Move:
+        """Solve for each item with its opponents held still."""
+        return self.prior.times(residual - self._apart.slopes(self.prior.times(residual).latent))
+
+    def log_determinant(self) -> float:
+        """Bethe's approximation."""
+        sent, cavities, _ = self._beliefs
+        pairs = np.log1p(self.curvature.precision * cavities.sum(axis=1))
+        return self.filter.log_determinant + float(pairs.sum() - np.log1p(sent * cavities).sum())
+
+    def site_variances(self) -> Floats:
+        apart = self._beliefs[1].sum(axis=1)
+        return np.asarray(apart / (1 + self.curvature.precision * apart))
+
+    @property
+    def sent(self) -> Floats:
+        """The `(m, 2)` precision that each site lends each end, given the doubt about the other."""
+        return self._beliefs[0]
+
+    @property
+    def filter(self) -> Filter:
+        return self._beliefs[2]
+
+    @cached_property
+    def _apart(self) -> Filter:
+        return Filter(self.prior, self.prior.timeline.apart, self.curvature.diagonal)
+
+    @cached_property
+    def _beliefs(self) -> tuple[Floats, Floats, Filter]:
+        """Give `sent`, the variance of each end without its site, and the filter of all sent."""
+        timeline, weight = self.prior.timeline, self.curvature.precision[:, None]
+        sent, chains = np.repeat(weight, 2, axis=1), self._apart
+        for remaining in reversed(range(_ROUNDS)):
+            variance = chains.variances()[timeline.ends]
+            cavities = variance / np.maximum(1 - sent * variance, 1e-12)
+            if remaining:
+                sent = weight / (1 + weight * cavities[:, ::-1])
+                gathered = np.bincount(timeline.ends.ravel(), sent.ravel(), len(timeline))
+                chains = Filter(self.prior, timeline.apart, gathered.astype(np.float64))
+        return sent, cavities, chains

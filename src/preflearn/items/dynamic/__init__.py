@@ -1,0 +1,1 @@
+"""Scores that drift over time, and forecasts."""

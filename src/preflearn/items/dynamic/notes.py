@@ -1,0 +1,78 @@
+"""What a reader of drifting scores should know."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from preflearn.data.rows import Rows, merged
+from preflearn.data.times import DAY
+from preflearn.items.dynamic.fit import DriftFit
+from preflearn.items.dynamic.learning import SLIGHT_DRIFT
+from preflearn.support.arrays import Names
+from preflearn.support.text import counted, listed
+
+#: An item is idle if all its comparisons lie further off than this share of the data's span.
+_IDLE = 0.1
+
+
+def drift_notes(fit: DriftFit, dated: bool) -> list[str]:
+    """Say how fast scores drift, and what was approximated."""
+    fitted = fit.trajectories
+    span = float(np.ptp(fitted.rows.time)) if len(fitted.rows) else 0.0
+    if not span:
+        return ["The comparisons are all of one time, so they show nothing of drift."]
+    step = 10 ** np.floor(np.log10(span / 2))
+    steps = [(step, counted(step, "unit") + " of time")]
+    if dated:
+        steps = [
+            (365.25 * DAY, "a year"),
+            (30 * DAY, "a month"),
+            (DAY, "a day"),
+            (DAY / 24, "an hour"),
+        ]
+    step, words = next((each for each in steps if each[0] <= span / 2), steps[-1])
+    notes = [
+        f"In {words}, a score typically changes by {fitted.process.change(step):.2g}, where items "
+        f"differ from the average by {np.sqrt(fitted.process.variances.sum()):.2g} (standard "
+        f"deviations, on the {fit.sites.likelihood.unit} scale)."
+    ]
+    if np.isclose(fitted.process.change(span), SLIGHT_DRIFT, rtol=1e-9):
+        notes[0] = f"The votes show no clear drift, so only a slight one is allowed for. {notes[0]}"
+    if not fitted.exact:
+        notes.append(
+            "With so many items and comparisons, what opponents add to an item's doubt is "
+            "estimated from draws, so standard errors are approximate."
+        )
+    return notes
+
+
+def idle_notes(fit: DriftFit, names: Names) -> list[str]:
+    timeline = fit.trajectories.timeline
+    if not len(timeline):
+        return []
+    distance = np.full(len(names), np.inf)
+    np.minimum.at(distance, timeline.item, np.abs(timeline.time - fit.now))
+    idle = np.isfinite(distance) & (distance > distance.min() + _IDLE * np.ptp(timeline.time))
+    if not idle.any():
+        return []
+    return [
+        f"Not compared near this time, so ranked by comparisons long before or after: "
+        f"{listed(names[idle])}."
+    ]
+
+
+def repeat_doubts(fitted: Rows, later: Rows) -> list[str]:
+    """Doubt later rows that the fit seems to hold already."""
+    if not len(later) or not len(recent := fitted.take(fitted.time >= later.time.min())):
+        return []
+    size = 1 + max(
+        int(side.max()) for rows in (recent, later) for side in (rows.first, rows.second)
+    )
+    parts = [replace(rows, covariates=None) for rows in (recent, later)]
+    old, new, both = (len(merged(rows, size, "time")) for rows in (*parts, Rows.joined(parts)))
+    if 2 * (old + new - both) <= min(old, new):
+        return []
+    return [
+        f"The fit already has comparisons of the same pairs at the same times, in "
+        f"{counted(old + new - both, 'case')}. Both count, so forecast only rows that it lacks."
+    ]
