@@ -149,9 +149,43 @@ def write_league(rng):
     games[-4:].drop("winner").write_csv(HERE / "fixtures.csv")
 
 
+def write_arena(rng, n_votes=3000):
+    """Long answers win more than they should, one model excels at code, and 4 of 20 judges err."""
+    names = np.array(["atlas", "boreal", "cirrus", "drift", "echo", "fable", "gale", "halo"])
+    skill = np.array([1.2, 0.8, 0.5, 0.1, -0.1, -0.5, -0.8, -1.2])
+    wordiness = np.array([900, 1700, 1000, 1200, 1500, 800, 1300, 1000])
+    pairs = make_comparisons(len(names), n_votes, random_state=rng)
+    sides = np.array([pairs.first_index, pairs.second_index])
+    category = rng.choice(["chat", "code", "maths", "poetry"], n_votes, p=[0.5, 0.3, 0.15, 0.05])
+    chars = np.round(wordiness[sides] * rng.lognormal(0, 0.3, sides.shape)).astype(int)
+    appeal = skill[sides] + 1.2 * (category == "code") * (sides == 3) + 0.001 * chars
+    judge = rng.integers(20, size=n_votes)
+    care = np.select([judge < 16, judge < 19], [1, 0], -1)
+
+    def winners(lead):
+        lead = lead + rng.logistic(size=n_votes)
+        return np.select([np.abs(lead) < 0.1, lead > 0], ["tie", "model_a"], "model_b")
+
+    battles = pl.DataFrame(
+        {
+            "model_a": names[sides[0]],
+            "model_b": names[sides[1]],
+            "winner": winners(care * (appeal[0] - appeal[1])),
+            "judge": [f"judge{number + 1:02}" for number in judge],
+            "category": category,
+            "chars_a": chars[0],
+            "chars_b": chars[1],
+        }
+    )
+    battles.write_csv(HERE / "arena.csv")
+    by_model = winners(2 * (appeal[0] - appeal[1]) + 0.002 * (chars[0] - chars[1]))
+    battles.select("model_a", "model_b", winner=by_model).write_csv(HERE / "arena_llm.csv")
+
+
 if __name__ == "__main__":
     write_tasting(np.random.default_rng(0))
     write_crops(np.random.default_rng(0))
     write_maxdiff(np.random.default_rng(0))
     write_conjoint(np.random.default_rng(0))
     write_league(np.random.default_rng(0))
+    write_arena(np.random.default_rng(0))

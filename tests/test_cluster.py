@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext
 import joblib
 import numpy as np
 import pytest
+from arena import arena
 from distributed import Client, LocalCluster
 from parts import simulated_votes, write_parts
 from sklearn.naive_bayes import GaussianNB
@@ -197,3 +198,14 @@ def test_without_dask(pattern, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "dask[distributed]" in cli("rank", pattern, "--scheduler", "", code=2).stderr
     cli("rank", pattern)
+
+
+def test_covariates_and_subsets_on_workers(cluster, tmp_path):
+    battles, options = arena(length=0.001), {"control": "chars", "by": "category"}
+    whole = BradleyTerry().fit(battles.votes(**options))
+    with working_on(cluster):
+        model = BradleyTerry().fit(
+            scan_comparisons(write_parts(battles.frame, tmp_path), **options)
+        )
+    assert model.effects_.effect == pytest.approx(whole.effects_.effect)
+    assert model.by_subset().score == pytest.approx(whole.by_subset().score)

@@ -27,6 +27,8 @@ _HOMES = {
     "Ranking": "data.ranking",
     "Study": "study.study",
     "assess": "active.assess",
+    "check_judges": "items.judges",
+    "fewest_to_reverse": "items.reversal",
     "load": "files.models.archive",
     "read_choices": "files.choices",
     "read_comparisons": "files.comparisons",

@@ -35,3 +35,5 @@ from preflearn.study.study import Study as Study
 
 __version__: str
 __all__: list[str]
+from preflearn.items.judges import check_judges as check_judges
+from preflearn.items.reversal import fewest_to_reverse as fewest_to_reverse

@@ -50,6 +50,8 @@ def answers(model):
                 later = pf.Comparisons(later.first, later.second, later.outcome, time=days)
                 found["earlier"] = table(model.ranking(at="2024-01-05"))
                 found["forecast"] = {"chance": model.forecast(later)[:, 1].tolist()}
+            if len(getattr(model, "subsets_", ())):
+                later = pf.Comparisons(later.first, later.second, later.outcome, subset=range(5))
             found["after partial_fit"] = table(model.partial_fit(later).ranking())
     return found
 

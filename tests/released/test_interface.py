@@ -19,6 +19,8 @@ QUICK = "--n-draws 20 --n-chains 1"
 RUNS = [
     "rank votes.csv --save bt.plm",
     "rank votes.csv --order-effect",
+    "rank votes.csv --by judge --since last.json",
+    "judges votes.csv --against votes.csv",
     "compare votes.csv Birch Onyx",
     "predict bt.plm items.csv",
     "predict bt.plm votes.csv",
@@ -103,6 +105,7 @@ def test_json_keys(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     study = preflearn.Study.create("s.study", ["a", "b"])
     study.tell(study.ask("ann"), "left")
+    cli("rank", "votes.csv", "-o", "last.json")
     facts = set()
     for run in RUNS:
         document = json.loads(cli(*run.split(), "--format", "json").stdout)

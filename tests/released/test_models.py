@@ -36,6 +36,11 @@ HEAVY = pf.Comparisons(FIRST, SECOND, TIED.outcome, weight=1 + np.arange(66) % 4
 CONTROLLED = pf.Comparisons(
     FIRST, SECOND, TIED.outcome, group=TIED.group, covariates=np.cos(np.arange(66)), features=X
 )
+PANEL = pf.Comparisons(
+    *(np.tile(FIRST, 4), np.tile(SECOND, 4), np.concatenate([OUTCOME] * 3 + [1 - OUTCOME])),
+    judge=np.arange(264) // 66,
+    subset=np.arange(264) % 3,
+)
 LADDER = pf.Comparisons(SIZE[1:], SIZE[:-1], 0.6, weight=80, features=X)
 DAYS = np.datetime64("2024-01-01") + np.arange(66) // 2
 TURNING = np.where(np.arange(66) < 33, TIED.outcome, 1 - TIED.outcome)
@@ -66,6 +71,7 @@ RECIPES = {
     "bradley-terry-rankings": lambda: pf.BradleyTerry().fit(RANKED),
     "bradley-terry-effects": lambda: pf.BradleyTerry(ties="davidson").fit(CONTROLLED),
     "bradley-terry-ladder": lambda: pf.BradleyTerry().fit(LADDER),
+    "bradley-terry-panel": lambda: pf.BradleyTerry(weigh_judges=True).fit(PANEL),
     "gp-ladder": lambda: pf.PreferenceGP().fit(LADDER),
     "dynamic": lambda: pf.DynamicBradleyTerry(ties="davidson", order_effect=True).fit(DATED),
     "gp-effects": lambda: pf.PreferenceGP(ties="davidson", order_effect=True).fit(CONTROLLED),
@@ -115,6 +121,8 @@ def predictions(model):
             found.append(model.predict_utility(NEW))
         if hasattr(model, "judges_") and model.ranking().scale == "logit":
             found.append(model.predict_shares(CHOICES[:2]))
+        if len(getattr(model, "subsets_", ())):
+            found += [model.by_subset().low, model.by_subset().deviation_std]
         if isinstance(model, pf.ChoiceLogit):
             found += [model.effects_.effect, model.effects_.std]
     elif hasattr(model, "labels_"):

@@ -10,7 +10,7 @@ import click
 from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
 from preflearn.cli.help import LongCommand
-from preflearn.cli.input_flags import vote_flags
+from preflearn.cli.input_flags import control_flag, vote_flags
 from preflearn.cli.inputs import read_study, read_votes_or_parts
 from preflearn.cli.models import (
     ITEM_MODELS,
@@ -55,6 +55,7 @@ _CHANCE = click.FloatRange(0, 1, min_open=True, max_open=True)
     default=0.95,
     help="The probability that the interval holds the truth. The default is 0.95.",
 )
+@control_flag
 @output_flags
 @vote_flags
 @bradley_terry_flags
@@ -81,6 +82,7 @@ def command(
     VOTES is as for rank. All its votes count, also those between other items.
     """
     from preflearn.item_model import fitted_notes
+    from preflearn.items.reversal import describe_reversal
 
     with on_cluster(scheduler):
         study = read_study(source, options, systems=False)
@@ -89,6 +91,8 @@ def command(
         model = make_model(name, ITEM_MODELS, options, seed=seed, jobs=jobs).fit(votes)
     gap = model.compare(a, b, level=level)
     note(*fitted_notes(model), model.ranking().meaning)
+    if math.isfinite(gap.std):
+        note(*filter(None, [describe_reversal(model, votes, *((a, b) if gap.gap > 0 else (b, a)))]))
     passed = None if require is None else math.isfinite(gap.std) and gap.p_better >= require
     sentence = str(gap)
     if require is not None:

@@ -56,6 +56,10 @@ time_flags = together(
         help="The order of day, month and year, in dates such as 01/02/2020.",
     ),
 )
+control_flag = together(
+    _columns("control", "Fit the effects of these, such as length: chars is chars_a less chars_b.")
+)
+by_flag = together(_column("by", "Also rank within each category of this column, in one fit."))
 _pair_flags = together(
     _column("first", "The first item, or the winner."),
     _column("second", "The second item, or the loser."),
@@ -69,6 +73,13 @@ _pair_flags = together(
         help="What the outcomes mean, such as 1=first,2=second,0=tie; or the word names.",
     ),
     _ordered,
+    click.option(
+        "--where",
+        metavar="COLUMN=VALUE",
+        multiple=True,
+        callback=lambda _context, _param, conditions: conditions or None,
+        help="Keep only these rows, or with != the others. It may be repeated.",
+    ),
 )
 _choice_flags = together(
     _columns("question", "For choices: what tells the questions apart."),
@@ -140,6 +151,7 @@ either_flags = flags_for(
     _layout(tuple(dict.fromkeys(LAYOUTS + LABEL_LAYOUTS))),
     _pair_flags,
     _choice_flags,
+    control_flag,
     time_flags,
     _common_flags,
 )

@@ -21,6 +21,7 @@ from preflearn.support.text import printable
 COMMANDS = (
     "rank",
     "compare",
+    "judges",
     "labels",
     "predict",
     "evaluate",

@@ -41,6 +41,12 @@ bradley_terry_flags = flags_for(
         default=None,
         help="bt, gp, dynamic: fit an advantage for the item shown first or playing at home.",
     ),
+    click.option(
+        "--weigh-judges",
+        is_flag=True,
+        default=None,
+        help="bt: learn which judges are sound, random or contrary, and weigh their votes so.",
+    ),
 )
 gp_flags = flags_for(
     Purpose.GP,

@@ -1,5 +1,6 @@
 """`preflearn rank`: from a file of votes to a leaderboard."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,9 @@ from preflearn.cli.flags import (
     seed_flag,
 )
 from preflearn.cli.help import LongCommand
-from preflearn.cli.input_flags import vote_flags
-from preflearn.cli.inputs import read_for_models, read_study
+from preflearn.cli.input_flags import by_flag, control_flag, vote_flags
+from preflearn.cli.inputs import read_for_models, read_study, read_votes_or_parts
+from preflearn.cli.leaderboard import scale_flags, settle_zero
 from preflearn.cli.models import (
     RANK_MODELS,
     bradley_terry_flags,
@@ -67,12 +69,9 @@ from preflearn.cli.times import OverTime, rank_time_flags
     help="The probability that an interval holds the truth. The default is 0.95.",
 )
 @click.option("--reference", metavar="ITEM", help="Give scores relative to this item.")
-@click.option(
-    "--scale",
-    type=click.Choice(["natural", "elo"]),
-    default="natural",
-    help="The model's own scale, or Elo points.",
-)
+@scale_flags
+@control_flag
+@by_flag
 @click.option("--systems", is_flag=True, help="Rank the systems of a study, and not its items.")
 @price_flag
 @output_flags
@@ -94,6 +93,7 @@ def command(
     level: float,
     reference: str | None,
     scale: str,
+    since: Path | None,
     systems: bool,
     price: str | None,
     format: str | None,
@@ -112,16 +112,23 @@ def command(
     VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
     """
     from preflearn.data.choice_pairs import choices_of_pairs
-    from preflearn.data.effects import scaled
-    from preflearn.data.ranking import ELO_POINTS
     from preflearn.item_model import effects_of
+    from preflearn.items.leaderboard import Leaderboard
 
     if model_name == "auto" and (options["individual"] or price):
         model_name = "choice"
+    if (in_pairs := options["by"] or options["control"]) and model_name == "choice":
+        raise click.UsageError("--by and --control are for pairs. Use --model bt.")
+    earlier, reference = settle_zero(since, scale, reference)
     with on_cluster(scheduler):
         date_order = options["date_order"]
         study = read_study(source, options, systems=systems)
-        votes: Any = study.votes if study else read_for_models(source, options, [model_name])
+        if study:
+            votes: Any = study.votes
+        elif in_pairs:
+            votes = read_votes_or_parts(source, options)
+        else:
+            votes = read_for_models(source, options, [model_name])
         name = item_model_name(study.model if study and model_name == "auto" else model_name, votes)
         if study and name == "choice":
             votes = choices_of_pairs(votes)
@@ -131,17 +138,16 @@ def command(
         model.fit(votes)
         shown = over_time.shown if over_time else model
         ranking = ranking_or_empty(shown, level, reference)
-    effects = effects_of(model, level)
-    if scale == "elo":
-        ranking, natural = ranking.to_elo(), ranking.scale
-        effects = scaled(effects, ELO_POINTS[natural])
-    reported = ranking
+    board = Leaderboard.of(model, ranking, effects_of(model, level), reference)
+    board = board.on_scale(scale, shown)
+    board = board.since(earlier) if earlier else board
+    reported = ranking = board.ranking
     if study:
         from preflearn.study.retired import active_ranking, with_retired
 
         reported = active_ranking(model, ranking, study.retired)
         ranking = with_retired(model, ranking, study.retired)
-    note(*ranking.notes, *[ranking.meaning] * bool(len(ranking)))
+    note(*ranking.notes, *[ranking.meaning] * bool(len(ranking)), *board.notes)
     if save:
         save_model(save, model)
     about = {
@@ -150,17 +156,21 @@ def command(
         "scale": ranking.scale,
         "level": level,
         "reference": reference,
+        "reliability": ranking.reliability,
         **(over_time.about() if over_time else {}),
     }
-    tables = {"items": ranking, "effects": effects}
+    tables = {**board.tables, "items": ranking}
     if name == "choice" and has_more_than_a_ranking(model, votes):
         files: dict[str, Any] = {"output": output, "report": report, "plot": plot}
         hand_on(model, votes, tables, about, price=price, format=format, **files)
         return
     if report:
         from preflearn.report.items import ranking_report
+        from preflearn.report.leaderboard import additions
+        from preflearn.report.parts import extended
 
         page = ranking_report(shown, reported, votes)
+        page = extended(page, additions(replace(board, ranking=reported), model, votes))
         write_report(report, over_time.report(page, ranking) if over_time else page, model)
     if plot and over_time:
         over_time.plot(plot, level)

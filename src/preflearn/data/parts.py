@@ -71,13 +71,16 @@ class Part:
 class OpenParts:
     """The table of all items, and the parts: each a `Part` that points into that table.
 
-    `dependent` says whether the rows belong to groups or rankings.
+    `dependent` says whether the rows belong to groups or rankings, `controlled` whether they have
+    covariates, and `in_subsets` whether they have categories.
     """
 
     table: ItemTable
     parts: Shards
     n_rows: int
     dependent: bool
+    controlled: bool = False
+    in_subsets: bool = False
 
     def gathered(self) -> Comparisons:
         """Bring every row into this process."""
@@ -100,7 +103,7 @@ class OpenParts:
                 )
             return self.gathered()
         size = len(self.table)
-        bound = min(self.n_rows, size * (size - 1) // 2)
+        bound = self.n_rows if self.controlled else min(self.n_rows, size * (size - 1) // 2)
         if bound > (MOST_GATHERED if needed_for else MOST_TALLIED):
             if needed_for is None:
                 return None

@@ -19,8 +19,10 @@ _MEANINGS = {
     "logit": "Scores are log odds: a lead of 1 wins 73%",
     "probit": "Scores are on the probit scale: a lead of 1 wins 76%",
     "elo": "Scores are Elo points: a lead of 100 wins 64%",
+    "jnd": "Scores are just noticeable differences: a lead of 1 wins 75%",
+    "share": "Scores are shares that sum to 100: twice the share wins 67%",
 }
-_ELO_CENTRE = 1000.0
+ELO_CENTRE = 1000.0
 # Under either likelihood, a lead of 100 points wins with Elo's odds of 10 ** (100 / 400).
 ELO_POINTS = {
     "logit": 400 / math.log(10),
@@ -117,7 +119,7 @@ class Ranking(ResultTable):
                 "These scores imply no chance of winning, so they have no Elo scale."
             )
         points = ELO_POINTS[self.scale]
-        score, low, high = (_ELO_CENTRE + points * x for x in (self.score, self.low, self.high))
+        score, low, high = (ELO_CENTRE + points * x for x in (self.score, self.low, self.high))
         return replace(self, score=score, std=points * self.std, low=low, high=high, scale="elo")
 
     def __len__(self) -> int:

@@ -13,12 +13,14 @@ from preflearn.data.rows import Coded, Rows
 from preflearn.files.dates import read_times, unused_dates
 from preflearn.files.formats.detect import read_table
 from preflearn.files.layouts.choose import LAYOUTS
+from preflearn.files.layouts.controls import refuse_constant
 from preflearn.files.layouts.layout import Found, Layout, Questions, Rankings
 from preflearn.files.layouts.schema import Schema
 from preflearn.files.layouts.search import Kind
 from preflearn.files.numbering import Numbered, number_names
 from preflearn.files.questions import read_questions
-from preflearn.files.read_options import ReadOptions, Selection
+from preflearn.files.read_options import ReadOptions, Selection, Where
+from preflearn.files.tables.filters import filtered
 from preflearn.files.tables.table import Table
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.text import counted
@@ -35,6 +37,9 @@ def read_comparisons(
     weight: str | None = None,
     judge: str | None = None,
     group: str | None = None,
+    control: Selection = None,
+    by: str | None = None,
+    where: Where = None,
     time: str | None = None,
     date_order: str | None = None,
     columns: Selection = None,
@@ -72,6 +77,14 @@ def read_comparisons(
         The columns of the two items, and of who won.
     weight, judge, group : str, optional
         Columns, or `""` for none. A group is never guessed.
+    control : str or list, optional
+        What may sway a vote, read as `covariates`. `"chars,bold"` finds the two columns of each,
+        such as `chars_a` and `chars_b`, or takes one column as the first item's less the second's.
+    by : str, optional
+        The column of each comparison's category, read as `subset`.
+    where : str, list or dict, optional
+        The rows to keep: `"category=code"`, `["turn!=1", "language=en"]` or `{"language": "en"}`.
+        A row must meet the conditions on every column, and one of several values for a column.
     time : str, optional
         The column that says when each row happened: dates, or numbers such as seasons or rounds.
     date_order : {"dmy", "mdy", "ymd"}, optional
@@ -118,7 +131,12 @@ def table_and_schema(
     table = read_table(source, options)
     if options.design is not None:
         options = replace(options, design=read_table(options.design, options.for_side_table()))
-    return table, Schema.find(table, options, kinds)
+    schema = Schema.find(table, options, kinds)
+    for each in schema.filters:
+        each.check(table)
+    if not len(table := filtered(table, schema.filters)):
+        raise table.error(" ".join(["no rows are left to read.", *table.notes]))
+    return table, schema
 
 
 def read_votes(
@@ -137,6 +155,8 @@ def read_votes(
     named = number_names(table, sides, found.row, found.items, items, schema.options)
     rows = schema.pair_rows(table, found, *named.index)
     origin = found.row if len(rows) == len(found.row) else found.row[np.not_equal(*named.index)]
+    if rows.covariates is not None and len(rows) > 1:
+        refuse_constant(table, rows.covariates)
     count = counted(round(float(rows.weight.sum()), 6), "vote")
     return _votes(table, schema, named, rows, origin, count)
 
@@ -170,7 +190,9 @@ def read_rankings(table: Table, schema: Schema, found: Rankings, items: object) 
 def votes_of_rankings(table: Table, schema: Schema, read: ReadRankings) -> Comparisons:
     items = read.items.table.items
     rows = pairs_of_rankings(read.lists, items, read.weight, read.judge, read.group)
-    return _votes(table, schema, read.items, rows, read.row[rows.ranking], read.count)
+    origin = read.row[rows.ranking]
+    rows = replace(rows, subset=schema.roles.subsets(table, origin))
+    return _votes(table, schema, read.items, rows, origin, read.count)
 
 
 def _votes(

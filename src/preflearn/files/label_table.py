@@ -89,6 +89,8 @@ def read_label_table(
 def label_table_of(source: Any, options: ReadOptions) -> tuple[pl.DataFrame, LabelPreferences]:
     """As `read_label_table`. The source may also be a `Table` that has been read already."""
     options.check(LABEL_LAYOUTS)
+    if options.control or options.where:
+        raise PreferenceDataError("--control and --where are for votes, and this is a label table.")
     table = read_table(source, options)
     table.require_rows()
     if options.rows is not None or options.layout == "long":

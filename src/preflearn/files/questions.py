@@ -26,6 +26,8 @@ def read_questions(table: Table, schema: Schema, asked: Questions, items: object
     """Join the answered questions to their items, attributes, judges and weights."""
     if schema.roles.time is not None:
         raise table.error("these are choices, which no model follows over time. Leave out --time.")
+    if schema.roles.subset is not None:
+        raise table.error("these are choices, which --by cannot split. Take a part with --where.")
     asked = _answered(table, asked, schema.options.none)
     column, attributes, declines = describe_options(asked, schema.options)
     names = None

@@ -30,6 +30,8 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 #: Names, positions from 1, ranges (`10-15`) or patterns (`Q3_*`): a list, or joined by commas.
 Selection: TypeAlias = str | Sequence[str | int] | None
+#: Conditions such as `"category=code"` and `"language!=en"`, or the values to keep by column.
+Where: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,9 @@ class ReadOptions:
     weight: str | None = None
     judge: str | None = None
     group: str | None = None
+    control: Selection = None
+    by: str | None = None
+    where: Where = None
     time: str | None = None
     date_order: str | None = None
     question: Selection = None

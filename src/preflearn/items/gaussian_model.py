@@ -12,6 +12,7 @@ from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.effects import Effects
 from preflearn.data.items import ItemTable
 from preflearn.data.ranking import Ranking
+from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.likelihoods.base import Likelihood
 from preflearn.inference.likelihoods.davidson import Davidson
@@ -79,8 +80,7 @@ class GaussianItemModel(ItemModel, Generic[F]):
         added = with_outcomes(comparisons, y, sample_weight)
         self._warn_of_unused(added)
         table, position = self._table.grown(table_of(added))
-        votes = self._votes.followed_by(rows_of(added).renumbered(position), len(table))
-        return self._refit(table, votes)
+        return self._refit(table, self._votes_with(rows_of(added).renumbered(position), len(table)))
 
     def ranking(self, *, level: float = 0.95, reference: str | int | None = None) -> Ranking:
         """Rank the items, best first, with intervals, rank ranges and chances of being best.
@@ -170,6 +170,9 @@ class GaussianItemModel(ItemModel, Generic[F]):
                 'ties="half".'
             )
         return model
+
+    def _votes_with(self, rows: Rows, size: int) -> Votes:
+        return self._votes.followed_by(rows, size)
 
     @abstractmethod
     def _refit(self, table: ItemTable, votes: Votes) -> Self:

@@ -1,7 +1,7 @@
 """What a report is made of. Charts with names are text, so that the browser lays them out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from preflearn.support.arrays import Floats
 from preflearn.support.text_table import TextTable
@@ -56,3 +56,19 @@ class Report:
     finding: Sequence[str]
     sections: Sequence[Section]
     details: Sequence[Block] = ()
+
+
+@dataclass(frozen=True)
+class Addition:
+    """Sentences for the finding, and the section that shows them."""
+
+    finding: Sequence[str]
+    section: Section
+
+
+def extended(report: Report, additions: Sequence[Addition]) -> Report:
+    return replace(
+        report,
+        finding=[*report.finding, *(line for each in additions for line in each.finding)],
+        sections=[*report.sections, *(each.section for each in additions)],
+    )

@@ -137,6 +137,8 @@ class Layout(ABC):
     spans_rows: ClassVar[bool] = False
     #: Whether each row is a judge, unless a column names the judges.
     row_is_judge: ClassVar[bool] = False
+    #: Whether each row is about one pair, whose items are in the first two columns of `used`.
+    row_is_pair: ClassVar[bool] = False
     takes_outcome_codes: ClassVar[bool] = False
     #: The headers under which a column beside this layout says how often its row counts.
     weight_words: ClassVar[Words] = WEIGHT

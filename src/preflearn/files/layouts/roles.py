@@ -17,6 +17,7 @@ from preflearn.support.text import counted, listed, quoted
 _BESIDE_WEIGHT = word_set("num number of sample vote")
 _NEUTRAL = word_set("neutral is venue site ground")
 UNKNOWN_JUDGE = "(unknown)"
+_NO_SUBSET = "(blank)"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Roles:
     order: str | None = None
     neutral: bool = False
     time: str | None = None
+    subset: str | None = None
 
     @classmethod
     def find(cls, table: Table, options: ReadOptions, layout: Layout) -> "Roles":
@@ -59,18 +61,20 @@ class Roles:
             order.name if order else None,
             order in neutral,
             _chosen(table, options.time, "--time", []),
+            _chosen(table, options.by, "--by", []),
         )
 
     @property
     def summary(self) -> list[str]:
         named = {"judges": self.judge, "weights": self.weight, "groups": self.group}
         named["neutral venues" if self.neutral else "order"] = self.order
-        named["times"] = self.time
+        named["times"], named["subsets"] = self.time, self.subset
         return [f"{role} in {shown([name])}" for role, name in named.items() if name is not None]
 
     @property
     def used(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.judge, self.weight, self.group, self.order, self.time)))
+        names = self.judge, self.weight, self.group, self.order, self.time, self.subset
+        return tuple(filter(None, names))
 
     def weights(self, table: Table, rows: Ints) -> Floats:
         if self.weight is None:
@@ -108,6 +112,16 @@ class Roles:
             texts = zip(cells.tolist(), rows.tolist(), strict=True)
             cells = Cells.of(text or f"({table.source}, {table.where(row)})" for text, row in texts)
         return _coded(cells)
+
+    def subsets(self, table: Table, rows: Ints) -> Coded | None:
+        if self.subset is None:
+            return None
+        cells = table[self.subset].cells.take(rows)
+        if cells.blank.any():
+            table.note(f"Rows whose {quoted(self.subset)} is blank form the subset {_NO_SUBSET}.")
+        for note in slips(cells.compact().texts, "subsets"):
+            table.note(note)
+        return _coded(cells.respelled(lambda text: text or _NO_SUBSET))
 
     def orders(self, table: Table, rows: Ints, default: bool, given: bool | None) -> Bools:
         if self.order is None:

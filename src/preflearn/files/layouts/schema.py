@@ -9,12 +9,14 @@ from preflearn.data.rank_lists import RankLists
 from preflearn.data.rows import Rows
 from preflearn.files.layouts.choices.questions import ChoiceLayout
 from preflearn.files.layouts.choose import LAYOUTS, find_layout
+from preflearn.files.layouts.controls import Control, find_controls, read_controls
 from preflearn.files.layouts.layout import Found, Layout, Pairs, Rankings
 from preflearn.files.layouts.pairs.items import is_put_first
 from preflearn.files.layouts.roles import Roles
 from preflearn.files.layouts.search import Kind
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables import limits
+from preflearn.files.tables.filters import Filter, find_filters
 from preflearn.files.tables.table import Table
 from preflearn.files.tables.words import shown
 from preflearn.support.arrays import Ints
@@ -31,6 +33,8 @@ class Schema:
     roles: Roles
     options: ReadOptions
     swapped: bool
+    controls: tuple[Control, ...] = ()
+    filters: tuple[Filter, ...] = ()
 
     @classmethod
     def find(
@@ -41,15 +45,19 @@ class Schema:
         roles = Roles.find(table, options, layout)
         if isinstance(layout, ChoiceLayout) and options.judge is None and roles.judge is None:
             roles = replace(roles, judge=layout.judge)
-        return cls(layout, roles, replace(options, items=None), swapped)
+        controls = find_controls(table, options.control, layout, swapped)
+        filters = find_filters(table, options.where)
+        return cls(layout, roles, replace(options, items=None), swapped, controls, filters)
 
     @property
     def summary(self) -> str:
         swap = f", with {shown(self.layout.used[1:2])} put first" if self.swapped else ""
-        return "; ".join([self.layout.summary + swap, *self.roles.summary])
+        controls = [f"controlling for {control.summary}" for control in self.controls]
+        return "; ".join([self.layout.summary + swap, *self.roles.summary, *controls])
 
     def unused(self, table: Table) -> list[str]:
         used = {*self.layout.used, *getattr(self.layout, "keys", ()), *self.roles.used}
+        used.update(*(c.columns for c in self.controls), (each.column for each in self.filters))
         return [c.name for c in table.columns if c.header and c.name not in used]
 
     def not_used(self, table: Table) -> str:
@@ -71,6 +79,8 @@ class Schema:
         group = self.roles.groups(table, row)
         ordered = self.roles.orders(table, row, pairs.ordered, self.options.ordered)
         rows = Rows(first, second, pairs.outcome, weight, ordered, judge, group)
+        covariates = read_controls(table, self.controls, row)
+        rows = replace(rows, covariates=covariates, subset=self.roles.subsets(table, row))
         if (same := first == second).any():
             why = "in which an item meets itself"
             table.note_left_out(np.unique(row[same]), "row", why, doubtful=True)

@@ -18,11 +18,12 @@ from preflearn.files.formats.batches import read_batches
 from preflearn.files.item_table import ItemFile, number_items, read_items
 from preflearn.files.layouts.choices.questions import ChoiceLayout
 from preflearn.files.layouts.schema import Schema
-from preflearn.files.read_options import ReadOptions, Selection
+from preflearn.files.read_options import ReadOptions, Selection, Where
 from preflearn.files.scan import part
 from preflearn.files.scan.folders import find_parts
 from preflearn.files.tables import limits
 from preflearn.files.tables.cells import Cells
+from preflearn.files.tables.filters import filtered
 from preflearn.support.progress import Progress
 from preflearn.support.shards import Shards, any_client, sharded
 from preflearn.support.text import counted, listed
@@ -42,6 +43,9 @@ def scan_comparisons(
     weight: str | None = None,
     judge: str | None = None,
     group: str | None = None,
+    control: Selection = None,
+    by: str | None = None,
+    where: Where = None,
     columns: Selection = None,
     outcome_codes: str | Mapping[Any, str | float] | None = None,
     ordered: bool | None = None,
@@ -107,7 +111,8 @@ class ScannedComparisons(ComparisonParts):
         self._settling_notes = part.notes_of(table)
         self._items: ItemFile | None = None
         if options.items is not None:
-            voted = part.read_unsorted(table, schema).items.tolist()
+            kept = filtered(table, schema.filters)
+            voted = part.read_unsorted(kept if len(kept) else table, schema).items.tolist()
             self._items = read_items(options.items, options, voted=voted)
 
     @property
@@ -170,7 +175,8 @@ class ScannedComparisons(ComparisonParts):
         )
         if self._tell is not None:
             self._tell(*self.notes)
-        return OpenParts(table, parts, n_rows, ranked or schema.roles.group is not None)
+        dependent, by = ranked or schema.roles.group is not None, schema.roles.subset
+        return OpenParts(table, parts, n_rows, dependent, bool(schema.controls), by is not None)
 
 
 def _by_kind(notes: Mapping[str, Mapping[str, bool]]) -> Iterator[str]:

@@ -53,7 +53,12 @@ class Design:
         return seen
 
     def transposed_times(self, values: Floats) -> Floats:
-        """Give A' v for an `(m,)` vector."""
+        """Give A' v for an `(m,)` vector, or an `(m, k)` block."""
+        if values.ndim == 2:
+            if values.shape[1] > 1 and len(self) >= _FEW_SITES:
+                return np.asarray(self.matrix.T @ values)
+            totals = np.array([self.transposed_times(column) for column in values.T])
+            return totals.reshape(values.shape[1], self.size).T
         total = self._sum(self.first, values)
         return total if self.second is None else total - self._sum(self.second, values)
 

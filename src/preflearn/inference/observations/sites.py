@@ -144,11 +144,10 @@ class Sites:
             corner[-1] = corner[:, -1]
             corner[-1, -1] = own.precision.sum()
             log_prob += float(own.log_prob.sum())
-        by_effect = self.by_effect(slope, own.slope if own else None).sum(axis=0)
-        gradient = np.concatenate([self.design.transposed_times(slope), by_effect])
-        border = np.empty((self.design.size, len(corner)))
-        for column, values in zip(border.T, crossed.T, strict=True):
-            column[:] = self.design.transposed_times(values)
+        by_covariate = np.empty(0) if self.covariates is None else slope @ self.covariates
+        by_own = [own.slope.sum()] if own else []
+        gradient = np.concatenate([self.design.transposed_times(slope), by_covariate, by_own])
+        border = self.design.transposed_times(crossed)
         return Expansion(log_prob, gradient, Bordered(curvature, border, corner))
 
 

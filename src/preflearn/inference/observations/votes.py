@@ -100,7 +100,7 @@ class DependentVotes:
         """Give `None` for independent votes."""
         if rows.group is None and rows.ranking is None:
             return None
-        rows = replace(rows, judge=None, subset=None, time=None).take(rows.weight > 0)
+        rows = replace(rows, judge=None, time=None).take(rows.weight > 0)
         n_rankings, excess = 0.0, 0.0
         if rows.ranking is not None:
             _, n_pairs, copies = _rankings(rows)

@@ -24,7 +24,7 @@ class OutcomeLayout(Layout):
     coding: Coding
     remark: str
 
-    takes_outcome_codes = True
+    row_is_pair = takes_outcome_codes = True
 
     @property
     def summary(self) -> str:

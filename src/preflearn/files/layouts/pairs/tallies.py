@@ -33,6 +33,8 @@ class ScoresLayout(Layout):
 
     ordered: bool
 
+    row_is_pair = True
+
     @property
     def summary(self) -> str:
         return f"{shown(self.used)} (the higher score wins)"
@@ -55,6 +57,7 @@ class CountsLayout(Layout):
     ordered: bool
     total: bool = False
 
+    row_is_pair = True
     weight_words = word_set("weight")
 
     @property

@@ -19,6 +19,8 @@ from preflearn.files.tables.words import shown
 class WinnerLoserLayout(Layout):
     """A third column in `used` marks the rows in which neither won."""
 
+    row_is_pair = True
+
     @property
     def summary(self) -> str:
         ties = f", with ties marked in {shown(self.used[2:])}" if self.used[2:] else ""

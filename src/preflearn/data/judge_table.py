@@ -1,0 +1,94 @@
+"""How each judge votes, beside the others."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from preflearn.data.result_table import ResultTable
+from preflearn.support.arrays import Bools, Floats, Names
+from preflearn.support.text import counted, listed
+from preflearn.support.text_table import TextTable, number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JudgeTable(ResultTable):
+    """Every array has an entry for each judge. A figure that no vote bears on is NaN.
+
+    Attributes
+    ----------
+    judges, n_votes
+        Each judge's name, and the total weight of their comparisons.
+    agreement
+        The share of their decided votes that go as the other judges' votes predict.
+    first_share, tie_share
+        The share of their decided, ordered votes that the item shown first won; and of ties.
+    infit
+        Their squared residuals over those expected. About 1 fits, and more is erratic.
+    reliability
+        The chance of being sound less that of being contrary: 1 is sound, 0 random, -1 contrary.
+    flagged, verdict
+        Whether the chance of being sound is under 25%, and `"random"` or `"contrary"` if so. The
+        others are `"sound"` if that chance is over 75%, and else `"unclear"`.
+    p_value
+        Of the test that all judges follow the scores alike.
+    scale_reliability
+        The `reliability` of the ranking in which all judges count equally.
+    split_half
+        The median correlation between the scores from two random halves of the judges.
+    """
+
+    judges: Names
+    n_votes: Floats
+    agreement: Floats
+    first_share: Floats
+    tie_share: Floats
+    infit: Floats
+    reliability: Floats
+    flagged: Bools
+    verdict: Names
+    p_value: float
+    scale_reliability: float
+    split_half: float
+
+    def __len__(self) -> int:
+        return len(self.judges)
+
+    def _columns(self) -> dict[str, Any]:
+        shares = ("agreement", "first_share", "tie_share")
+        fields = ("n_votes", *shares, "infit", "reliability", "flagged", "verdict")
+        return {"judge": self.judges, **{field: getattr(self, field) for field in fields}}
+
+    def _text(self, most: int | None) -> TextTable:
+        rows = np.lexsort((self.agreement, self.reliability.round(2)))[:most]
+        figures = {"agreement": self.agreement, "first": self.first_share, "ties": self.tie_share}
+        figures |= {"infit": self.infit, "reliability": self.reliability}
+        columns = {
+            "judge": [str(judge) for judge in self.judges[rows]],
+            "votes": [f"{count:,.10g}" for count in self.n_votes[rows].round(1)],
+            **{
+                heading: [number(value, 2) for value in values[rows]]
+                for heading, values in figures.items()
+                if not np.isnan(values).all()
+            },
+            "verdict": list(self.verdict[rows]),
+        }
+        return TextTable(columns, left=("judge", "verdict"))
+
+    def _footnotes(self) -> tuple[str, ...]:
+        return tuple(judges_finding(self))
+
+
+def judges_finding(table: JudgeTable) -> list[str]:
+    """Say who is flagged, and how reliable the scale is."""
+    among = counted(len(table), "judge")
+    finding = [
+        f"Of {among}, {len(names):,} {'is' if len(names) == 1 else 'are'} {words}: {listed(names)}."
+        for verdict, words in (("random", "close to random"), ("contrary", "contrary to the rest"))
+        if len(names := table.judges[table.verdict == verdict])
+    ] or [f"Of {among}, none is clearly random or contrary."]
+    reliability = f"The scale separation reliability is {table.scale_reliability:.2f}"
+    if not math.isnan(table.split_half):
+        reliability += f", and the split-half reliability {table.split_half:.2f}"
+    return [*finding, f"{reliability}."]

@@ -1,0 +1,80 @@
+"""Each item's score in each subset, and where it departs from its overall score."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from preflearn.data.result_table import ResultTable, intervals
+from preflearn.support.arrays import Bools, Floats, Ints, Names
+from preflearn.support.text import quoted
+from preflearn.support.text_table import TextTable, number
+
+_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SubsetTable(ResultTable):
+    """Every array has an entry for each item in each subset in which it was compared.
+
+    Attributes
+    ----------
+    subset, item, rank, score, low, high, n_comparisons
+        As in `ranking(subset=...)`.
+    deviation, deviation_std
+        The score there less the item's average over its subsets, and the standard error of that.
+    differs
+        Whether the deviation is beyond noise. The false discovery rate, over the whole table, is
+        held to one less `level`.
+    level
+        The probability that an interval holds the truth.
+    """
+
+    subset: Names
+    item: Names
+    rank: Ints
+    score: Floats
+    low: Floats
+    high: Floats
+    n_comparisons: Floats
+    deviation: Floats
+    deviation_std: Floats
+    differs: Bools
+    level: float
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def _columns(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)[:-1]}
+
+    def _text(self, most: int | None) -> TextTable:
+        top, digits = slice(most), 0 if np.abs(self.score).max(initial=0) > 100 else 3
+        way = np.where(self.differs, np.where(self.deviation > 0, "better", "worse"), "")
+        columns = {
+            "subset": list(map(str, self.subset[top])),
+            "rank": list(map(str, self.rank[top])),
+            "item": list(map(str, self.item[top])),
+            "score": [number(score, digits) for score in self.score[top]],
+            f"{100 * self.level:g}% interval": intervals(self.low[top], self.high[top], digits),
+            "comparisons": [f"{count:,.10g}" for count in self.n_comparisons[top].round(1)],
+            "deviation": [number(deviation, digits) for deviation in self.deviation[top]],
+            "reliably": way[top].tolist(),
+        }
+        return TextTable(columns, left=("subset", "item", "reliably"))
+
+    def _footnotes(self) -> tuple[str, ...]:
+        return (subsets_finding(self),)
+
+
+def subsets_finding(table: SubsetTable) -> str:
+    if not len(cells := np.flatnonzero(table.differs)):
+        return "No item is reliably better or worse in a subset than it is overall."
+    surest = cells[np.argsort(-np.abs(table.deviation / table.deviation_std)[cells])][:_NAMED]
+    claims = [
+        f"{quoted(table.item[cell])} is {'better' if table.deviation[cell] > 0 else 'worse'} in "
+        f"{quoted(table.subset[cell])}"
+        for cell in surest
+    ]
+    more = f"; and {len(cells) - _NAMED:,} more" if len(cells) > _NAMED else ""
+    return f"Beside its overall score, and beyond noise: {'; '.join(claims)}{more}."

@@ -1,0 +1,111 @@
+"""The columns of `control=`: what may sway a vote, for each side or as their difference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from preflearn.data.rows import Covariates
+from preflearn.files.layouts.layout import Layout
+from preflearn.files.layouts.pairs.sides import find_column_pairs
+from preflearn.files.layouts.pairs.winner_loser import WinnerLoserLayout
+from preflearn.files.read_options import Selection
+from preflearn.files.tables.table import Column, Table
+from preflearn.files.tables.words import shown, split_words
+from preflearn.support.arrays import Floats, Ints
+from preflearn.support.text import quoted
+
+
+@dataclass(frozen=True)
+class Control:
+    """A covariate: the first item's column and the second's, or one column of their difference."""
+
+    name: str
+    columns: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return " less ".join(shown([name]) for name in self.columns)
+
+    def read(self, table: Table, rows: Ints) -> Floats:
+        first, *second = (_numbers(table, table[name], rows) for name in self.columns)
+        return first - second[0] if second else first
+
+
+def find_controls(
+    table: Table, selection: Selection, layout: Layout, swapped: bool
+) -> tuple[Control, ...]:
+    if isinstance(selection, str):
+        selection = [selection] if table.find(selection) else selection.split(",")
+    names = dict.fromkeys(filter(None, (str(name).strip() for name in selection or ())))
+    if names and not layout.row_is_pair:
+        raise table.error(
+            f"--control needs a row for each comparison, but this reads as: {layout.summary}."
+        )
+    items = [table[name] for name in layout.used[:2][:: -1 if swapped else 1]] if names else []
+    winner_first = isinstance(layout, WinnerLoserLayout)
+    controls = tuple(_control(table, name, items, winner_first) for name in names)
+    for control in (each for each in controls if set(each.columns) & set(layout.used)):
+        raise table.error(
+            f"--control names {shown(control.columns)}, but the votes themselves are read from "
+            f"there: {layout.summary}. If that is wrong, give --layout or --outcome."
+        )
+    return controls
+
+
+def read_controls(table: Table, controls: tuple[Control, ...], rows: Ints) -> Covariates | None:
+    if not controls:
+        return None
+    values = np.column_stack([control.read(table, rows) for control in controls])
+    return Covariates(tuple(control.name for control in controls), values)
+
+
+def refuse_constant(table: Table, covariates: Covariates) -> None:
+    for name, values in zip(covariates.names, covariates.values.T, strict=True):
+        if not np.ptp(values):
+            instead = " For an advantage of the first item, give --order-effect." * bool(values[0])
+            raise table.error(
+                f"the difference in {quoted(name)} is {values[0]:g} in every comparison, so it has "
+                f"no effect to fit. Leave it out of --control.{instead}"
+            )
+
+
+def _control(table: Table, name: str, items: list[Column], winner_first: bool) -> Control:
+    stem = split_words(name)
+    near = [column for column in table.columns if set(stem) < set(column.words)]
+    # The words that tell the items' own columns apart are the surest sign of a side.
+    first, second = (set(column.words) for column in items)
+    sides = [
+        [column.name for column in near if set(column.words) - set(stem) <= marks]
+        for marks in (first - second, second - first)
+    ]
+    if all(len(found) == 1 for found in sides):
+        return Control(name, (sides[0][0], sides[1][0]))
+    pairs = [pair for pair in find_column_pairs(near) if pair.stem == stem]
+    if len(pairs) == 1 and not winner_first:
+        is_turned = any(pair.first == items[1].name for pair in find_column_pairs(items))
+        return Control(name, pairs[0].names[:: -1 if is_turned else 1])
+    if pairs and not table.find(name):
+        wanted = [f"{name}_{column.name}" for column in items]
+        raise table.error(
+            f"it is not plain which of {shown(pairs[0].names)} belongs to {quoted(items[0].name)}. "
+            f"Call them {shown(wanted)}, or give --control one column with their difference."
+        )
+    column = table.column(name, "--control")
+    alike = [other for other in table.columns if set(other.words) & set(column.words)]
+    for pair in (pair for pair in find_column_pairs(alike) if column.name in pair.names):
+        raise table.error(
+            f"{quoted(column.name)} is about one side only. For the difference of "
+            f"{shown(pair.names)}, give --control {'_'.join(pair.stem)}."
+        )
+    return Control(column.name, (column.name,))
+
+
+def _numbers(table: Table, column: Column, rows: Ints) -> Floats:
+    values, is_text = table.parse(column)
+    if is_text.any() and not (column.flags < 0).any():
+        values = column.flags
+    bad = np.zeros(len(table), dtype=bool)
+    bad[rows] = ~(np.abs(values[rows]) < 1e100)
+    rule = "--control needs a number. Fix the cell, or leave such rows out with --where."
+    table.refuse(bad, column, rule)
+    return values[rows]

@@ -1,0 +1,79 @@
+"""The rows that `where=` keeps."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from preflearn.data.names import nearest_match
+from preflearn.errors import PreferenceDataError
+from preflearn.files.read_options import Where
+from preflearn.files.tables.table import Table
+from preflearn.files.tables.words import name_key
+from preflearn.support.arrays import Bools
+from preflearn.support.text import counted, listed, quoted
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Keeps the rows whose `column` has one of the `values`, or if `negated`, none of them."""
+
+    column: str
+    values: tuple[str, ...]
+    negated: bool
+
+    def __str__(self) -> str:
+        verb = "is not" if self.negated else "is"
+        return f"{quoted(self.column)} {verb} {' or '.join(map(quoted, self.values))}"
+
+    def keeps(self, table: Table) -> Bools:
+        wanted = set(map(_key, self.values))
+        found: Bools = table[self.column].cells.where(lambda text: _key(text) in wanted)
+        return ~found if self.negated else found
+
+    def check(self, table: Table) -> None:
+        """Refuse a value that no row has, since it is likely a slip."""
+        texts = table[self.column].cells.compact().texts
+        present = {"", *map(_key, texts)}
+        for value in (value for value in self.values if _key(value) not in present):
+            raise table.error(
+                f"no row has {quoted(value)} in {quoted(self.column)}, which --where asks about. "
+                f"It holds {listed(texts, most=12)}.{nearest_match(value, texts)}"
+            )
+
+
+def find_filters(table: Table, where: Where) -> tuple[Filter, ...]:
+    values: dict[tuple[str, bool], list[str]] = {}
+    for name, negated, value in _conditions(where):
+        values.setdefault((table.column(name, "--where").name, negated), []).append(value)
+    return tuple(Filter(name, tuple(each), negated) for (name, negated), each in values.items())
+
+
+def filtered(table: Table, filters: tuple[Filter, ...]) -> Table:
+    if not filters:
+        return table
+    kept = np.logical_and.reduce([each.keeps(table) for each in filters])
+    rule = " and ".join(map(str, filters))
+    table.note(f"Kept {int(kept.sum()):,} of {counted(len(table), 'row')}, where {rule}.")
+    return table.take(kept)
+
+
+def _conditions(where: Where) -> Iterator[tuple[str, bool, str]]:
+    if isinstance(where, Mapping):
+        for name, values in where.items():
+            several = isinstance(values, Iterable) and not isinstance(values, str)
+            yield from ((name, False, str(value)) for value in (values if several else [values]))
+        return
+    for condition in where or () if isinstance(where, list | tuple | None) else [where]:
+        name, equals, value = str(condition).partition("=")
+        if not (isinstance(condition, str) and equals and name) or name[-1] in "<>":
+            raise PreferenceDataError(
+                f"--where takes COLUMN=VALUE or COLUMN!=VALUE, not {quoted(condition)}."
+            )
+        yield name.removesuffix("!"), name.endswith("!"), value.removeprefix("=")
+
+
+def _key(text: str) -> str:
+    """Case and spacing do not matter, and 2.0 is 2, as a frame with gaps writes it."""
+    key = name_key(text)
+    return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdecimal() else key
