@@ -47,10 +47,8 @@ def command() -> None:
     cls=LongCommand,
     examples=[
         "study new coffee.study items.csv",
-        'study new best.study items.csv --goal best --prompt "Which tastes better?"',
         "study new essays.study essays/ --no-show-names --reliability 0.8",
         "study new models.study answers.csv --within prompt --markdown",
-        "study new more.study items.csv --votes votes.csv",
     ],
     common=["--votes", "--prompt", "--goal", "--per-judge", "--within", "--reliability"],
 )
