@@ -6,7 +6,15 @@ import click
 import pytest
 
 from preflearn import read_choices, read_comparisons, read_label_table
-from preflearn.cli.input_flags import either_flags, label_flags, vote_flags
+from preflearn.cli.flags import together
+from preflearn.cli.input_flags import (
+    by_flag,
+    control_flag,
+    either_flags,
+    label_flags,
+    time_flags,
+    vote_flags,
+)
 from preflearn.files.read_options import ReadOptions
 
 
@@ -16,12 +24,17 @@ def flag_names(flags):
 
 @pytest.mark.parametrize(
     ("readers", "flags"),
-    [((read_comparisons, read_choices), vote_flags), ((read_label_table,), label_flags)],
+    [
+        ((read_comparisons, read_choices), together(vote_flags, control_flag, by_flag, time_flags)),
+        ((read_label_table,), label_flags),
+    ],
 )
 def test_each_option_is_a_flag_of_the_same_name(readers, flags):
     keywords = {name for reader in readers for name in inspect.signature(reader).parameters}
     assert flag_names(flags) == keywords - {"source"}
-    assert flag_names(either_flags) == {field.name for field in fields(ReadOptions)}
+    assert flag_names(together(either_flags, by_flag)) == {
+        field.name for field in fields(ReadOptions)
+    }
 
 
 def test_standard_input_with_flags(cli):

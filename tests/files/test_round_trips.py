@@ -4,13 +4,13 @@ import csv
 import gzip
 import io
 import json
-from itertools import pairwise, permutations
+from itertools import combinations, pairwise, permutations
 
 import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from reading import answers, choose, read, tally
 
@@ -157,9 +157,14 @@ def test_rankings(layout, data, form):
     names = plain_names | odd_names if layout in ("orders", "long") else plain_names
     items = data.draw(st.lists(names, min_size=3, max_size=5, unique_by=name_key))
     orders = data.draw(st.lists(st.permutations(items), min_size=2, max_size=6))
-    found = read(form(RANKING_LAYOUTS[layout](orders)))
+    source = form(rows := RANKING_LAYOUTS[layout](orders))
+    # Above a single column, a title cannot be told from a header, and the file is refused.
+    assume(len(rows[0]) > 1 or not (isinstance(source, bytes) and b"Our study" in source))
+    found = read(source)
     assert tally(found) == tally(Comparisons.from_rankings(orders))
-    found = choose(form(RANKING_LAYOUTS[layout](orders)))
+    found = choose(form(rows))
+    if layout == "chains":  # A partial order is its pairs.
+        orders = [pair for order in orders for pair in combinations(order, 2)]
     assert sorted(answers(found)) == sorted(map(" > ".join, orders))
 
 

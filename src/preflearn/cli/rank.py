@@ -45,7 +45,6 @@ from preflearn.cli.times import OverTime, rank_time_flags
 @click.command(
     cls=LongCommand,
     examples=[
-        "rank votes.csv",
         "rank votes.csv --items items.csv --save model.plm",
         "rank conjoint.csv --price price -o worths.xlsx --plot worths.png",
         "rank games.csv --time date --at 2024-06-01",
