@@ -70,7 +70,7 @@ def test_a_known_judge_gets_their_own_tastes_and_any_other_the_populations(tmp_p
     pf.save(model, tmp_path / "model.plm")
     model = pf.load(tmp_path / "model.plm")
     assert [model.ranking(judge=judge).items[0] for judge in (0, 19)] == [0, 3]
-    assert model.ranking(judge=0).n_comparisons.sum() == 36
+    assert model.ranking(judge=0).n_comparisons.sum() == 12 * 3 * 2  # both ends of each pair
     with pytest.warns(PreferenceWarning, match="1 judge not seen"):
         shares = model.predict_shares(
             Choices([0] * 6, None, item=[0, 3] * 3, judge=np.repeat([0, 19, 99], 2))
