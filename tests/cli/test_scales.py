@@ -67,3 +67,11 @@ def test_since_keeps_a_reference_and_refuses_what_it_cannot_align(cli, rank, tmp
     for content in ("[]", "winner,loser", '{"items": [{"item": "a"}]}'):
         last.write_text(content)
         assert "not a result" in cli("rank", "-", "--since", last, input=votes, code=2).output
+
+
+@pytest.mark.parametrize("scale", ["share", "jnd", "elo"])
+def test_margins_have_no_scale_of_chances(cli, tmp_path, scale):
+    (votes := tmp_path / "votes.csv").write_text("winner,loser\na,b\nb,c\na,c\n")
+    (items := tmp_path / "items.csv").write_text("item,size\na,3\nb,2\nc,1\n")
+    flags = ["--items", items, "--model", "svm", "--C", 1, "--scale", scale]
+    assert "no chance of winning" in cli("rank", votes, *flags, code=2).stderr

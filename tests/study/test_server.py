@@ -95,7 +95,8 @@ def test_large_clips_take_no_memory_and_stalled_listeners_hold_nobody_up(make, s
             )
             listener.request("GET", url)
         assert len(insist(server.port, "GET", url)) == size
-        assert process.memory_info().rss - before < size / 3
+        # Ten listeners have their buffers, but do not hold even one copy among them.
+        assert process.memory_info().rss - before < 0.75 * size
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
 """A fitted model's tables, on one scale and one zero."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 from preflearn.data.changes import Changes, Earlier, since
@@ -32,7 +31,10 @@ class Leaderboard:
         if scale == "share":
             items = self.ranking.items
             n_draws = n_rank_draws(len(items))
-            draw = partial(model.sample_utility, items=items, n_draws=n_draws, random_state=0)
+
+            def draw() -> Any:  # A model without draws is refused before they are asked for.
+                return model.sample_utility(items=items, n_draws=n_draws, random_state=0)
+
             return replace(self, ranking=as_shares(self.ranking, draw))
         if scale == "natural":
             return self
