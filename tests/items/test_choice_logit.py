@@ -264,10 +264,7 @@ def test_long_rankings_take_little_memory(n_rankings, length, least):
     tracemalloc.stop()
     assert peak < 200e6
     assert np.corrcoef(ranking.score, scores[ranking.items])[0, 1] > least
-    held = np.mean(np.abs(ranking.score - scores[ranking.items]) < 1.96 * ranking.std)
-    warned = "err narrow" in " ".join(ranking.notes)
-    assert warned == (n_rankings == 1)
-    assert held > (0.8 if warned else 0.9)
+    assert np.mean(np.abs(ranking.score - scores[ranking.items]) < 1.96 * ranking.std) > 0.9
 
 
 def assert_published(effects, published):

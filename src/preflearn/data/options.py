@@ -61,6 +61,12 @@ class Options:
         others = np.where(placed, self.sizes[owner] - 1, np.bincount(owner, placed)[owner])
         return np.asarray(self.weight[owner] * others)
 
+    def showings(self, n_items: int) -> Floats:
+        """Give the total weight of the questions that each item was shown in."""
+        assert self.item is not None
+        weight = np.repeat(self.weight, np.diff(self.start))
+        return np.bincount(self.item, weight, n_items).astype(np.float64)
+
     def degrees(self, n_items: int) -> Floats:
         """Give the total weight of the implied pairs that each item takes part in."""
         if self.item is None:

@@ -125,7 +125,11 @@ class ChoiceLogit(ChoiceModel):
         if individual:
             check_individual(observed, judge)
         counts = options.degrees(len(table))
-        if scale == "auto" and len(table) and np.median(counts[counts > 0]) < 2:
+        if (
+            scale == "auto"
+            and len(table)
+            and np.median(options.showings(len(table))[counts > 0]) < 2
+        ):
             scale, routine = 1.0, [say.SCALE_UNKNOWN, *routine]
         island, notes = say.examine_items(observed, counts, table.shown_names, scale)
         with reporting(self.verbose) as progress:

@@ -20,8 +20,7 @@ from preflearn.support.text import counted, listed
 
 SCALE_UNKNOWN = (
     "Most items were shown only once, so nothing tells how far apart they lie. Their prior has the "
-    "scale 1; prior_scale (--prior-scale) sets another. With so little on each item the "
-    "posterior is skewed, and the intervals err narrow."
+    "scale 1; prior_scale (--prior-scale) sets another."
 )
 
 
