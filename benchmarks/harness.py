@@ -1,6 +1,7 @@
 """What the benchmarks share: the data folder, timing, memory, and the printed table."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -28,14 +29,14 @@ print(f"\\0{seconds} {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}")
 
 
 def timed(work: Callable[[], Result], *, repeat: int = 1, threads: int = 1) -> tuple[float, Result]:
-    """Give the least wall time of `repeat` runs, and the result. Warm up before calling this."""
+    """Give the median wall time of `repeat` runs, and the result. Warm up before calling this."""
     times = []
     with threadpool_limits(threads):
         for _ in range(repeat):
             start = time.perf_counter()
             result = work()
             times.append(time.perf_counter() - start)
-    return min(times), result
+    return statistics.median(times), result
 
 
 def run_python(*arguments: str, cold: bool = False) -> tuple[float, float, str]:
