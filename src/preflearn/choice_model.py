@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.attributes import AttributeCoding
 from preflearn.data.choices import Choices, assemble_choices, items_of, options_of
-from preflearn.data.comparisons import check_weights
+from preflearn.data.columns import check_weights
 from preflearn.data.features import Levels
 from preflearn.data.names import as_names, locate, nearest_match, number_keys
 from preflearn.data.options import Options

@@ -8,14 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.data.comparisons import (
-    Comparisons,
-    check_outcomes,
-    check_weights,
-    rows_of,
-    table_of,
-    with_columns,
-)
+from preflearn.data.columns import check_outcomes, check_weights
+from preflearn.data.comparisons import Comparisons, rows_of, table_of, with_columns
 from preflearn.data.effects import Effects
 from preflearn.data.features import FeatureTable
 from preflearn.data.gap import Gap

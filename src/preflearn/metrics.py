@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from preflearn.data import label_inputs
-from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
+from preflearn.data.columns import check_outcomes, check_weights
+from preflearn.data.comparisons import Comparisons
 from preflearn.data.label_preferences import (
     LabelPreferences,
     as_label_preferences,

@@ -11,12 +11,11 @@ from preflearn.cli.cluster import on_cluster, scheduler_flag
 from preflearn.cli.flags import jobs_flag, output_flags, seed_flag
 from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import control_flag, vote_flags
-from preflearn.cli.inputs import read_study, read_votes_or_parts
+from preflearn.cli.inputs import read_to_rank
 from preflearn.cli.models import (
     ITEM_MODELS,
     bradley_terry_flags,
     gp_flags,
-    item_model_name,
     make_model,
 )
 from preflearn.cli.output import emit, note
@@ -81,16 +80,16 @@ def command(
 
     VOTES is as for rank. All its votes count, also those between other items.
     """
+    from preflearn.data.ranking import meaning_of
     from preflearn.item_model import fitted_notes
     from preflearn.items.reversal import describe_reversal
 
     with on_cluster(scheduler):
-        study = read_study(source, options, systems=False)
-        votes = study.votes if study else read_votes_or_parts(source, options)
-        name = item_model_name(study.model if study and model_name == "auto" else model_name, votes)
-        model = make_model(name, ITEM_MODELS, options, seed=seed, jobs=jobs).fit(votes)
+        read = read_to_rank(source, options, model_name, in_pairs=True)
+        votes = read.votes
+        model = make_model(read.model, ITEM_MODELS, options, seed=seed, jobs=jobs).fit(votes)
     gap = model.compare(a, b, level=level)
-    note(*fitted_notes(model), model.ranking().meaning)
+    note(*fitted_notes(model), meaning_of(gap.scale, model.tie_parameter_))
     if math.isfinite(gap.std):
         note(*filter(None, [describe_reversal(model, votes, *((a, b) if gap.gap > 0 else (b, a)))]))
     passed = None if require is None else math.isfinite(gap.std) and gap.p_better >= require

@@ -3,14 +3,14 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from preflearn.cli.flags import check_not_outputs
-from preflearn.cli.models import suits_choices
+from preflearn.cli.models import item_model_name, suits_choices
 from preflearn.cli.output import note
 from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.signatures import is_database
@@ -80,20 +80,35 @@ def read_either(
 class SoFar:
     """The votes so far, and what a study says about the next ones."""
 
-    votes: "Comparisons"
+    votes: Any
     goal: str = "ranking"
     model: str = "auto"
     retired: tuple[int, ...] = ()
     within: bool = False
 
 
-def read_study(source: str, options: dict[str, Any], *, systems: bool) -> SoFar | None:
-    """Read the votes on a study's items, or on its `systems`. Any other source is left unread."""
+def read_to_rank(
+    source: str, options: dict[str, Any], model: str, *, in_pairs: bool, systems: bool = False
+) -> SoFar:
+    """Read a study or any other source, and settle the name of the `model` to fit.
+
+    With `in_pairs`, choices and rankings become pairs. `systems` takes those of a study.
+    """
+    from preflearn.data.choice_pairs import choices_of_pairs
+
     if is_database(source):
-        return _study(source, pop_read_options(options), systems)
+        study = _study(source, pop_read_options(options), systems)
+        model = item_model_name(study.model if model == "auto" else model, study.votes)
+        votes = choices_of_pairs(study.votes) if model == "choice" else study.votes
+        return replace(study, votes=votes, model=model)
     if systems:
         raise click.UsageError("--systems is for a study that was made with --within.")
-    return None
+    read = (
+        read_votes_or_parts(source, options)
+        if in_pairs
+        else read_for_models(source, options, [model])
+    )
+    return SoFar(read, model=item_model_name(model, read))
 
 
 def read_so_far(source: str | None, options: dict[str, Any]) -> SoFar:
@@ -121,7 +136,7 @@ def read_so_far(source: str | None, options: dict[str, Any]) -> SoFar:
 
 def _votes(source: Any, options: ReadOptions) -> "Comparisons":
     if isinstance(source, str) and is_database(source):
-        return _study(source, options).votes
+        return cast("Comparisons", _study(source, options).votes)
     if isinstance(source, str) and _is_parts(source):
         with _scanned(source, options).opened(silent) as opened:
             return opened.gathered()

@@ -26,13 +26,12 @@ from preflearn.cli.flags import (
 )
 from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import by_flag, control_flag, vote_flags
-from preflearn.cli.inputs import read_for_models, read_study, read_votes_or_parts
+from preflearn.cli.inputs import read_to_rank
 from preflearn.cli.leaderboard import scale_flags, settle_zero
 from preflearn.cli.models import (
     RANK_MODELS,
     bradley_terry_flags,
     gp_flags,
-    item_model_name,
     make_model,
     save_model,
     svm_flags,
@@ -110,27 +109,20 @@ def command(
 
     VOTES is a file in any known layout, a study, a quoted glob of parts, or - for standard input.
     """
-    from preflearn.data.choice_pairs import choices_of_pairs
     from preflearn.item_model import effects_of
     from preflearn.items.leaderboard import Leaderboard
+    from preflearn.study.retired import active_ranking, with_retired
 
     if model_name == "auto" and (options["individual"] or price):
         model_name = "choice"
-    if (in_pairs := options["by"] or options["control"]) and model_name == "choice":
+    in_pairs = bool(options["by"] or options["control"])
+    if in_pairs and model_name == "choice":
         raise click.UsageError("--by and --control are for pairs. Use --model bt.")
     earlier, reference = settle_zero(since, scale, reference)
     with on_cluster(scheduler):
         date_order = options["date_order"]
-        study = read_study(source, options, systems=systems)
-        if study:
-            votes: Any = study.votes
-        elif in_pairs:
-            votes = read_votes_or_parts(source, options)
-        else:
-            votes = read_for_models(source, options, [model_name])
-        name = item_model_name(study.model if study and model_name == "auto" else model_name, votes)
-        if study and name == "choice":
-            votes = choices_of_pairs(votes)
+        read = read_to_rank(source, options, model_name, in_pairs=in_pairs, systems=systems)
+        votes, name = read.votes, read.model
         price = price_attribute(votes, name, price)
         model = make_model(name, RANK_MODELS, options, seed=seed, jobs=jobs)
         over_time = OverTime.of(model, votes, at, date_order)
@@ -140,12 +132,7 @@ def command(
     board = Leaderboard.of(model, ranking, effects_of(model, level), reference)
     board = board.on_scale(scale, shown)
     board = board.since(earlier) if earlier else board
-    reported = ranking = board.ranking
-    if study:
-        from preflearn.study.retired import active_ranking, with_retired
-
-        reported = active_ranking(model, ranking, study.retired)
-        ranking = with_retired(model, ranking, study.retired)
+    ranking = with_retired(model, board.ranking, read.retired)
     note(*ranking.notes, *[ranking.meaning] * bool(len(ranking)), *board.notes)
     if save:
         save_model(save, model)
@@ -164,12 +151,10 @@ def command(
         hand_on(model, votes, tables, about, price=price, format=format, **files)
         return
     if report:
-        from preflearn.report.items import ranking_report
-        from preflearn.report.leaderboard import additions
-        from preflearn.report.parts import extended
+        from preflearn.report.leaderboard import leaderboard_report
 
-        page = ranking_report(shown, reported, votes)
-        page = extended(page, additions(replace(board, ranking=reported), model, votes))
+        active = replace(board, ranking=active_ranking(model, board.ranking, read.retired))
+        page = leaderboard_report(active, model, shown, votes)
         write_report(report, over_time.report(page, ranking) if over_time else page, model)
     if plot and over_time:
         over_time.plot(plot, level)

@@ -6,25 +6,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from preflearn.data.comparisons import (
-    as_column,
-    check_weights,
-    index_items,
-    optional_names,
-    sample_key,
-)
+from preflearn.data.columns import as_column, check_weights, optional_names
 from preflearn.data.features import FeatureTable
 from preflearn.data.items import ItemTable
 from preflearn.data.names import number_keys
 from preflearn.data.options import Options
 from preflearn.data.rank_lists import RankLists
 from preflearn.data.rows import Coded
+from preflearn.data.samples import Samples, index_items, sample_key
 from preflearn.errors import PreferenceDataError, RowError
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.text import counted, quoted
 
 
-class Choices:
+class Choices(Samples):
     """Choices among several options, best-worst answers and rankings. A sample is a question.
 
     Every argument has an entry for each option shown. `len` counts the questions, and a slice takes
@@ -62,9 +57,7 @@ class Choices:
     (2, ['a', 'c'])
     """
 
-    _table: ItemTable
     _options: Options
-    notes: tuple[str, ...]
 
     def __init__(
         self,
@@ -174,23 +167,6 @@ class Choices:
     @property
     def weight(self) -> Floats:
         return self._for_each_option(self._options.weight)
-
-    @property
-    def items(self) -> Names:
-        return self._table.items
-
-    @property
-    def names(self) -> Names:
-        return self._table.shown_names
-
-    @property
-    def features(self) -> Any:
-        return None if self._table.features is None else self._table.features.native()
-
-    @property
-    def shape(self) -> tuple[int]:
-        """`(m,)`, which tells scikit-learn to slice this like an array."""
-        return (len(self),)
 
     def __len__(self) -> int:
         return len(self._options)

@@ -6,12 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from preflearn.data.items import ItemTable, text_index
-from preflearn.data.named_outcomes import enums_as_shares
-from preflearn.data.names import factorize, locate, nearest_match, union
+from preflearn.data.columns import (
+    as_numbers,
+    check_covariates,
+    check_flags,
+    check_length,
+    check_outcomes,
+    check_times,
+    check_weights,
+    optional_names,
+)
+from preflearn.data.items import ItemTable
+from preflearn.data.names import factorize
 from preflearn.data.rank_lists import RankLists
-from preflearn.data.rows import Coded, Covariates, Rows
-from preflearn.data.times import as_times
+from preflearn.data.rows import Coded, Rows
+from preflearn.data.samples import Samples, index_items, sample_key
 from preflearn.errors import PreferenceDataError, RowError, warn
 from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.text import counted, quoted
@@ -28,7 +37,7 @@ class UnusedDates:
     read: Callable[[Ints], Any]
 
 
-class Comparisons:
+class Comparisons(Samples):
     """Votes between pairs of items, with the table of items that they are about.
 
     Slice it like an array of comparisons. A slice keeps the whole item table, so scikit-learn's
@@ -83,10 +92,8 @@ class Comparisons:
     (3, ['cola', 'milk', 'tea'])
     """
 
-    _table: ItemTable
     _rows: Rows
     _unused_dates: UnusedDates | None = None
-    notes: tuple[str, ...]
 
     def __init__(
         self,
@@ -108,18 +115,18 @@ class Comparisons:
         sides = [factorize(first, "first"), factorize(second, "second")]
         table, (first_index, second_index) = index_items(sides, items, features, names)
         size = len(first_index)
-        _check_length("second", len(second_index), size)
+        check_length("second", len(second_index), size)
         rows = Rows(
             first_index,
             second_index,
             check_outcomes(outcome, size),
             check_weights(weight, size),
-            _check_flags(outcome is not None if ordered is None else ordered, size),
+            check_flags(outcome is not None if ordered is None else ordered, size),
             judge=optional_names(judge, "judge", size),
             group=optional_names(group, "group", size),
-            covariates=_check_covariates(covariates, size),
+            covariates=check_covariates(covariates, size),
             subset=optional_names(subset, "subset", size),
-            time=_check_times(time, size),
+            time=check_times(time, size),
         )
         self._table, self._rows, self.notes = table, _without_self_comparisons(rows), ()
 
@@ -136,7 +143,7 @@ class Comparisons:
             row_names = [str(name) for name in getattr(matrix, "index", items)]
             if sorted(row_names) == sorted(map(str, items)):
                 matrix = np.asarray(matrix)[[row_names.index(str(name)) for name in items]]
-        counts = _as_numbers(matrix.toarray() if hasattr(matrix, "toarray") else matrix, "matrix")
+        counts = as_numbers(matrix.toarray() if hasattr(matrix, "toarray") else matrix, "matrix")
         if counts.ndim != 2 or counts.shape[0] != counts.shape[1]:
             raise PreferenceDataError(f"The counts must be square, not of shape {counts.shape}.")
         table = ItemTable.of(range(len(counts)) if items is None else items, features, names)
@@ -243,23 +250,6 @@ class Comparisons:
     def time(self) -> Any:
         return self._rows.time
 
-    @property
-    def items(self) -> Names:
-        return self._table.items
-
-    @property
-    def names(self) -> Names:
-        return self._table.shown_names
-
-    @property
-    def features(self) -> Any:
-        return None if self._table.features is None else self._table.features.native()
-
-    @property
-    def shape(self) -> tuple[int]:
-        """`(m,)`, which tells scikit-learn to slice this like an array."""
-        return (len(self),)
-
     def __len__(self) -> int:
         return len(self._rows)
 
@@ -311,134 +301,6 @@ def pairs_of_rankings(
     judge, group = (each and Coded(each.names, each.values[ranking]) for each in (judge, group))
     unordered = np.zeros(len(better), dtype=bool)
     return Rows(better, worse, outcome, weight[ranking], unordered, judge, group, ranking)
-
-
-def sample_key(key: Any) -> Any:
-    """Give a slice or an array for what NumPy or scikit-learn may put in square brackets."""
-    if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
-        key = key[0]
-    if isinstance(key, slice):
-        return key
-    key = np.atleast_1d(np.asarray(key))
-    return key if key.size else key.astype(np.intp)
-
-
-def check_outcomes(outcome: Any, size: int) -> Floats:
-    """Give `size` outcomes from 0 to 1. `None` means that the first item always won."""
-    if outcome is None:
-        return np.ones(size)
-    values = as_column(enums_as_shares(outcome), "outcome", size)
-    if (bad := np.flatnonzero(~((values >= 0) & (values <= 1)))).size:
-        cause = f"the outcome is {values[bad[0]]:g}, but the first item's share is from 0 to 1."
-        raise RowError(int(bad[0]), cause)
-    return values
-
-
-def check_weights(weight: Any, size: int) -> Floats:
-    """Give `size` finite weights of at least 0. `None` means 1 each."""
-    if weight is None:
-        return np.ones(size)
-    values = as_column(weight, "weight", size)
-    if (bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))).size:
-        cause = f"the weight is {values[bad[0]]:g}, but must be a number of at least 0."
-        raise RowError(int(bad[0]), cause)
-    return values
-
-
-def _check_flags(ordered: Any, size: int) -> Bools:
-    values = as_column(ordered, "ordered", size)
-    if (bad := np.flatnonzero((values != 0) & (values != 1))).size:
-        raise RowError(int(bad[0]), f"ordered is {values[bad[0]]:g}, but must be true or false.")
-    return values.astype(bool)
-
-
-def _as_numbers(values: Any, what: str) -> Floats:
-    try:
-        return np.array(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise PreferenceDataError(f"{what} must hold numbers: {error}.") from None
-
-
-def as_column(values: Any, what: str, size: int) -> Floats:
-    column = _as_numbers(values, what)
-    if column.ndim == 0:
-        return np.full(size, column)
-    if column.ndim != 1:
-        raise PreferenceDataError(f"{what} must have one dimension, but has shape {column.shape}.")
-    _check_length(what, len(column), size)
-    return column
-
-
-def _check_length(what: str, found: int, size: int) -> None:
-    if found != size:
-        entries = counted(found, "entry", "entries")
-        raise PreferenceDataError(f"{what} has {entries}, but there are {counted(size, 'row')}.")
-
-
-def optional_names(values: Any, what: str, size: int) -> Coded | None:
-    if values is None:
-        return None
-    column = Coded.of(values, what)
-    _check_length(what, len(column.values), size)
-    return column
-
-
-def _check_covariates(covariates: Any, size: int) -> Covariates | None:
-    if covariates is None:
-        return None
-    values = _as_numbers(covariates, "covariates")
-    values = values[:, None] if values.ndim == 1 else values
-    if values.ndim != 2:
-        raise PreferenceDataError(f"covariates must be a table, but has shape {values.shape}.")
-    _check_length("covariates", len(values), size)
-    named = getattr(covariates, "columns", [getattr(covariates, "name", None)] * values.shape[1])
-    names = tuple(f"x{k}" if name in (None, "") else str(name) for k, name in enumerate(named))
-    if (bad := np.argwhere(~np.isfinite(values))).size:
-        row, column = bad[0]
-        cause = f"the covariate {quoted(names[column])} is {values[row, column]:g}"
-        raise RowError(int(row), f"{cause}, but must be a finite number.")
-    return Covariates(names, values) if names else None
-
-
-def _check_times(time: Any, size: int) -> Any:
-    if time is None:
-        return None
-    values = as_times(time, "time")
-    _check_length("time", values.size, size)
-    if (bad := np.flatnonzero(~np.isfinite(values))).size:
-        raise RowError(int(bad[0]), "the time is missing.")
-    return values.ravel()
-
-
-def index_items(
-    columns: list[tuple[Names, Ints]], items: Any, features: Any, names: Any
-) -> tuple[ItemTable, list[Ints]]:
-    """Make the item table, and point each factorised column of names into it."""
-    if items is None and len(labelled := text_index(features)):
-        found = all((locate(distinct, labelled) >= 0).all() for distinct, _ in columns)
-        items = labelled if found else None
-    if items is None and features is None:
-        if names is not None:
-            raise PreferenceDataError("names needs items, to say which item each one belongs to.")
-        table = ItemTable(union(*(distinct for distinct, _ in columns)))
-    else:
-        try:
-            table = ItemTable.of(items, features, names)
-        except RowError as error:
-            raise PreferenceDataError(f"In the item table: {error}") from None
-    indices = []
-    for distinct, codes in columns:
-        index = locate(distinct, table.items)[codes]
-        if (lacking := np.flatnonzero(index < 0)).size:
-            name = distinct[codes[lacking[0]]]
-            mend = (
-                f" Without items=, a name is a row number of the features: 0 to {len(table) - 1}."
-                if items is None
-                else nearest_match(name, table.items)
-            )
-            raise RowError(int(lacking[0]), f"{quoted(name)} is not among the items.{mend}")
-        indices.append(index)
-    return table, indices
 
 
 def _without_self_comparisons(rows: Rows) -> Rows:

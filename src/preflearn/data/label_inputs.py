@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from preflearn.data.comparisons import check_weights
+from preflearn.data.columns import check_weights
 from preflearn.data.label_forms import RankForm, SetForm, Triples
 from preflearn.data.names import as_distinct_names, factorize, locate, nearest_match
 from preflearn.errors import PreferenceDataError, RowError, warn

@@ -105,10 +105,7 @@ class Ranking(ResultTable):
 
     @property
     def meaning(self) -> str:
-        if self.scale not in _MEANINGS:
-            return "Scores give the order only: a lead is not a probability."
-        among = "the votes that are not ties" if self.tie_parameter else "the time"
-        return f"{_MEANINGS[self.scale]} of {among}."
+        return meaning_of(self.scale, self.tie_parameter)
 
     def to_elo(self) -> Self:
         """Give the same ranking in Elo points, with the average item (or the reference) at 1000."""
@@ -171,6 +168,15 @@ class Ranking(ResultTable):
             columns["P(best)"] = [number(chance, 2) for chance in self.p_best[top]]
         columns["comparisons"] = [f"{count:,.10g}" for count in self.n_comparisons[top].round(1)]
         return TextTable(columns, left=("item", "name"))
+
+
+def meaning_of(scale: str, tie_parameter: float) -> str:
+    """Say what a lead on this scale means."""
+    if scale not in _MEANINGS:
+        return "Scores give the order only: a lead is not a probability."
+    return (
+        f"{_MEANINGS[scale]} of {'the votes that are not ties' if tie_parameter else 'the time'}."
+    )
 
 
 def build_ranking(

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from preflearn.data.comparisons import check_weights
+from preflearn.data.columns import check_weights
 from preflearn.data.encoding import FeatureEncoder, check_range
 from preflearn.data.features import FeatureTable
 from preflearn.data.label_preferences import LabelPreferences, as_label_preferences, form_of

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from preflearn.data.comparisons import Comparisons, check_outcomes, check_weights
+from preflearn.data.columns import check_outcomes, check_weights
+from preflearn.data.comparisons import Comparisons
 from preflearn.errors import PreferenceDataError
 from preflearn.plots.canvas import GREY, INK, axes_or_new, legend, name_ticks, rows_height
 from preflearn.support.options import check_count

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from preflearn.data.comparisons import check_weights
+from preflearn.data.columns import check_weights
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.covariance.inputs import Inputs

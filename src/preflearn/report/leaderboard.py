@@ -1,4 +1,4 @@
-"""The sections that a ranking's report gains from the questions that were asked of it."""
+"""A ranking's report, with a section for each question that was asked of it."""
 
 from collections.abc import Sized
 from typing import Any
@@ -17,14 +17,16 @@ from preflearn.items.bradley_terry.model import panel_of
 from preflearn.items.judges import check_judges
 from preflearn.items.leaderboard import Leaderboard
 from preflearn.items.reversal import describe_reversal
+from preflearn.report.items import ranking_report
 from preflearn.report.judges import on_judges
-from preflearn.report.parts import Addition, Block, Grid, Section
+from preflearn.report.parts import Addition, Block, Grid, Report, Section, extended
 from preflearn.support.text import listed, quoted
 
 _MOST_SHOWN, _MOST_LISTED, _SUBSETS_IN_GRID = 30, 500, 10
 
 
-def additions(board: Leaderboard, model: Any, votes: Any) -> list[Addition]:
+def leaderboard_report(board: Leaderboard, model: Any, shown: Any, votes: Any) -> Report:
+    """`shown` is the `model` at the time that the ranking is for."""
     found = [_on_effects(board.effects)] if board.effects else []
     if board.subsets:
         found.append(_on_subsets(board.subsets, board.ranking))
@@ -34,7 +36,7 @@ def additions(board: Leaderboard, model: Any, votes: Any) -> list[Addition]:
         found.append(on_judges(check_judges(votes), _MOST_SHOWN))
     if firmness := _firmness(board.ranking, model, votes):
         found.append(Addition([], Section("How firm the ranking is", firmness)))
-    return found
+    return extended(ranking_report(shown, board.ranking, votes), found)
 
 
 def _firmness(ranking: Ranking, model: Any, votes: Any) -> list[str]:

@@ -1,0 +1,78 @@
+"""What comparisons and choices share: they are samples about the items of one table."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from preflearn.data.items import ItemTable, text_index
+from preflearn.data.names import locate, nearest_match, union
+from preflearn.errors import PreferenceDataError, RowError
+from preflearn.support.arrays import Ints, Names
+from preflearn.support.text import quoted
+
+
+class Samples(ABC):
+    _table: ItemTable
+    notes: tuple[str, ...]
+
+    @property
+    def items(self) -> Names:
+        return self._table.items
+
+    @property
+    def names(self) -> Names:
+        return self._table.shown_names
+
+    @property
+    def features(self) -> Any:
+        return None if self._table.features is None else self._table.features.native()
+
+    @property
+    def shape(self) -> tuple[int]:
+        """`(m,)`, which tells scikit-learn to slice this like an array."""
+        return (len(self),)
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+
+def sample_key(key: Any) -> Any:
+    """Give a slice or an array for what NumPy or scikit-learn may put in square brackets."""
+    if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
+        key = key[0]
+    if isinstance(key, slice):
+        return key
+    key = np.atleast_1d(np.asarray(key))
+    return key if key.size else key.astype(np.intp)
+
+
+def index_items(
+    columns: list[tuple[Names, Ints]], items: Any, features: Any, names: Any
+) -> tuple[ItemTable, list[Ints]]:
+    """Make the item table, and point each factorised column of names into it."""
+    if items is None and len(labelled := text_index(features)):
+        found = all((locate(distinct, labelled) >= 0).all() for distinct, _ in columns)
+        items = labelled if found else None
+    if items is None and features is None:
+        if names is not None:
+            raise PreferenceDataError("names needs items, to say which item each one belongs to.")
+        table = ItemTable(union(*(distinct for distinct, _ in columns)))
+    else:
+        try:
+            table = ItemTable.of(items, features, names)
+        except RowError as error:
+            raise PreferenceDataError(f"In the item table: {error}") from None
+    indices = []
+    for distinct, codes in columns:
+        index = locate(distinct, table.items)[codes]
+        if (lacking := np.flatnonzero(index < 0)).size:
+            name = distinct[codes[lacking[0]]]
+            mend = (
+                f" Without items=, a name is a row number of the features: 0 to {len(table) - 1}."
+                if items is None
+                else nearest_match(name, table.items)
+            )
+            raise RowError(int(lacking[0]), f"{quoted(name)} is not among the items.{mend}")
+        indices.append(index)
+    return table, indices
