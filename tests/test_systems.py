@@ -137,3 +137,10 @@ def test_fits_that_overlap_give_the_threads_back():
     printed = subprocess.check_output([sys.executable, "-c", OVERLAP], env=two, text=True)
     before, during, after = printed.split()
     assert (during, after) == ("1", before)
+
+
+def test_an_array_of_evalicas_codes_is_refused_with_their_conversion():
+    codes = np.array([Winner.X, Winner.Y, Winner.Draw])
+    with pytest.raises(PreferenceDataError, match=r"np\.choose\(codes, \[0\.5, 1, 0\]\)"):
+        Comparisons(list("abc"), list("bca"), codes)
+    assert np.choose(codes, [0.5, 1, 0]).tolist() == [1, 0, 0.5]

@@ -175,7 +175,6 @@ def test_a_fault_is_placed(content, place):
         (b'winner,loser\nx,y\n"x,y\ny,z\n', ["line 3", "quote"]),
         (b'{"winner":"x","loser":"y"}\n{"winner":', ["line 2", "JSON"]),
         (b'{"x": {"y": 3}, "y": {"x": 1}}', ["either level"]),
-        (b"winner,loser\nx,\x81\x8d\n", ["line 2", "--encoding"]),
         (b"winner,loser\nx,\0\n", ["line 2", "not text"]),
         (FORMS["gzip"][:-9], ["gzip", "cut short"]),
         (FORMS["parquet"][:-9], ["Parquet", "cut short"]),
@@ -183,7 +182,7 @@ def test_a_fault_is_placed(content, place):
         (b"\xd0\xcf\x11\xe0\0", ["Save it as xlsx"]),
         (3.5, ["path", "float"]),
     ],
-    ids=range(14),
+    ids=range(13),
 )
 def test_unusable_files(content, parts):
     message = refusal(content)
@@ -340,16 +339,30 @@ def test_standard_error_is_passed_on_unless_a_decoder_panics(capfd):
     ("names", "encoding"),
     [
         (["Чай", "Кофе"], "cp1251"),
-        (["緑茶", "コーヒー"], "shift-jis"),
         (["绿茶", "牛奶咖啡"], "gbk"),
         (["Τσάι", "Καφές"], "cp1253"),
         *(([name, "tea"], "cp1252") for name in ("É", "25°C", "Nîmes", "L’Oréal", "£5", "Peña")),
+        *(([name, "tea"], "cp1252") for name in ("a–b", "µm", "O’Brien")),
     ],
 )
 def test_legacy_encodings(names, encoding):
     votes = read("winner,loser\n{},{}\n".format(*names).encode(encoding))
     assert tally(votes) == {tuple(names): 1}
     assert "--encoding" in noted(votes)
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["緑茶", "コーヒー"], "shift-jis"),
+        (["녹차", "커피"], "cp949"),
+        (["Łódź", "Plzeň"], "cp1250"),
+    ],
+)
+def test_other_code_pages_name_the_option_that_reads_them(names, encoding):
+    content = "winner,loser\n{},{}\n".format(*names).encode(encoding)
+    assert "--encoding" in noted(read(content))
+    assert tally(read(content, encoding=encoding)) == {tuple(names): 1}
 
 
 def test_a_late_accent_decides_the_encoding():

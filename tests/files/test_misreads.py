@@ -269,3 +269,17 @@ def test_a_point_among_whole_counts_could_mark_thousands(content):
     assert "--decimal" in refusal(content)
     assert tally(read(content, decimal=",")) == {("x", "y"): 1500, ("y", "x"): 3}
     assert tally(read(content.replace("1.500", "1.5"))) == {("x", "y"): 1.5, ("y", "x"): 3}
+
+
+@pytest.mark.parametrize(
+    "top", ["Taste test\n\nranking", "# Exported\n# by us\nanswer", "T\nRankings"]
+)
+def test_a_title_above_one_column_is_no_item(top):
+    votes = read(f"{top}\noak>elm>ash\nelm>oak>ash\n".encode())
+    assert votes.items.tolist() == ["ash", "elm", "oak"]
+
+
+def test_a_heading_may_span_the_names_of_a_matrix():
+    content = b"Details,Values,,\n,oak,elm,ash\noak,0,2,1\nelm,3,0,0\nash,0,4,0\n"
+    expected = {("oak", "elm"): 2, ("oak", "ash"): 1, ("elm", "oak"): 3, ("ash", "elm"): 4}
+    assert tally(read(content)) == expected

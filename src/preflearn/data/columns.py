@@ -19,6 +19,8 @@ def check_outcomes(outcome: Any, size: int) -> Floats:
     values = as_column(enums_as_shares(outcome), "outcome", size)
     if (bad := np.flatnonzero(~((values >= 0) & (values <= 1)))).size:
         cause = f"the outcome is {values[bad[0]]:g}, but the first item's share is from 0 to 1."
+        if set(np.unique(values)) <= {0, 1, 2}:
+            cause += " If these are evalica's Winner codes, give np.choose(codes, [0.5, 1, 0])."
         raise RowError(int(bad[0]), cause)
     return values
 

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -19,10 +20,12 @@ from preflearn.files.formats.source import (
     source_name,
     whole_file,
 )
-from preflearn.files.formats.text import as_utf8, guess_encoding
+from preflearn.files.formats.text import as_utf8, encoding_of
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables import limits
 from preflearn.files.tables.table import Table
+
+_WIDE = re.compile("utf-(16|32)", re.IGNORECASE)
 
 
 def read_batches(source: Any, options: ReadOptions) -> Iterator[Table]:
@@ -33,7 +36,7 @@ def read_batches(source: Any, options: ReadOptions) -> Iterator[Table]:
     name, blocks = source_name(source), read_blocks(source)
     start = list(islice(blocks, 2))
     top, blocks = b"".join(start[:1]), chain(start, blocks)
-    if len(start) > 1 and b"\0" in top and "utf" in (encoding := guess_encoding(top) or "").lower():
+    if len(start) > 1 and b"\0" in top and _WIDE.match(encoding := encoding_of(top)):
         blocks, options = _recoded(name, blocks, encoding), replace(options, encoding=None)
         blocks = chain([top := next(blocks)], blocks)
     if len(start) > 1 and top.startswith(frames.PARQUET) and _is_plain_file(source):

@@ -12,7 +12,7 @@ import polars as pl
 from preflearn.errors import PreferenceDataError
 from preflearn.files.tables.numbers import is_number
 from preflearn.files.tables.table import Table, recurs
-from preflearn.files.tables.words import is_missing, split_words, trimmed
+from preflearn.files.tables.words import is_missing, split_words, trimmed, word_set
 from preflearn.support.arrays import Bools, Ints
 from preflearn.support.text import counted, quoted
 
@@ -21,6 +21,7 @@ Row = list[str]
 #: The header is sought among this many rows.
 TOP_ROWS = 60
 _MOST_TITLES = 20
+_LONE_HEADERS = word_set("name names item items ranking rankings")
 _TOTALS = {("total",), ("totals",), ("sum",), ("grand", "total")}
 
 
@@ -125,6 +126,8 @@ def _could_be_header(row: Row, below: list[Row]) -> bool:
 def count_titles(rows: list[Row]) -> int:
     """Count the rows above the header: those with fewer cells than the table that follows."""
     width = median_high(map(_n_filled, rows[len(rows) // 2 :]))
+    if max(map(_n_filled, rows)) == 1:
+        return _count_titles_of_one_column(["".join(row) for row in rows[:-1][:_MOST_TITLES]])
     for index, row in enumerate(rows[: min(_MOST_TITLES, len(rows) - 1)]):
         n_filled = _n_filled(row)
         if not row[0] and rows[index + 1][0] and all(row[1:]):
@@ -139,6 +142,13 @@ def count_titles(rows: list[Row]) -> int:
         if full is None or not (is_remark or _could_be_header(rows[full], rows[full + 1 :])):
             return index
     return min(_MOST_TITLES, len(rows) - 1)
+
+
+def _count_titles_of_one_column(cells: Row) -> int:
+    """Every row has one cell, so only its words can show a header below the first row."""
+    headers = (k for k, cell in enumerate(cells) if " ".join(split_words(cell)) in _LONE_HEADERS)
+    unremarked = (k for k, cell in enumerate(cells) if not cell.startswith("# "))
+    return next(headers, next(unremarked, 0))
 
 
 def _is_split_header(rows: list[Row]) -> bool:

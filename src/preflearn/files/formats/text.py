@@ -6,51 +6,44 @@ import re
 from preflearn.errors import PreferenceDataError
 from preflearn.support.text import quoted
 
-_UNICODE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-#: A few names cannot tell one Latin code page from another, so Windows-1252 stands for them all.
-_LEGACY = ("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8-r")
-_EAST_ASIAN = ("cp932", "cp949", "gb18030", "big5")
-#: One accented name can look three times as much like another script as like Windows-1252.
-_WESTERN, _WESTERN_ODDS, _LEAST_CONFIDENCE = "Windows-1252", 4, 0.01
-_SAMPLE_BYTES = 2**18
+#: Code pages are left out where a few Western names can pass for them.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "koi8-r", "gb18030"),
+)
 _ACCENTED_WORD = re.compile(r"\b[A-Za-z]{0,20}[^\x00-\x7f]\w{0,20}|[^\x00-\x7f]\w{0,20}")
 
 
-def guess_encoding(data: bytes) -> str | None:
+def encoding_of(data: bytes) -> str:
     import chardet
 
-    tried = _UNICODE + _LEGACY + _EAST_ASIAN
-    found = chardet.detect_all(data, True, include_encodings=tried)
-    western = [each["confidence"] for each in found if each["encoding"] == _WESTERN]
-    if found[0]["confidence"] > max([_LEAST_CONFIDENCE, *(_WESTERN_ODDS * c for c in western)]):
-        return found[0]["encoding"]
-    return _WESTERN if western else None
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
+    return found["encoding"] or "UTF-8"
 
 
 def as_utf8(
     name: str, data: bytes, encoding: str | None, notes: list[str], first_line: int = 1
 ) -> bytes:
     """Recode text as UTF-8 with no byte-order mark."""
-    if encoding is None and (start := _not_utf8_from(data)) is not None:
-        sample = data[start : start + _SAMPLE_BYTES].removeprefix(codecs.BOM_UTF8)
-        data = data.removeprefix(codecs.BOM_UTF8)
-        encoding = "UTF-8" if _has_stray_bytes(data) else guess_encoding(sample) or "UTF-8"
-        word = _ACCENTED_WORD.search(sample.decode(encoding, "replace"))
-        if word and "utf" not in encoding.lower():
-            notes.append(
-                f"{name} is not UTF-8, and was read as {encoding}. If {quoted(word[0])} looks "
-                "wrong, give --encoding."
-            )
+    data = data.removeprefix(codecs.BOM_UTF8)
+    chosen = encoding or ("UTF-8" if _is_mostly_utf8(data) else encoding_of(data))
     try:
-        data = data if encoding is None else data.decode(encoding).encode()
+        if chosen != "UTF-8" or not data.isascii():
+            data = data.decode(chosen).encode()
     except LookupError:
-        raise PreferenceDataError(f"There is no text encoding {quoted(encoding)}.") from None
+        raise PreferenceDataError(f"There is no text encoding {quoted(chosen)}.") from None
     except ValueError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + first_line
         raise PreferenceDataError(
-            f"{name}, line {line}: this is not text in {encoding}. Mend the line, save the file as "
+            f"{name}, line {line}: this is not text in {chosen}. Mend the line, save the file as "
             "UTF-8, or give --encoding."
         ) from None
+    is_guess = not encoding and "utf" not in chosen.lower()
+    if is_guess and (word := _ACCENTED_WORD.search(data.decode())):
+        notes.append(
+            f"{name} is not UTF-8, and was read as {chosen}. If {quoted(word[0])} looks wrong, "
+            "give --encoding."
+        )
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + first_line
         raise PreferenceDataError(
@@ -60,24 +53,12 @@ def as_utf8(
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _not_utf8_from(data: bytes) -> int | None:
-    """The start of the first line that is no UTF-8 text.
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Whether at least half of what lies beyond ASCII is sound, so that the rest is damage.
 
-    The detector is shown only that: on a whole file it would add half to the time of reading.
+    Read as a code page, such a file would hold both "Café" and "CafÃ©".
     """
-    if b"\0" in data:
-        return 0
-    try:
-        if not data.isascii():
-            data.decode()
-    except UnicodeDecodeError as error:
-        return data.rfind(b"\n", 0, error.start) + 1
-    return None
-
-
-def _has_stray_bytes(data: bytes) -> bool:
-    """Whether this is UTF-8 with faults: at least half of what lies beyond ASCII is sound."""
-    if b"\0" in data or data.decode(errors="ignore").isascii():
-        return False
+    if b"\0" in data or data.isascii():
+        return b"\0" not in data
     text = data.decode(errors="replace")
     return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))

@@ -34,7 +34,7 @@ class MatrixLayout(Layout):
 
     def read(self, table: Table) -> Pairs:
         columns = [table[name] for name in self.used[self.named :]]
-        names = [column.header for column in columns]
+        names = list(map(_item_of, columns))
         own = np.arange(len(table))
         if self.named:
             labels = table[self.used[0]].cells
@@ -59,6 +59,11 @@ class MatrixLayout(Layout):
         sides = items.take(own[row]), items.take(other)
         winner, loser = sides[::-1] if self.transposed else sides
         return Pairs(winner, loser, np.ones(len(row)), row, False, counts[row, other], names)
+
+
+def _item_of(column: Column) -> str:
+    """A heading such as `Loser` may span the names."""
+    return column.caption or column.header
 
 
 def _check_blanks(table: Table, blank: np.ndarray, own: np.ndarray) -> None:
@@ -101,7 +106,7 @@ def find_matrix(search: Search) -> Layout | None:
     columns = [column for column in table.columns if column is not corner]
     if 2 <= len(columns) <= 2 * len(table) + 1 and len(table) <= 2 * len(columns):
         labels = corner.cells
-        position = _positions(labels.texts, [column.header for column in columns])
+        position = _positions(labels.texts, list(map(_item_of, columns)))
         matched = {index for index in position.values() if index >= 0}
         if len(matched) >= max(2, len(table) / 2) and _mostly_numbers(table, columns):
             own = labels.map(position.__getitem__, np.intp)
