@@ -1,5 +1,7 @@
 """The evidence's gradient, for every prior, method and kernel, against finite differences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
@@ -8,6 +10,7 @@ from preflearn.data.rows import Covariates, Rows
 from preflearn.inference.covariance import contract as covariance
 from preflearn.inference.covariance.built_in import Terms
 from preflearn.inference.covariance.inputs import Inputs
+from preflearn.inference.gp import evidence
 from preflearn.inference.gp.evidence import Hyperparameters, evaluate, learn
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.likelihoods.davidson import Davidson
@@ -154,3 +157,17 @@ def test_the_search_ends_where_scipy_does():
     learned, _, settled = learn(first, inputs, sites, "laplace", silent)
     assert settled
     assert loss(learned.vector)[0] < minimize(loss, first.vector, jac=True).fun + 0.05
+
+
+@pytest.mark.parametrize("n_outputs", [1, 3])
+def test_the_sparse_information_is_the_exact_one_when_every_point_induces(n_outputs, monkeypatch):
+    setting, inputs, sites = problem(n_outputs=n_outputs)
+
+    def information(inducing):
+        found = evaluate(replace(setting, inducing=inducing), inputs, sites, "laplace", Start())
+        return found.information_root().T @ found.information_root()
+
+    exact = information(None)
+    assert information(inputs.features) == pytest.approx(exact, rel=0.01, abs=1e-3)
+    monkeypatch.setattr(evidence, "_MOST_DIFFERENCES", 0)
+    assert information(inputs.features) == pytest.approx(exact, rel=0.01, abs=1e-3)

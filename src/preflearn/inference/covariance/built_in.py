@@ -9,7 +9,6 @@ from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import expit, logit
 
 from preflearn.inference.covariance.contract import Gram
@@ -31,6 +30,9 @@ _VARIANCE_PRIORS = {
 #: The standard deviations of the log length scales: what they share, and each one's departure,
 #: which the search then adapts.
 _COMMON_SPREAD, _SEPARATE_SPREAD = 1.0, 0.8
+#: Among more length scales, some always stand out by chance, and an adapted spread would grow to
+#: fit them. So it stays at the second number.
+_MOST_ADAPTED, _WIDE_SPREAD = 32, 0.6
 
 
 @dataclass(frozen=True)
@@ -95,18 +97,20 @@ class BuiltInCovariance:
         return replace(self, variances={term: factor * v for term, v in self.variances.items()})
 
     def hyperprior(self, *, fix_amplitude: bool) -> Hyperprior:
-        size = len(self.length_scale)
-        covariance = block_diag(
-            np.diag([_VARIANCE_PRIORS[term][1] ** 2 for term in self.variances]),
-            _COMMON_SPREAD**2 + _SEPARATE_SPREAD**2 * np.eye(size),
-            1.5**2 * np.eye(int(self.shape == "powexp")),
+        ends = np.cumsum([len(self.variances), len(self.length_scale)])
+        variances, lengths, roughness = np.split(self.theta, ends)
+        wide = len(lengths) > _MOST_ADAPTED
+        spread = _WIDE_SPREAD if wide else _SEPARATE_SPREAD
+        prior = (
+            Hyperprior.independent(variances, [_VARIANCE_PRIORS[t][1] for t in self.variances])
+            .joined(Hyperprior.independent(lengths, spread, _COMMON_SPREAD))
+            .joined(Hyperprior.independent(roughness, 1.5))
         )
-        prior = Hyperprior.correlated(self.theta, covariance)
         if fix_amplitude:
             # A threshold likelihood's curvature is too rough a guide for choosing the spread.
             prior.low[0] = prior.high[0] = self.theta[0]
             return prior
-        return replace(prior, peers=len(self.variances) + np.arange(size), spread=_SEPARATE_SPREAD)
+        return replace(prior, adapts=not wide)
 
     def gram(self, rows: Floats, columns: Floats | None = None) -> Gram:
         return _BuiltInGram(self, rows, columns)
@@ -154,7 +158,9 @@ class BuiltInCovariance:
     def as_theta(self, by_term: dict[str, Any], by_feature: Floats, by_log_alpha: Any) -> Floats:
         """Lay out derivatives along a last axis, in the order and on the scale of `theta`."""
         parts = [np.stack([by_term[term] for term in self.variances], axis=-1)]
-        parts.append(by_feature @ np.eye(len(self.length_scale))[self.groups])
+        order = np.argsort(self.groups, kind="stable")
+        starts = np.searchsorted(self.groups[order], np.arange(len(self.length_scale)))
+        parts.append(np.add.reduceat(by_feature[..., order], starts, axis=-1))
         if self.shape == "powexp":
             parts.append(np.expand_dims(by_log_alpha * (1 - self.alpha / 2), -1))
         return np.concatenate(parts, axis=-1)
@@ -207,8 +213,8 @@ class _BuiltInGram:
         linear = self.linear * self.left * (vector @ self.right)
         by_term = {
             "linear": linear.sum(axis=1),
-            "own": self.own * vector,
-            "bias": np.full(len(vector), self.bias * vector.sum()),
+            "own": self.own * vector if self.own else np.zeros(len(linear)),
+            "bias": np.full(len(linear), self.bias * vector.sum()),
         }
         if not self.smooth:
             return self.kernel.as_theta(by_term, -2 * linear, None)

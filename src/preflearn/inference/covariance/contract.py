@@ -35,7 +35,7 @@ class Gram(Protocol):
         """Differentiate it by the `(q, d)` features of the columns."""
 
     def derivatives_times(self, vector: Floats) -> Floats:
-        """Give the `(n, p)` derivatives of `matrix @ vector`, for a square matrix."""
+        """Give the `(n, p)` derivatives of `matrix @ vector`."""
 
 
 class Covariance(Protocol):
@@ -126,7 +126,7 @@ class _GivenGram:
         return pulls
 
     def derivatives_times(self, vector: Floats) -> Floats:
-        return np.reshape([slope @ vector for slope in self._slopes()], (-1, len(vector))).T
+        return np.reshape([slope @ vector for slope in self._slopes()], (-1, len(self.rows))).T
 
     @cached_property
     def _analytic(self) -> Floats:

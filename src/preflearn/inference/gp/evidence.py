@@ -26,7 +26,7 @@ from preflearn.inference.methods.approximation import (
 from preflearn.inference.methods.search import maximize
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.posteriors.sparse import InducingBasis
+from preflearn.inference.posteriors.sparse import InducingBasis, spanning
 from preflearn.inference.priors.dense import DensePrior
 from preflearn.inference.priors.low_rank import LowRankPrior
 from preflearn.support.arrays import Floats
@@ -42,6 +42,8 @@ _FEWEST_INDUCING_STEPS = 15
 _INDUCING_WORK = 15_000_000
 #: The prior standard deviation of those coordinates, in distances between neighbouring inputs.
 _INDUCING_SPREAD = 0.6
+#: With more hyperparameters, differences are taken only for the leading ones: the variances.
+_MOST_DIFFERENCES, _LEADING = 32, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +55,13 @@ class Hyperparameters:
     inducing: Floats | None = None
 
     @property
+    def movable(self) -> Floats | None:
+        """The inducing inputs, if the evidence is to place them."""
+        return None if self.inducing is None or spanning(*self.inducing.shape) else self.inducing
+
+    @property
     def vector(self) -> Floats:
-        inducing = np.empty(0) if self.inducing is None else self.inducing.ravel()
+        inducing = np.empty(0) if self.movable is None else self.movable.ravel()
         return np.concatenate([self.kernel.theta, self.likelihood.theta, inducing])
 
     def at(self, vector: Floats) -> "Hyperparameters":
@@ -63,7 +70,7 @@ class Hyperparameters:
         return Hyperparameters(
             self.kernel.with_theta(kernel),
             self.likelihood.with_theta(likelihood),
-            None if self.inducing is None else inducing.reshape(self.inducing.shape),
+            self.inducing if self.movable is None else inducing.reshape(self.movable.shape),
         )
 
 
@@ -89,15 +96,14 @@ class Evidence(ABC):
         """Differentiate `value` by the setting's `vector`."""
 
     @abstractmethod
-    def kernel_information(self) -> Floats:
-        """Give the average information about the kernel's `theta`."""
+    def kernel_root(self) -> Floats:
+        """Give a root of the average information about the kernel's `theta`."""
 
-    def information(self) -> Floats:
+    def information_root(self) -> Floats:
         # An observation or site tells a likelihood's parameter at most about this much.
         share = 0.5 if self.sites.likelihood.smooth else 0.02
-        own = share * len(self.sites) * np.eye(len(self.sites.likelihood.theta))
-        values, vectors = np.linalg.eigh(self.kernel_information())
-        return np.asarray(block_diag((vectors * np.maximum(values, 0)) @ vectors.T, own))
+        own = np.sqrt(share * len(self.sites)) * np.eye(len(self.sites.likelihood.theta))
+        return np.asarray(block_diag(self.kernel_root(), own))
 
 
 class ExactEvidence(Evidence):
@@ -116,16 +122,18 @@ class ExactEvidence(Evidence):
     def _reduction(self) -> Floats:
         return np.ascontiguousarray(self.found.system.reduction())
 
-    def kernel_information(self) -> Floats:
+    def kernel_root(self) -> Floats:
         by_output = self.found.weights.reshape(len(self.inputs), -1).T
         moves = np.stack([self._gram.derivatives_times(weights) for weights in by_output], axis=1)
         moves = moves.reshape(len(self._reduction), -1)
-        return 0.5 * moves.T @ (self._reduction @ moves)
+        if moves.shape[1] > len(moves):
+            return linalg.symmetric_root(self._reduction / 2) @ moves
+        return linalg.symmetric_root(moves.T @ (self._reduction @ moves) / 2)
 
 
 class SparseEvidence(Evidence):
     #: The information at the search's first point, which later points reuse.
-    known_information: Floats | None = None
+    known_root: Floats | None = None
 
     def prior(self) -> Any:
         assert self.setting.inducing is not None
@@ -153,24 +161,45 @@ class SparseEvidence(Evidence):
         by_gram = -0.5 * unwhitened((loadings.T @ by_cross).T)
         by_kernel = self._cross.contract(by_cross) + self._basis.gram.contract(by_gram)
         by_kernel += self.setting.kernel.contract_variance(self.inputs.features, by_variance)
+        gradient = np.concatenate([by_kernel, likelihood_gradient(self.found)])
+        if self.setting.movable is None:
+            return gradient
         by_inducing = self._cross.contract_inputs(by_cross)
         by_inducing += self._basis.gram.contract_inputs(by_gram + by_gram.T)
-        by_likelihood = likelihood_gradient(self.found)
-        return np.concatenate([by_kernel, by_likelihood, by_inducing.ravel()])
+        return np.append(gradient, by_inducing)
 
-    def kernel_information(self) -> Floats:
-        if self.known_information is None:
-            kernel, weights, step = self.setting.kernel, self.found.weights, 1e-4
-            here = self._prior.times(weights).latent
-            moves, reduced = np.empty((2, len(kernel.theta), len(weights)))
-            for index, change in enumerate(step * np.eye(len(kernel.theta))):
-                basis = replace(self._basis, kernel=kernel.with_theta(kernel.theta - change))
-                there = basis.at(self.inputs).prior().times(weights).latent
-                moves[index] = (here - there) / step
-                pushed = self.found.curvature.times(moves[index])
-                reduced[index] = self.found.system.solve(pushed, 1e-6).weights
-            self.known_information = 0.25 * (moves @ reduced.T + reduced @ moves.T)
-        return self.known_information
+    def kernel_root(self) -> Floats:
+        if self.known_root is None:
+            moves = self._moves()
+            self.known_root = linalg.symmetric_root(moves.T @ self.found.system.reduce(moves) / 2)
+        return self.known_root
+
+    def _moves(self) -> Floats:
+        """Give dK a for each hyperparameter, as columns.
+
+        Only differences can follow D, and each costs a whole prior. One length scale among many
+        barely moves D, so those take the derivative of F F' alone.
+        """
+        kernel, weights, step = self.setting.kernel, self.found.weights, 1e-4
+        count = len(kernel.theta)
+        few = count <= _MOST_DIFFERENCES
+        moves = np.empty((len(weights), count)) if few else self._shared_moves()
+        here = self._prior.times(weights).latent
+        for index, change in enumerate(step * np.eye(count if few else _LEADING, count)):
+            basis = replace(self._basis, kernel=kernel.with_theta(kernel.theta - change))
+            moves[:, index] = (here - basis.at(self.inputs).prior().times(weights).latent) / step
+        return moves
+
+    def _shared_moves(self) -> Floats:
+        """Differentiate Kxz inv(Kzz) Kzx a."""
+        basis, cross = self._basis, self._cross
+        back, moves = self.setting.kernel.gram(basis.inducing, self.inputs.features), []
+        for weights in self.found.weights.reshape(len(self.inputs), -1).T:
+            solved = linalg.cholesky_solve(basis.factor, weights @ cross.matrix)
+            inner = back.derivatives_times(weights) - basis.gram.derivatives_times(solved)
+            inner = np.asarray(linalg.cholesky_solve(basis.factor, inner))
+            moves.append(cross.derivatives_times(solved) + cross.matrix @ inner)
+        return np.stack(moves, axis=1).reshape(len(self.found.weights), -1)
 
 
 def evaluate(
@@ -195,15 +224,15 @@ def learn(
     prior = first.kernel.hyperprior(fix_amplitude=not first.likelihood.smooth)
     prior = prior.joined(first.likelihood.hyperprior())
     vector, start, settled = first.vector, Start(), True
-    information: Floats | None = None
+    root: Floats | None = None
 
     def trial(point: Floats) -> Evidence:
-        nonlocal start, information
+        nonlocal start, root
         evidence = evaluate(first.at(point), inputs, sites, stage, start)
         start = evidence.found.start
         if isinstance(evidence, SparseEvidence):
-            evidence.known_information = information
-            information = evidence.kernel_information()
+            evidence.known_root = root
+            root = evidence.kernel_root()
         return evidence
 
     steps, sparse = _MOST_STEPS, first.inducing is not None
@@ -219,7 +248,7 @@ def learn(
             trial,
             vector,
             prior,
-            stiffness=_stiffness(first.inducing),
+            stiffness=_stiffness(first.movable),
             rest=first.vector[len(prior.mean) :],
             tolerance=tolerance,
             most_steps=steps,

@@ -23,7 +23,10 @@ _MOST_EXACT, _MOST_FACTORISED = 5000, 2500
 _AUTO_INDUCING = 256
 #: With several outputs, the basis has `n_inducing * n_outputs` functions.
 _AUTO_BASIS, _FEWEST_INDUCING = 512, 16
-#: Their sparse system is so much the cheaper that it takes over sooner.
+#: Inducing inputs express a linear function only if they outnumber the features. So wide features
+#: get this many to spare, within this size of the basis.
+_SPARE_INDUCING, _WIDE_BASIS = 128, 1280
+#: The sparse system of several outputs is so much the cheaper that it takes over sooner.
 _MOST_EXACT_OUTPUTS = 800
 
 
@@ -103,8 +106,7 @@ class GPOptions:
             factorised = n_factorised if self.graph is None else size
             exact = size <= _MOST_EXACT and factorised <= _MOST_FACTORISED
             exact &= inputs.n_outputs == 1 or size <= _MOST_EXACT_OUTPUTS
-            usual = max(min(_AUTO_INDUCING, _AUTO_BASIS // inputs.n_outputs), _FEWEST_INDUCING)
-            count = None if exact else usual
+            count = None if exact else _usual_inducing_count(inputs)
         if count is None or count >= len(inputs):  # with every point inducing, FITC is exact
             what = f"An exact Gaussian process over {size:,} values"
             check_memory(8 * 8 * size**2, what, "Use n_inducing='auto', or a number such as 256.")
@@ -121,3 +123,10 @@ class GPOptions:
     @property
     def _smooth(self) -> bool:
         return binary_likelihood(self.likelihood).smooth
+
+
+def _usual_inducing_count(inputs: Inputs) -> int:
+    enough = min(inputs.features.shape[1] + _SPARE_INDUCING, _WIDE_BASIS // inputs.n_outputs)
+    if enough > _AUTO_INDUCING:
+        return enough
+    return max(min(_AUTO_INDUCING, _AUTO_BASIS // inputs.n_outputs), _FEWEST_INDUCING)

@@ -151,9 +151,8 @@ def _with_hyperparameters(gp: LatentGP, first_kernel: Covariance) -> Target:
         setting = Hyperparameters(process.kernel, sites.likelihood, process.inducing)
         start, size = Start(messages=Messages(gp.precision, gp.shift)), len(guide)
         # Ellipses that are too wide only shrink, but ones too narrow would miss the tails.
-        guide = (
-            guide + evaluate(setting, observed, sites, "ep", start).information()[:size, :size] / 2
-        )
+        root = evaluate(setting, observed, sites, "ep", start).information_root()
+        guide = guide + linalg.gram(root[:, :size]) / 2
     # Under another kernel, a negative site could leave the Gaussian improper.
     precision = np.maximum(gp.precision, 0)
     seen = sites.design.times(gp.fitted_mean[gp.inputs.latents(rows)])

@@ -30,8 +30,8 @@ class Trial(Protocol):
 
     def gradient(self) -> Floats: ...
 
-    def information(self) -> Floats:
-        """Estimate minus the Hessian by the coordinates that the hyperprior covers."""
+    def information_root(self) -> Floats:
+        """Give a J for which J'J estimates minus the Hessian, by the hyperprior's coordinates."""
 
 
 T = TypeVar("T", bound=Trial)
@@ -71,15 +71,15 @@ def maximize(
     path = [(point, gradient)]
     for step in range(most_steps):
         progress("Learning the kernel", step, None)
-        information = trial.information()
+        root = trial.information_root()
         if step < _ADAPTING_STEPS:
-            prior = prior.adapted(point[:size], gradient[:size], information)
+            prior = prior.adapted(point[:size], gradient[:size], root)
         height, slope = trial.value + log_prior(point), gradient + pull(point)
         history = [
             (b - a, at_a + pull(a) - at_b - pull(b)) for (a, at_a), (b, at_b) in pairwise(path)
         ]
         free = ~(((point <= low) & (slope <= 0)) | ((point >= high) & (slope >= 0)))
-        direction = _direction(slope, information + prior.precision, history, free)
+        direction = _direction(slope, root, prior, history, free)
         promise = float(slope @ direction)
         if promise / 2 < tolerance:  # so short a step is taken on trust
             return (
@@ -108,7 +108,11 @@ def maximize(
 
 
 def _direction(
-    slope: Floats, information: Floats, history: Sequence[tuple[Floats, Floats]], free: Bools
+    slope: Floats,
+    root: Floats,
+    prior: Hyperprior,
+    history: Sequence[tuple[Floats, Floats]],
+    free: Bools,
 ) -> Floats:
     """The two-loop recursion (Nocedal and Wright, algorithm 7.4) over the free coordinates."""
     pairs = [(move * free, change * free) for move, change in history]
@@ -118,9 +122,8 @@ def _direction(
         shares.append(move @ direction / (move @ change))
         direction -= shares[-1] * change
 
-    size = len(information)
-    known = np.flatnonzero(free[:size])
-    direction[known] = np.linalg.solve(information[np.ix_(known, known)], direction[known])
+    size = len(prior.mean)
+    direction[:size] = prior.newton_step(direction[:size], root, free[:size])
     if len(slope) > size:
         scale = 0.2 / (np.abs(slope[size:]).max() or 1.0)
         for move, change in pairs:

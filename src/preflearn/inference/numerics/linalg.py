@@ -34,6 +34,18 @@ def semidefinite_cholesky(matrix: Floats) -> tuple[Floats, Ints]:
     return np.asfortranarray(np.tril(factor[:, :rank])), order - 1
 
 
+def symmetric_root(matrix: Floats) -> Floats:
+    """Give an `(r, n)` J for which J'J is the nearest positive semidefinite matrix."""
+    matrix = (matrix + matrix.T) / 2
+    if len(matrix) > _TILE:  # ten times as quick as eigenvectors, if no direction is negative
+        lower, order = semidefinite_cholesky(matrix)
+        variances = np.diagonal(matrix)[order]
+        if (np.abs(row_squares(lower) - variances) <= 1e-6 * variances.max()).all():
+            return lower[np.argsort(order)].T
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray((vectors * np.sqrt(np.maximum(values, 0))).T)
+
+
 def cholesky_solve(factor: Floats, right: Floats) -> Floats:
     if not len(factor):
         return right

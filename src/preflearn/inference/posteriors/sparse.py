@@ -183,10 +183,13 @@ class OutputsPosterior(SparsePosterior):
         return self.general.rescaled(factor, n_latents)
 
 
+def spanning(count: int, width: int) -> bool:
+    """Say whether inducing inputs are so many and so wide that their exact places matter little."""
+    return count > 256 and width > 128
+
+
 def first_inducing_inputs(features: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Give up to `count` distinct inputs that cover the features: the centres of k-means."""
-    from sklearn.cluster import kmeans_plusplus
-
     most = max(5000, 4 * count)
     sample = features if len(features) <= most else rng.choice(features, most, replace=False)
     if not features.shape[1]:
@@ -194,7 +197,12 @@ def first_inducing_inputs(features: Floats, count: int, rng: np.random.Generator
     sample = np.unique(sample, axis=0)
     if len(sample) <= count:
         return sample
-    centres = kmeans_plusplus(sample, count, random_state=int(rng.integers(2**31)))[0]
+    if spanning(count, sample.shape[1]):
+        centres = rng.choice(sample, count, replace=False)
+    else:
+        from sklearn.cluster import kmeans_plusplus
+
+        centres = kmeans_plusplus(sample, count, random_state=int(rng.integers(2**31)))[0]
     for _ in range(3):
         nearest = np.argmax(sample @ centres.T - 0.5 * np.square(centres).sum(axis=1), axis=1)
         np.add.at(centres, nearest, sample)  # each centre counts as one member, so none is empty

@@ -99,6 +99,11 @@ class LowRankSystem:
         diagonal = self.effects.reduction_diagonal() - linalg.row_squares(pushed)
         return linalg.solve_lower(self.factor, pushed.T, transposed=True).T, diagonal
 
+    def reduce(self, block: Floats) -> Floats:
+        """Give R times an `(n, k)` block."""
+        pushed = self.curvature.times(self.loadings)
+        return self.curvature.times(self.effects.unabsorbed(block)) - pushed @ (pushed.T @ block)
+
     @cached_property
     def effects(self) -> DenseEffects | PropagatedEffects:
         return own_effects(self.prior.own, self._sites)

@@ -99,6 +99,14 @@ class OutputsSystem:
         (covariance, reduced), felt = self._shared, self.effects.felt
         return reduced, np.einsum("iaa->ia", felt - felt @ covariance @ felt).ravel()
 
+    def reduce(self, block: Floats) -> Floats:
+        """Give R times an `(n c, k)` block."""
+        basis, felt = self.prior.basis, self.effects.felt
+        pushed = felt @ block.reshape(len(basis), self.size, -1)
+        pull = (basis.T @ pushed.reshape(len(basis), -1)).reshape(len(self.factor), -1)
+        shared = basis @ linalg.cholesky_solve(self.factor, pull).reshape(basis.shape[1], -1)
+        return np.asarray(pushed - felt @ shared.reshape(pushed.shape)).reshape(block.shape)
+
     @cached_property
     def effects(self) -> BlockEffects:
         return BlockEffects(self.prior.own, self.curvature)

@@ -14,6 +14,7 @@ from preflearn.inference.methods.approximation import (
     find_mode,
 )
 from preflearn.inference.methods.search import maximize
+from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.timeline import Timeline
 from preflearn.inference.priors.drift import DriftPrior, Filter, Process
@@ -103,13 +104,11 @@ class _Trial:
         by_determinant = (np.array(there) - here.log_determinant) / _NUDGE
         return np.asarray(self._moves @ evidence_weights(self.found) - by_determinant / 2)
 
-    def information(self) -> Floats:
+    def information_root(self) -> Floats:
         """The average information of Gilmour, Thompson and Cullis (1995), at a solve a setting."""
         pulls = (self.found.curvature.times(move) for move in self._moves)
         weights = np.array([self.found.system.solve(pull, 1e-4).weights for pull in pulls])
-        product = weights @ self._moves.T
-        values, vectors = np.linalg.eigh((product + product.T) / 4)
-        return np.asarray(vectors * np.maximum(values, 0) @ vectors.T)
+        return linalg.symmetric_root(weights @ self._moves.T / 2)
 
     @cached_property
     def _moves(self) -> Floats:
