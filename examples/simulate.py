@@ -182,6 +182,54 @@ def write_arena(rng, n_votes=3000):
     battles.select("model_a", "model_b", winner=by_model).write_csv(HERE / "arena_llm.csv")
 
 
+def write_replies(rng, n_votes=300):
+    """Customers like an apology, and a remedy more. The replies are made of stock sentences."""
+    openings = {
+        "I am sorry about that.": 1,
+        "We apologise.": 1,
+        "That is not our fault.": -1,
+        "": 0,
+    }
+    remedies = {
+        "We will refund you today.": 2,
+        "A replacement is on its way.": 1.5,
+        "Please read the manual.": -0.5,
+        "Try again later.": -0.5,
+        "There is nothing we can do.": -2,
+    }
+    replies = [f"{opening} {remedy}".strip() for opening in openings for remedy in remedies]
+    appeal = np.add.outer([*openings.values()], [*remedies.values()]).ravel()
+    ids = np.array([f"r{number + 1:02}" for number in range(len(replies))])
+    pl.DataFrame({"id": ids, "reply": replies}).write_csv(HERE / "replies.csv")
+    pairs = make_comparisons(len(ids), n_votes, random_state=rng)
+    sides = np.array([pairs.first_index, pairs.second_index])
+    first_wins = appeal[sides[0]] - appeal[sides[1]] > rng.logistic(size=n_votes)
+    winner, loser = ids[np.where(first_wins, sides, sides[::-1])]
+    pl.DataFrame({"winner": winner, "loser": loser}).write_csv(HERE / "reply_votes.csv")
+    new = ["Our apologies, your money is coming back.", "We cannot help you with that."]
+    pl.DataFrame({"reply": new}).write_csv(HERE / "new_replies.csv")
+
+
+def write_prompts(rng):
+    """The large model is better at reasoning, and the small one, which is brief, at small talk."""
+    hard = ["Prove that {} is irrational.", "Integrate {} times x squared.", "Approximate {} in C."]
+    numbers = [
+        "pi",
+        "e",
+        *(f"the {root} root of {n}" for root in ("square", "cube") for n in "2357"),
+    ]
+    easy = ["Say hello to {}.", "Write a birthday wish for {}.", "Thank {} for the flowers."]
+    roles = "aunt boss coach dad friend niece nurse son tutor wife"
+    people = [f"my {who}" for who in roles.split()]
+    prompts = [form.format(x) for form in hard for x in numbers]
+    prompts += [form.format(x) for form in easy for x in people]
+    large_wins = rng.random(len(prompts)) < np.repeat([0.9, 0.2], len(prompts) // 2)
+    best = np.where(large_wins, "large", "small")
+    pl.DataFrame({"prompt": prompts, "best": best}).write_csv(HERE / "prompts.csv")
+    new = ["Show that there are infinitely many primes.", "Wish my neighbour a good trip."]
+    pl.DataFrame({"prompt": new}).write_csv(HERE / "new_prompts.csv")
+
+
 if __name__ == "__main__":
     write_tasting(np.random.default_rng(0))
     write_crops(np.random.default_rng(0))
@@ -189,3 +237,5 @@ if __name__ == "__main__":
     write_conjoint(np.random.default_rng(0))
     write_league(np.random.default_rng(0))
     write_arena(np.random.default_rng(0))
+    write_replies(np.random.default_rng(0))
+    write_prompts(np.random.default_rng(0))

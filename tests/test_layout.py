@@ -10,6 +10,7 @@ PACKAGE = Path(preflearn.__file__).parent
 FLOORS = [
     ["errors"],
     ["support"],
+    ["texts"],
     ["data", "kernels"],
     ["inference", "metrics", "model_selection", "datasets"],
     ["item_model"],

@@ -28,6 +28,7 @@ _HOMES = {
     "Study": "study.study",
     "assess": "active.assess",
     "check_judges": "items.judges",
+    "embed": "texts.embedder",
     "fewest_to_reverse": "items.reversal",
     "load": "files.models.archive",
     "read_choices": "files.choices",

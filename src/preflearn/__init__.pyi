@@ -37,3 +37,4 @@ __version__: str
 __all__: list[str]
 from preflearn.items.judges import check_judges as check_judges
 from preflearn.items.reversal import fewest_to_reverse as fewest_to_reverse
+from preflearn.texts.embedder import embed as embed

@@ -33,7 +33,7 @@ def test_each_option_is_a_flag_of_the_same_name(readers, flags):
     keywords = {name for reader in readers for name in inspect.signature(reader).parameters}
     assert flag_names(flags) == keywords - {"source"}
     assert flag_names(together(either_flags, by_flag)) == {
-        field.name for field in fields(ReadOptions)
+        field.name for field in fields(ReadOptions) if field.compare
     }
 
 

@@ -94,3 +94,37 @@ def test_a_model_learns_one_length_scale_and_is_saved(tmp_path):
     scores = preflearn.load(tmp_path / "model.plm").predict_utility(new)
     assert scores == pytest.approx(model.predict_utility(new))
     assert len(set(scores)) == 6
+
+
+def test_a_vector_goes_by_its_one_name_in_plots_and_errors():
+    model = PreferenceGP().fit(read(VOTES, FRAME.with_columns(price=pl.Series([1, 5, 2, 7, 3, 9]))))
+    ticks = preflearn.plots.plot_relevance(model).get_yticklabels()
+    assert sorted(tick.get_text() for tick in ticks) == ["embedding", "price"]
+    with pytest.raises(PreferenceDataError, match=r'lack "embedding \(5 numbers\)", which'):
+        model.predict_utility(pl.DataFrame({"embedding": [[1.0, 2.0]], "price": [1]}))
+
+
+@pytest.mark.slow
+def test_vectors_through_the_commands(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    rows = pl.DataFrame({"id": range(60), "embedding": X})
+    rows[:50].write_parquet("known.parquet")
+    rows[50:].write_ndjson("new.jsonl")
+    first, second = np.triu_indices(50, 1)
+    votes = {"left": first, "right": second}
+    votes["winner"] = np.where(X[first, 0] > X[second, 0], "left", "right")
+    pl.DataFrame(votes)[::5].write_csv("votes.csv")
+    rows[:50].with_columns(label=np.where(X[:50, 0] > 0, "up", "down")).write_parquet(
+        "rows.parquet"
+    )
+    for fit, column in (
+        (["rank", "votes.csv", "--items", "known.parquet"], "score"),
+        (["labels", "rows.parquet", "--model", "logistic"], "rank_down"),
+    ):
+        cli("evaluate", *fit[1:], "--folds", 2)
+        cli(*fit, "--save", "m.plm", "--report", "r.html")
+        assert "embedding[" not in (tmp_path / "r.html").read_text("utf-8")
+        found = pl.read_csv(cli("predict", "m.plm", "new.jsonl", "--format", "csv").stdout_bytes)
+        assert np.corrcoef(found[column], X[50:, 0])[0, 1] > 0.7
+    assert preflearn.load("m.plm").predict(rows[50:])[:, 0].tolist() == found[column].to_list()

@@ -17,6 +17,10 @@ def _columns(name: str, help: str) -> Any:
     return click.option(f"--{name}", metavar="COLUMNS", help=help)
 
 
+def _embedder(help: str) -> Any:
+    return click.option("--embedder", metavar="NAME", help=help)
+
+
 def _layout(choices: tuple[str, ...]) -> Any:
     return click.option(
         "--layout",
@@ -114,6 +118,8 @@ _common_flags = together(
         _column("key", "The key of the table of items or rows."),
         _columns("features", "The features to use. The default is all but names and ids."),
         _columns("categorical", "Features or attributes whose numbers are codes."),
+        _columns("text", "Embed these texts, to learn from what they say."),
+        _embedder("A model on the Hugging Face hub, or a folder. The default is all-MiniLM-L6-v2."),
     ),
     _form_flags,
 )
@@ -140,6 +146,8 @@ query_flags = flags_for(
         _columns(
             "features", "The model's features, in its order, if the file calls them otherwise."
         ),
+        _columns("text", "The model's texts, if the file calls them otherwise; or a pair's two."),
+        _embedder("Where the embedder's folder is now, if it has moved."),
     ),
     _form_flags,
 )

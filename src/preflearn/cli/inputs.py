@@ -11,7 +11,7 @@ import click
 
 from preflearn.cli.flags import check_not_outputs
 from preflearn.cli.models import item_model_name, suits_choices
-from preflearn.cli.output import note
+from preflearn.cli.output import note, show_progress
 from preflearn.errors import PreferenceDataError
 from preflearn.files.formats.signatures import is_database
 from preflearn.files.read_options import ReadOptions
@@ -31,6 +31,7 @@ _MOST_PAIRS_EVALUATED = 2_000_000
 def pop_read_options(options: dict[str, Any]) -> ReadOptions:
     """Take the reader's flags out of a command's options."""
     given = {field.name: options.pop(field.name, None) for field in fields(ReadOptions)}
+    given["verbose"] = show_progress()
     return ReadOptions(**{name: value for name, value in given.items() if value is not None})
 
 

@@ -37,6 +37,11 @@ if TYPE_CHECKING:
 )
 @click.argument("model_file", metavar="MODEL", type=click.Path(dir_okay=False))
 @click.argument("source", metavar="FILE")
+@click.option(
+    "--scores",
+    is_flag=True,
+    help="For a model of labels: also give the scores by which they are ranked.",
+)
 @output_flags
 @query_flags
 @click.option(
@@ -49,6 +54,7 @@ if TYPE_CHECKING:
 def command(
     model_file: str,
     source: str,
+    scores: bool,
     format: str | None,
     output: Path | None,
     trusted: tuple[str, ...],
@@ -66,7 +72,7 @@ def command(
     model = preflearn.load(model_file, trusted=trusted)
     if "n_jobs" in model.get_params(deep=False):
         model.set_params(n_jobs=jobs)
-    batches = predict_file(model, source, pop_read_options(options))
+    batches = predict_file(model, source, pop_read_options(options), scores)
     first = next(batches)  # most bad input shows here, before anything is written
     name, noted = type(model).__name__, _noted(chain([first], batches))
     if choose_format(format, output) == "json":

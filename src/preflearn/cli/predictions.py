@@ -58,7 +58,11 @@ class Batch(ResultTable):
         return TextTable(cells, left=texts)
 
 
-def predict_file(model: Any, source: Any, options: ReadOptions) -> Iterator[Batch]:
+def predict_file(
+    model: Any, source: Any, options: ReadOptions, scores: bool = False
+) -> Iterator[Batch]:
+    if scores and not hasattr(model, "tie_order_"):
+        raise PreferenceDataError("--scores is for models of labels. Others always give theirs.")
     if options.time is not None and not hasattr(model, "history"):
         raise PreferenceDataError("--time is for a model that was fitted with it.")
     if form := option_form(model):
@@ -86,6 +90,9 @@ def predict_file(model: Any, source: Any, options: ReadOptions) -> Iterator[Batc
     n_done = 0
     for rows in read_rows(source, fitted, options):
         predicted = _row_columns(model, rows.features)
+        if scores:
+            each = zip(model.labels_, model.decision_function(rows.features).T, strict=True)
+            predicted = {f"score_{label}": column for label, column in each} | predicted
         numbers = np.arange(len(rows.features)) + n_done + 1
         keys = {f"{key}_given" if key in predicted else key: v for key, v in rows.keys.items()}
         columns = {"row": numbers, **keys, **predicted}

@@ -13,7 +13,7 @@ from preflearn.cli.flags import NewFile, flag_of, output_flags, seed_flag
 from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import vote_flags
 from preflearn.cli.inputs import pop_read_options
-from preflearn.cli.output import choose_format, emit, note, records
+from preflearn.cli.output import choose_format, emit, note, records, show_progress
 from preflearn.files.read_options import ReadOptions
 from preflearn.support.text import counted, printable, quoted
 
@@ -136,15 +136,13 @@ def add(path: Path, names: tuple[str, ...], items: str | None, key: str | None) 
     """
     from preflearn.study.changes import add_items
     from preflearn.study.file import StudyFile
-    from preflearn.study.sources import gather
+    from preflearn.study.sources import gather_more
 
     if bool(names) == (items is not None):
         raise click.UsageError("Give either NAMES or --items.")
     file = StudyFile(path)
     source, settings = items or _names_or_files(file, names), file.settings
-    materials = gather(
-        source, None, ReadOptions(key=key), within=settings.within, system=settings.system
-    )
+    materials = gather_more(source, None, settings, ReadOptions(key=key, verbose=show_progress()))
     note(*materials.notes)
     click.echo(f"Added {counted(add_items(file.store, settings, materials), 'item')}.")
 

@@ -12,9 +12,10 @@ from preflearn.errors import PreferenceDataError, RowError
 from preflearn.support.arrays import Bools, Floats, Ints
 from preflearn.support.stored import stored
 from preflearn.support.text import counted, listed, quoted
+from preflearn.texts.feature import COUNTS, TextFeature
 
 Levels = tuple[str, ...] | None
-_FIRST_COMPONENT = re.compile(r"(?s)(.*)\[1/([0-9]{1,6})\]")
+_COMPONENT = re.compile(r"(?s)(.*)\[([0-9]{1,6})/([0-9]{1,6})\]")
 
 
 @stored("feature-table")
@@ -65,6 +66,17 @@ class FeatureTable:
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, values=self.values[rows])
 
+    def beside(self, other: "FeatureTable") -> Self:
+        """Add the columns of another table, in the place of any with the same names."""
+        taken = set(other.columns)
+        at = [k for k, name in enumerate(self.columns) if name not in taken]
+        return replace(
+            self,
+            values=np.hstack([self.values[:, at], other.values]),
+            columns=(*(self.columns[k] for k in at), *other.columns),
+            levels=(*(self.levels[k] for k in at), *other.levels),
+        )
+
     def selected(self, columns: tuple[str, ...]) -> Self:
         """Take the columns that a model was fitted with: by name, or an array's by position."""
         at = self._find_columns(columns, by_name=self.origin != "array")
@@ -91,8 +103,13 @@ class FeatureTable:
         """Put the table in another's terms: its column order and its codes for categories.
 
         Columns are matched by name if both tables came from frames, and otherwise by position.
-        Categories that the other lacks are coded after its own.
+        Categories that the other lacks are coded after its own, and its texts are embedded.
         """
+        for feature in TextFeature.among(columns) if columns != self.columns else ():
+            if feature.column in self.columns and feature not in TextFeature.among(self.columns):
+                cells = self._decoded(self.columns.index(feature.column))
+                texts = embedded(feature, list(map(_as_category, cells)))
+                return self.beside(texts).aligned(columns, levels, origin)
         positions = self._find_columns(columns, by_name="array" not in (origin, self.origin))
         if (self.columns, self.levels) == (columns, levels):
             return replace(self, origin=origin)
@@ -110,13 +127,16 @@ class FeatureTable:
         if by_name:
             if lacking := [name for name in columns if name not in self.columns]:
                 raise PreferenceDataError(
-                    f"The features lack {listed(lacking)}, which the model was fitted with."
+                    f"The features lack {listed(source_names(lacking))}, which the model was "
+                    "fitted with."
                 )
             return [self.columns.index(name) for name in columns]
         if len(columns) != len(self.columns):
             raise PreferenceDataError(
                 f"The model was fitted with {counted(len(columns), 'feature')}, "
                 f"but these rows have {len(self.columns)}."
+                + " Give texts as a data frame's column."
+                * bool(TextFeature.among(columns))
             )
         return list(range(len(columns)))
 
@@ -152,11 +172,43 @@ def vector_starts(columns: Sequence[str]) -> Ints:
     """Give each column the first column of its vector, or else itself."""
     starts = np.arange(len(columns))
     for at, column in enumerate(columns):
-        if match := _FIRST_COMPONENT.fullmatch(column):
-            size = int(match[2])
+        if (match := _COMPONENT.fullmatch(column)) and match[2] == "1":
+            size = int(match[3])
             if tuple(columns[at : at + size]) == component_names(match[1], size):
                 starts[at : at + size] = at
     return starts
+
+
+def feature_name(column: str) -> str:
+    """Name the feature that a column belongs to, which for a component is its whole vector."""
+    if text := TextFeature.of(column):
+        return f"{text.column}: meaning"
+    return match[1] if (match := _COMPONENT.fullmatch(column)) else column
+
+
+def source_names(columns: Sequence[str]) -> list[str]:
+    """Name what a user gives for these columns: a text or a vector once, and not its parts."""
+    counts = {name for text in TextFeature.among(columns) for name in text.count_names}
+
+    def source(column: str) -> str:
+        if text := TextFeature.of(column):
+            return text.column
+        match = _COMPONENT.fullmatch(column)
+        return f"{match[1]} ({match[3]} numbers)" if match else column
+
+    return list(dict.fromkeys(source(column) for column in columns if column not in counts))
+
+
+def embedded(
+    feature: TextFeature,
+    texts: Sequence[str | None],
+    moved_to: str | None = None,
+    verbose: bool = False,
+) -> FeatureTable:
+    """Give the features of some texts. `moved_to` is where the embedder's folder is now."""
+    values = feature.values(texts, moved_to, verbose)
+    vector = component_names(feature.vector_name, values.shape[1] - len(COUNTS))
+    return FeatureTable(values, vector + feature.count_names, (None,) * values.shape[1], "polars")
 
 
 def _from_array(features: Any) -> FeatureTable:

@@ -11,6 +11,7 @@ from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Bools, Ints, Names
 from preflearn.support.stored import stored
 from preflearn.support.text import counted, listed, quoted
+from preflearn.texts.feature import ROUNDING, TextFeature
 
 
 @stored("item-table")
@@ -89,6 +90,8 @@ class ItemTable:
             theirs = other.features.aligned_with(self.features).values
             ours = self.features.values[positions]
             same = (theirs == ours) | (np.isnan(theirs) & np.isnan(ours))
+            inexact = [TextFeature.of(name) is not None for name in self.features.columns]
+            same[:, inexact] |= np.abs(theirs[:, inexact] - ours[:, inexact]) < ROUNDING
             positions[~same.all(axis=1)] = -1
         return positions
 

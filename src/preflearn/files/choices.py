@@ -45,6 +45,8 @@ def read_choices(
     key: str | None = None,
     features: Selection = None,
     categorical: Selection = None,
+    text: Selection = None,
+    embedder: Any = None,
     sheet: str | None = None,
     header_rows: int | None = None,
     decimal: str | None = None,
@@ -84,6 +86,8 @@ def read_choices(
         With `"worst"`, the items that a ranking leaves out lie below it, in no known order.
     categorical : str or list, optional
         The attributes whose numbers are codes for levels. With `items`, the features instead.
+    text, embedder : optional
+        The columns to embed, and the model for that, as in `read_comparisons`.
     items, columns, exact_names, key, features, sheet, header_rows, decimal, encoding
         As in `read_comparisons`.
 

@@ -50,6 +50,8 @@ def read_comparisons(
     key: str | None = None,
     features: Selection = None,
     categorical: Selection = None,
+    text: Selection = None,
+    embedder: Any = None,
     sheet: str | None = None,
     header_rows: int | None = None,
     decimal: str | None = None,
@@ -105,6 +107,11 @@ def read_comparisons(
         Keep apart names that differ only in case, spacing or Unicode form.
     key, features, categorical : optional
         In the item table: the key column, the columns to use, and those whose numbers are codes.
+    text : str or list, optional
+        The columns to embed, in the item table. Without one, the two columns of the votes that are
+        the items or hold their texts. A model fitted on them then takes new texts as they are.
+    embedder : str or path, optional
+        The pretrained model for `text`, as in `embed`.
     sheet, header_rows, decimal, encoding : optional
         The sheet of a workbook, the number of header rows (0 for none), the decimal mark, and the
         text encoding, where the file does not show them.
@@ -152,7 +159,7 @@ def read_votes(
     if isinstance(found, Rankings):
         return votes_of_rankings(table, schema, read_rankings(table, schema, found, items))
     sides = [found.first, found.second]
-    named = number_names(table, sides, found.row, found.items, items, schema.options)
+    named = number_names(table, sides, found.row, found.items, items, schema)
     rows = schema.pair_rows(table, found, *named.index)
     origin = found.row if len(rows) == len(found.row) else found.row[np.not_equal(*named.index)]
     if rows.covariates is not None and len(rows) > 1:
@@ -179,7 +186,7 @@ class ReadRankings:
 
 def read_rankings(table: Table, schema: Schema, found: Rankings, items: object) -> ReadRankings:
     rows, roles = found.row[found.ranking], schema.roles
-    named = number_names(table, [found.item], rows, found.items, items, schema.options)
+    named = number_names(table, [found.item], rows, found.items, items, schema)
     lists, row = schema.rank_lists(table, found, named.table, named.index[0], named.named)
     if not len(row):
         raise table.error(" ".join(["no comparisons are left to read.", *table.notes]))

@@ -39,6 +39,8 @@ def read_label_table(
     key: str | None = None,
     features: Selection = None,
     categorical: Selection = None,
+    text: Selection = None,
+    embedder: Any = None,
     sheet: str | None = None,
     header_rows: int | None = None,
     decimal: str | None = None,
@@ -66,6 +68,9 @@ def read_label_table(
     features, categorical : str or list, optional
         The columns to use, and those whose numbers are codes. The default is all other columns,
         but for names and ids.
+    text, embedder : optional
+        The columns to embed, and the pretrained model for that, as in `embed`. A ranker fitted on
+        `X` then takes a frame with new texts in those columns.
     exact_names, sheet, header_rows, decimal, encoding
         As in `read_comparisons`.
 
@@ -202,7 +207,10 @@ def is_label_table(table: Table, options: ReadOptions) -> bool:
     if labels is None:
         return False
     roles = Roles.find(table, options, labels).used if isinstance(labels, Layout) else ()
-    return read_features(table.sample, (*labels.used, *roles), options) is not None
+    if any(column.name not in labels.used for column in table.select(options.text, "--text")):
+        return True
+    plain = replace(options, text=None)
+    return read_features(table.sample, (*labels.used, *roles), plain) is not None
 
 
 def _holds_pairs(table: Table, options: ReadOptions) -> bool:

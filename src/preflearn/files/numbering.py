@@ -8,7 +8,8 @@ import numpy as np
 
 from preflearn.data.items import ItemTable
 from preflearn.files.item_table import ItemFile, number_items, read_items
-from preflearn.files.read_options import ReadOptions
+from preflearn.files.item_texts import with_texts
+from preflearn.files.layouts.schema import Schema
 from preflearn.files.tables import limits
 from preflearn.files.tables.cells import Cells
 from preflearn.files.tables.table import Table
@@ -31,12 +32,13 @@ def number_names(
     rows: Ints,
     listed: Sequence[str],
     items: object,
-    options: ReadOptions,
+    schema: Schema,
 ) -> Numbered:
     """Number the names in `columns`, whose entries come from these `rows`, and those `listed`.
 
     `items` is an `ItemFile`, or what `read_items` takes. It must have every name.
     """
+    options = schema.options
     parts = [*(column.compact() for column in columns), Cells.of(listed)]
     names = Cells.of(chain.from_iterable(part.texts for part in parts))
     limits.check_limit(table.source, len(names.texts), limits.MOST_ITEMS, "items")
@@ -55,4 +57,6 @@ def number_names(
         ]
         row, name = min(lacking) if lacking else (None, parts[-1][index[-1].argmin()])
         raise table.error(items.lacks(name), row)
+    if schema.texts:
+        item_table = with_texts(table, schema, item_table, index[:-1], rows)
     return Numbered(item_table, index[:-1], np.unique(position), items.notes if items else ())

@@ -9,7 +9,7 @@ import numpy as np
 
 from preflearn.data.comparisons import Comparisons, assemble
 from preflearn.data.encoding import FeatureEncoder
-from preflearn.data.features import FeatureTable, Levels
+from preflearn.data.features import FeatureTable, Levels, embedded, source_names
 from preflearn.data.items import ItemTable
 from preflearn.data.rows import Rows
 from preflearn.files.dates import read_times
@@ -35,6 +35,7 @@ from preflearn.files.layouts.pairs.items import (
 from preflearn.files.layouts.pairs.sides import Naming
 from preflearn.files.layouts.pairs.winner_loser import WinnerLoserLayout
 from preflearn.files.layouts.roles import Roles
+from preflearn.files.query_texts import embedded_columns, only_text, text_of_names, text_pair
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables.cells import Cells, merged_names, without_point_zero
 from preflearn.files.tables.features import (
@@ -99,34 +100,48 @@ def read_items_or_pairs(
     Names take the spelling of the `known` items. New items in pairs take their features from
     `options.items`.
     """
-    first, tables = _batches(source, known.features, options, known.items)
-    sides = _pair_columns(first, known, options)
+    own = options if options.items is None else replace(options, text=None)
+    first, tables = _batches(source, known.features, own, known.items)
+    sides = text_pair(first, known.features, own)
+    by_name = only_text(known.features) if sides else text_of_names(known)
+    sides = sides or _pair_columns(first, known, options, any_names=by_name is not None)
+
+    def described(items: ItemTable) -> ItemTable:
+        if by_name is None or items.features is not None:
+            return items
+        texts = list(map(str, items.items.tolist()))
+        return replace(items, features=embedded(by_name, texts, options.embedder, options.verbose))
+
     if sides is None:
         if options.time is not None:
             raise first.error("--time is for pairs. For scores at a time, use preflearn rank --at.")
-        return _item_batches(first, tables, known, options)
+        batches = _item_batches(first, tables, known, options)
+        return (replace(batch, items=described(batch.items)) for batch in batches)
     extra = None
     if options.items is not None:
         voted = {text for name in sides for text in first[name].cells.texts}
-        side = _spread(side_table(options.items, options.for_side_table()), known.features)
+        side = _spread(side_table(options.items, options.for_side_table()), known.features, options)
         extra = next(_item_batches(side, iter([side]), known, options, voted)).items
     roles = Roles.find(first, replace(options, weight=""), WinnerLoserLayout(sides))
-    return (_pairs(table, sides, roles, known, extra, options) for table in tables)
+    pairs = (_pairs(table, sides, roles, known, extra, options) for table in tables)
+    return (NewPairs(assemble(described(items), rows), notes) for items, rows, notes in pairs)
 
 
 def _batches(
     source: Any, fitted: Fitted | None, options: ReadOptions, known: Iterable[object] = ()
 ) -> tuple[Table, Iterator[Table]]:
     tables = (
-        _spread(as_plain_list(table, known), fitted) for table in read_batches(source, options)
+        _spread(as_plain_list(table, known), fitted, options)
+        for table in read_batches(source, options)
     )
     first = next(tables)
     first.require_rows()
     return first, chain([first], filter(len, tables))
 
 
-def _spread(table: Table, fitted: Fitted | None) -> Table:
-    """Spread out the vectors that the model could take. An array's is the model's only vector."""
+def _spread(table: Table, fitted: Fitted | None, options: ReadOptions) -> Table:
+    """Embed the model's texts, and spread out its vectors. An array's is its only vector."""
+    texts = embedded_columns(table, fitted.columns if fitted else (), options)
     if fitted is None or not table.columns:
         return table
     wanted = [name.rpartition("[1/")[0] for name in fitted.columns if "[1/" in name]
@@ -138,7 +153,7 @@ def _spread(table: Table, fitted: Fitted | None) -> Table:
             columns += components(table, replace(column, name=name or column.name))
         else:
             columns.append(column)
-    return replace(table, columns=tuple(columns))
+    return replace(table, columns=(*columns, *texts))
 
 
 def _feature_names(
@@ -149,8 +164,8 @@ def _feature_names(
     if options.features is None and (fitted.origin != "array" or all(found)):
         if lacking := [n for n, column in zip(fitted.columns, found, strict=True) if not column]:
             raise table.error(
-                f"the model was fitted with {listed(lacking)}, which the file lacks. Its columns "
-                f"are {listed(table.names, most=12)}."
+                f"the model was fitted with {listed(source_names(lacking))}, which the file lacks. "
+                f"Its columns are {listed(source_names(table.names), most=12)}."
             )
         return [column.name for column in found if column]
     if options.features is not None:
@@ -180,7 +195,9 @@ def _features(table: Table, names: Sequence[str], fitted: Fitted) -> FeatureTabl
     return replace(feature_table(fitted.columns, columns), origin=fitted.origin)
 
 
-def _pair_columns(table: Table, known: ItemTable, options: ReadOptions) -> tuple[str, str] | None:
+def _pair_columns(
+    table: Table, known: ItemTable, options: ReadOptions, any_names: bool
+) -> tuple[str, str] | None:
     """The two item columns, if the rows are pairs and not items."""
     if given := given_items(table, options):
         return given[0].names
@@ -196,7 +213,7 @@ def _pair_columns(table: Table, known: ItemTable, options: ReadOptions) -> tuple
         ]
         if familiar:
             return one_of(table, familiar).names
-    plain = [pair for pair in headed if pair.naming <= Naming.IDS]
+    plain = [pair for pair in headed if any_names or pair.naming <= Naming.IDS]
     return one_of(table, plain).names if plain else None
 
 
@@ -250,7 +267,7 @@ def _pairs(
     known: ItemTable,
     extra: ItemTable | None,
     options: ReadOptions,
-) -> NewPairs:
+) -> tuple[ItemTable, Rows, Sequence[str]]:
     for name in sides:
         table.refuse(table[name].cells.blank, table[name], "a pair needs two items. Fill the cell.")
     names = Cells.joined([table[name].cells for name in sides])
@@ -263,7 +280,7 @@ def _pairs(
     first, second = names.codes.reshape(2, -1)
     time = None if roles.time is None else read_times(table, roles.time, every, options.date_order)
     rows = Rows(first, second, np.ones(size), np.ones(size), ordered, judge, time=time)
-    return NewPairs(assemble(items, rows), table.notes)
+    return items, rows, table.notes
 
 
 def _items_of(

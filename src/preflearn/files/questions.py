@@ -73,8 +73,10 @@ def choices_of_questions(
     item_table, index = ItemTable(np.empty(0, dtype=object)), None
     notes: tuple[str, ...] = ()
     if names is not None:
-        numbered = number_names(table, [names], asked.row, (), items, schema.options)
+        numbered = number_names(table, [names], asked.row, (), items, schema)
         item_table, (index,), notes = numbered.table, numbered.index, numbered.notes
+    elif schema.options.text:
+        raise table.error("--text is for options with names. Name their column with --item.")
     roles, rows = schema.roles, asked.row[asked.first]
     judge = roles.judges(table, rows, by_row=schema.layout.row_is_judge)
     judge, group = (

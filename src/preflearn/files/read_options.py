@@ -1,7 +1,7 @@
 """The readers' options. Each field is a keyword in Python, and a flag of the same name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from preflearn.errors import PreferenceDataError
@@ -66,10 +66,14 @@ class ReadOptions:
     key: str | None = None
     features: Selection = None
     categorical: Selection = None
+    text: Selection = None
+    embedder: Any = None
     sheet: str | None = None
     header_rows: int | None = None
     decimal: str | None = None
     encoding: str | None = None
+    #: Whether embedding draws a progress bar. It changes no result.
+    verbose: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "ReadOptions":
@@ -91,8 +95,13 @@ class ReadOptions:
             for name in ("key", "features"):
                 if getattr(self, name) is not None:
                     raise PreferenceDataError(f"--{name} is about the item table: give --items.")
+        self.check_embedder()
         if self.header_rows is not None:
             check_count("header_rows", self.header_rows, at_least=0)
+
+    def check_embedder(self) -> None:
+        if self.embedder is not None and not self.text:
+            raise PreferenceDataError("--embedder is for texts: name their columns with --text.")
 
     def of_choices(self) -> list[str]:
         """Give the options that were set and are about choices alone."""
@@ -106,6 +115,9 @@ class ReadOptions:
             key=self.key,
             features=self.features,
             categorical=self.categorical,
+            text=self.text,
+            embedder=self.embedder,
+            verbose=self.verbose,
             decimal=self.decimal,
             encoding=self.encoding,
         )

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from preflearn.data.features import FeatureTable
+from preflearn.data.features import FeatureTable, feature_name, vector_starts
 from preflearn.data.names import nearest_match
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError
@@ -149,6 +149,8 @@ def plot_relevance(model: Any, *, top: int | None = 20, ax: Axes | None = None) 
         names = list(_features_of(model).columns)
     else:
         names = list(getattr(model, "feature_names_in_", [f"x{k}" for k in range(len(shares))]))
+    firsts = np.unique(vector_starts(names))  # A vector's share stands at its first component.
+    names, shares = [feature_name(names[k]) for k in firsts], shares[firsts]
     order = np.argsort(-shares, kind="stable")[: _n_shown(top, len(shares))]
     ax = axes_or_new(ax, 7, rows_height(len(order)))
     ax.barh(np.arange(len(order)), 100 * shares[order], color=INK)

@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self
 
+from preflearn.data.features import embedded
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names, locate
 from preflearn.errors import PreferenceDataError, warn
@@ -21,6 +22,7 @@ from preflearn.study.media_store import add_parts, read_parts
 from preflearn.study.settings import Settings
 from preflearn.study.store import Store
 from preflearn.support.text import counted, listed, quoted
+from preflearn.texts.feature import ROUNDING, TextFeature
 
 
 class Files:
@@ -138,10 +140,11 @@ def add_items(store: Store, settings: Settings, materials: Materials) -> int:
     """Add the new items, and bring back the retired ones. Give how many those are."""
     with store.reading() as db:
         table, systems = contents.read_table(db), contents.read_column(db, "system")
-    if (
-        materials.table.features is not None
-        or min(find(table, materials.table.items), default=0) < 0
-    ):
+    known = [at for at, position in enumerate(find(table, materials.table.items)) if position >= 0]
+    if len(known) < len(materials.table) or any(content.text for content in materials.contents):
+        for shown in TextFeature.among(settings.columns)[:1]:
+            materials = materials.with_embedding(shown, known)
+    if materials.table.features is not None or len(known) < len(materials.table):
         materials = materials.with_columns(settings.columns)
     items = stored_items(materials, files := Files(), systems)
     with store.reading() as db:
@@ -190,7 +193,13 @@ def edit_item(
     notes: list[str] = []
     content = Content[Path](text)
     content = content if file is None else with_file(content, file, item, None, notes)
-    change = StoredItem("", name, {}, (files := Files()).stored(content, item))
+    features: dict[str, float | str] = {}
+    for shown in TextFeature.among(settings.columns)[:1]:
+        with store.reading() as db:
+            named_only = contents.read_item(db, position).content.is_blank
+        if seen := content.text or (name if named_only else None):
+            features = _features(ItemTable.of(features=embedded(shown, [seen])), 0)
+    change = StoredItem("", name, features, (files := Files()).stored(content, item))
     files.store(store.writing, settings.scale_images)
     with store.writing() as db:
         contents.write_item(db, position, _corrected(contents.read_item(db, position), change))
@@ -250,7 +259,13 @@ def _corrected(old: StoredItem, new: StoredItem) -> StoredItem:
             "Give the new item a name of its own."
         )
     content = replace(old.content, **{k: value for k, value in vars(new.content).items() if value})
-    return StoredItem(old.key, new.name or old.name, old.features | new.features, content)
+    changed = {
+        column: value
+        for column, value in new.features.items()
+        if not TextFeature.of(column)
+        or abs(float(value) - float(old.features.get(column, math.inf))) > ROUNDING
+    }
+    return StoredItem(old.key, new.name or old.name, old.features | changed, content)
 
 
 def _features(table: ItemTable, row: int) -> dict[str, float | str]:

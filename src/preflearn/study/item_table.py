@@ -34,6 +34,11 @@ def read_materials(
     if isinstance(source, Path):
         _doubt_header(table, source)
     roles = _roles(table, folder, within, system)
+    for first in table.select(options.text, "--text")[:1]:
+        if roles.setdefault("text", first) is not first or [*roles.values()].count(first) > 1:
+            raise table.error(
+                "--text must start with the column of each item's own text, which judges see."
+            )
     aside = [column.name for column in roles.values()]
     cells = {role: [text or None for text in c.cells.tolist()] for role, c in roles.items()}
     key = options.key if within is None else options.key or _own_key(table, aside)

@@ -1,16 +1,18 @@
 """Items on their way into a study, with what judges are shown of each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from preflearn.data.features import FeatureTable
+from preflearn.data.features import FeatureTable, embedded
 from preflearn.data.items import ItemTable
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.study.media import TEXT_SUFFIXES, check_exists, check_size
 from preflearn.support.text import counted, listed, quoted
+from preflearn.texts.feature import TextFeature
 
 File = TypeVar("File", Path, str)
 
@@ -61,6 +63,24 @@ class Materials:
         if (features := self.table.features) is None:
             return {}
         return dict(zip(features.columns, features.categorical.tolist(), strict=True))
+
+    def with_embedding(
+        self, feature: TextFeature, known: Sequence[int] = (), verbose: bool = False
+    ) -> Self:
+        """Embed what judges see of each item, unless that is done: its text, or else its name.
+
+        The items at the positions `known` are in the study, so their bare names say nothing new.
+        """
+        own = self.table.features
+        if own is not None and feature in TextFeature.among(own.columns):
+            return self
+        texts = [content.text for content in self.contents]
+        for at in np.setdiff1d(np.arange(len(texts)), known):
+            if self.contents[at].is_blank:
+                texts[at] = str(self.table.shown_names[at])
+        features = embedded(feature, texts, verbose=verbose)
+        features = features if own is None else own.beside(features)
+        return replace(self, table=replace(self.table, features=features))
 
     def with_columns(self, columns: dict[str, bool]) -> Self:
         """Put the features in the terms of a running study, which has these `columns`."""

@@ -13,7 +13,9 @@ from preflearn.errors import PreferenceDataError, warn
 from preflearn.files.read_options import ReadOptions
 from preflearn.study.materials import Content, Materials, read_text, with_file
 from preflearn.study.media import KINDS, MEDIA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES
+from preflearn.study.settings import Settings
 from preflearn.support.text import listed, quoted
+from preflearn.texts.feature import TextFeature
 
 _LIST_SUFFIXES = (".txt", ".list", "")
 _NO_OPTIONS = ReadOptions()
@@ -32,14 +34,33 @@ def gather(
         raise PreferenceDataError(
             "Systems are compared on what their items share. Name that column too, with --within."
         )
+    options.check_embedder()
     found = _read(items, options, within, system)
     if any(not str(item).strip() for item in found.table.items):
         raise PreferenceDataError("An item's name is blank. Name it, or leave it out.")
-    if features is None:
-        return found
-    if found.table.features is not None:
-        raise PreferenceDataError("The items have features already, so leave out features=.")
-    return replace(found, table=replace(found.table, features=FeatureTable.of(features)))
+    if features is not None:
+        if found.table.features is not None:
+            raise PreferenceDataError("The items have features already, so leave out features=.")
+        found = replace(found, table=replace(found.table, features=FeatureTable.of(features)))
+    if options.text and not TextFeature.among(found.columns):
+        if options.text not in ("text", ["text"]):
+            raise PreferenceDataError("These items have no columns. To embed them: --text text.")
+        if all(content.files and not content.text for content in found.contents):
+            raise PreferenceDataError("--text needs texts, but these items are files without one.")
+        feature = TextFeature.new("text", options.embedder)
+        found = found.with_embedding(feature, verbose=options.verbose)
+    return found
+
+
+def gather_more(
+    items: Any, features: Any, settings: Settings, options: ReadOptions = _NO_OPTIONS
+) -> Materials:
+    """As `gather`, for a running study, whose texts keep their columns and their embedder."""
+    texts = TextFeature.among(settings.columns)
+    if texts and features is None:
+        options = replace(options, text=[each.column for each in texts], embedder=texts[0].embedder)
+    found = _read(items, options, settings.within, settings.system)
+    return gather(found, features)
 
 
 def _read(items: Any, options: ReadOptions, within: str | None, system: str | None) -> Materials:

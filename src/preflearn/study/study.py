@@ -11,10 +11,11 @@ from typing import Any, Self
 from preflearn.data.comparisons import Comparisons, table_of
 from preflearn.data.ranking import Ranking
 from preflearn.errors import PreferenceDataError
+from preflearn.files.read_options import ReadOptions, Selection
 from preflearn.study import changes, contents, records
 from preflearn.study.file import StudyFile
 from preflearn.study.settings import Settings
-from preflearn.study.sources import gather, read_earlier_votes
+from preflearn.study.sources import gather, gather_more, read_earlier_votes
 from preflearn.study.status import Status
 from preflearn.study.store import Store
 from preflearn.support.options import RandomState, as_generator
@@ -65,6 +66,8 @@ class Study:
         items: Any = None,
         *,
         features: Any = None,
+        text: Selection = None,
+        embedder: Any = None,
         votes: Any = None,
         prompt: str = "Which do you prefer?",
         goal: str = "ranking",
@@ -91,6 +94,9 @@ class Study:
             the table's folder). The others are features. The default is the items of `votes`.
         features : array or data frame, optional
             A row for each item, if `items` brings no features.
+        text, embedder : optional
+            The table's columns to embed, of which judges see the first, and the model for that, as
+            in `embed`. For names or a folder, give `text="text"`. Later items are embedded too.
         votes : Comparisons, data frame or path, optional
             Earlier votes to start from.
         prompt : str
@@ -120,13 +126,15 @@ class Study:
         """
         if isinstance(items, Comparisons) and votes is None:
             items, votes = None, items
-        materials = None if items is None else gather(items, features, within=within, system=system)
+        reading, materials = ReadOptions(text=text, embedder=embedder), None
+        if items is not None:
+            materials = gather(items, features, reading, within=within, system=system)
         if votes is not None and not isinstance(votes, Comparisons):
-            votes = read_earlier_votes(votes, materials)
+            votes = read_earlier_votes(votes, materials, reading)
         if materials is None:
             if votes is None:
                 raise PreferenceDataError("A study needs items, or earlier votes that name them.")
-            materials = gather(table_of(votes), features)
+            materials = gather(table_of(votes), features, reading)
         table = materials.table
         if len(table) < 2:
             raise PreferenceDataError(f"A study needs at least two items, but has {len(table)}.")
@@ -199,8 +207,7 @@ class Study:
         In a folder or a table, the items that the study has already are passed over.
         """
         store, settings = self._file.store, self._file.settings
-        materials = gather(items, features, within=settings.within, system=settings.system)
-        changes.add_items(store, settings, materials)
+        changes.add_items(store, settings, gather_more(items, features, settings))
 
     def edit(
         self,

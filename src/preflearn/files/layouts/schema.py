@@ -26,7 +26,8 @@ from preflearn.support.arrays import Ints
 class Schema:
     """The layout, the other columns that matter, and the options. It can be pickled.
 
-    With `swapped`, --first names the column that the layout takes for the second item.
+    With `swapped`, --first names the column that the layout takes for the second item. `texts` are
+    the columns to embed, unless those are in a table of items.
     """
 
     layout: Layout
@@ -35,6 +36,7 @@ class Schema:
     swapped: bool
     controls: tuple[Control, ...] = ()
     filters: tuple[Filter, ...] = ()
+    texts: tuple[str, ...] = ()
 
     @classmethod
     def find(
@@ -47,7 +49,9 @@ class Schema:
             roles = replace(roles, judge=layout.judge)
         controls = find_controls(table, options.control, layout, swapped)
         filters = find_filters(table, options.where)
-        return cls(layout, roles, replace(options, items=None), swapped, controls, filters)
+        own = table.select(options.text, "--text") if options.items is None else ()
+        texts = tuple(column.name for column in own)
+        return cls(layout, roles, replace(options, items=None), swapped, controls, filters, texts)
 
     @property
     def summary(self) -> str:
@@ -56,7 +60,7 @@ class Schema:
         return "; ".join([self.layout.summary + swap, *self.roles.summary, *controls])
 
     def unused(self, table: Table) -> list[str]:
-        used = {*self.layout.used, *getattr(self.layout, "keys", ()), *self.roles.used}
+        used = {*self.layout.used, *getattr(self.layout, "keys", ()), *self.roles.used, *self.texts}
         used.update(*(c.columns for c in self.controls), (each.column for each in self.filters))
         return [c.name for c in table.columns if c.header and c.name not in used]
 

@@ -54,6 +54,8 @@ def scan_comparisons(
     key: str | None = None,
     features: Selection = None,
     categorical: Selection = None,
+    text: Selection = None,
+    embedder: Any = None,
     sheet: str | None = None,
     header_rows: int | None = None,
     decimal: str | None = None,
@@ -110,6 +112,8 @@ class ScannedComparisons(ComparisonParts):
         self._first_part = part.FirstPart(table.source, tuple(table.names), schema)
         self._settling_notes = part.notes_of(table)
         self._items: ItemFile | None = None
+        if options.text and options.items is None:
+            raise table.error("for votes in parts, --text names columns of --items. Give that too.")
         if options.items is not None:
             kept = filtered(table, schema.filters)
             voted = part.read_unsorted(kept if len(kept) else table, schema).items.tolist()

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import reduce
 from itertools import compress
 
 import numpy as np
 
 from preflearn.data.encoding import MOST_CATEGORIES
-from preflearn.data.features import FeatureTable, Levels, vector_starts
+from preflearn.data.features import FeatureTable, Levels, embedded, vector_starts
 from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables.cells import one_spelling, slips
 from preflearn.files.tables.table import Column, Table
@@ -16,6 +17,7 @@ from preflearn.files.tables.vectors import components, is_vector
 from preflearn.files.tables.words import ID, ITEM, brief, is_missing, name_key, word_set
 from preflearn.support.arrays import Floats
 from preflearn.support.text import counted, listed, quoted
+from preflearn.texts.feature import TextFeature
 
 NAME = word_set("name names title")
 PROSE = word_set("description text note notes comment comments remarks image link path file")
@@ -48,11 +50,16 @@ def is_name(table: Table, column: Column) -> bool:
 def read_features(
     table: Table, taken: Collection[str], options: ReadOptions
 ) -> FeatureTable | None:
-    """Take as features the columns that are not `taken`, other than ids, names and dates."""
+    """Take as features the columns that are not `taken`, other than ids, names and dates.
+
+    The columns of `options.text` are embedded, whatever else they are.
+    """
+    texts = table.select(options.text, "--text")
+    taken = {*taken, *(column.name for column in texts)}
     forced = {column.name for column in table.select(options.categorical, "--categorical")}
     forced |= {column.name for column in table.columns if column.kind == "nominal"}
     if options.features is not None:
-        columns = table.select(options.features, "--features")
+        columns = [c for c in table.select(options.features, "--features") if c not in texts]
     else:
         free = [c for c in table.columns if c.name not in taken and c.kind != "weight"]
         usable = {c: c.name in forced or _is_feature(table, c) for c in free}
@@ -62,7 +69,7 @@ def read_features(
                 f"In {table.source}, names, ids, dates and empty columns are not features: "
                 f"{listed(map(brief, unused))}. --features can say otherwise."
             )
-    if not columns:
+    if not (columns or texts):
         return None
     read: dict[str, tuple[Floats, Levels]] = {}
     for column in columns:
@@ -72,7 +79,23 @@ def read_features(
         else:
             read[column.name] = _feature(table, column, column.name in forced)
             _note_slips(table, column, *read[column.name])
-    return feature_table(list(read), list(read.values()))
+    found = [feature_table(list(read), list(read.values()))] if read else []
+    for column in texts:
+        if column.cells.blank.all() or is_vector(table, column):
+            raise table.error(f"--text names {quoted(column.name)}, which holds no texts.")
+        feature = TextFeature.new(column.name, options.embedder)
+        found.append(embedded(feature, read_texts(table, column), verbose=options.verbose))
+    return reduce(FeatureTable.beside, found)
+
+
+def read_texts(table: Table, column: Column) -> list[str]:
+    texts = column.cells.tolist()
+    if n_blank := texts.count(""):
+        table.note(
+            f"In {table.source}, {quoted(column.name)} is blank in {counted(n_blank, 'row')}, "
+            f"where it counts as missing. The first is at {table.where(texts.index(''))}."
+        )
+    return texts
 
 
 def _note_slips(table: Table, column: Column, codes: Floats, levels: Levels) -> None:
@@ -91,8 +114,14 @@ def feature_table(names: Sequence[str], read: Sequence[tuple[Floats, Levels]]) -
 def describe(features: FeatureTable | None) -> str:
     if features is None:
         return "no features"
-    sizes = Counter(vector_starts(features.columns).tolist()).values()
-    text = counted(len(sizes), "feature")
+    texts = TextFeature.among(features.columns)
+    counts = {name for feature in texts for name in feature.count_names}
+    plain = [name for name in features.columns if not (name in counts or TextFeature.of(name))]
+    sizes = Counter(vector_starts(plain).tolist()).values()
+    text = counted(len(sizes) + len(texts), "feature")
+    if texts:
+        embedder = texts[0].embedder.rpartition("@")[0]
+        text += f" (text: {listed(each.column for each in texts)}, embedded by {embedder})"
     if vectors := [f"{size:,}" for size in sizes if size > 1]:
         text += f" (with a vector of {' and one of '.join(vectors)} numbers)"
     categorical = [brief(name) for name in compress(features.columns, features.categorical)]

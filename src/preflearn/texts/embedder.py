@@ -1,0 +1,200 @@
+"""A sentence-embedding model, run as its sentence-transformers settings say, by ONNX Runtime."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from preflearn.errors import PreferenceDataError, RowError, warn
+from preflearn.support.arrays import Floats
+from preflearn.support.progress import reporting
+from preflearn.texts.bert import bert_graph
+from preflearn.texts.checkpoint import Checkpoint, find_checkpoint, read_settings
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+_PACKAGES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
+_TOKENS_IN_BATCH = 1024
+_MOST_REMEMBERED = 50_000
+#: From `(texts, tokens, width)` states to a vector for each text.
+_POOLINGS: dict[str, Callable[[Floats], Floats]] = {
+    "mean": lambda states: states.mean(axis=1),
+    "max": lambda states: states.max(axis=1),
+    "cls": lambda states: states[:, 0],
+    "lasttoken": lambda states: states[:, -1],
+}
+
+
+def embed(
+    texts: Iterable[str], *, model: str | os.PathLike[str] = DEFAULT_MODEL, verbose: bool = False
+) -> Floats:
+    """Give an `(n, d)` array with a pretrained model's vector for each text.
+
+    It needs the extra `preflearn[embed]`. The model's own pooling, normalisation and longest input
+    hold. A longer text is embedded by its start, with a warning. Equal texts are embedded once.
+
+    Parameters
+    ----------
+    texts : list, array or series of strings
+    model : str or path
+        A name on the Hugging Face hub, perhaps with `@revision`, or a folder. A BERT model needs
+        `model.safetensors` or `onnx/model.onnx`, and any other the latter. It is downloaded at
+        first use, and none of its code is run. The default is small, and for English.
+    verbose : bool
+        Whether to show a progress bar.
+
+    Examples
+    --------
+    >>> sun, shine, tax = embed(["It is sunny.", "The sun shines.", "Taxes rose."])
+    >>> bool(sun @ shine > sun @ tax)
+    True
+    """
+    if isinstance(texts, str | bytes) or hasattr(texts, "columns") or not np.iterable(texts):
+        raise PreferenceDataError(f"texts must be a list of strings, not a {type(texts).__name__}.")
+    texts = list(texts)
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise RowError(row, f"a text must be a string, not {text!r}. Fill it, or leave it out.")
+    return load_embedder(model).embed(texts, "texts", verbose)
+
+
+def load_embedder(model: str | os.PathLike[str]) -> "Embedder":
+    if not isinstance(model, str | os.PathLike):
+        raise PreferenceDataError(f"An embedder is a name or a folder, not {model!r}.")
+    if not all(map(find_spec, _PACKAGES)):
+        raise PreferenceDataError(
+            "Embedding texts needs the extra preflearn[embed]. In the project's folder, run: "
+            'pip install ".[embed]"'
+        )
+    try:
+        return _embedder_of(find_checkpoint(os.fspath(model)))
+    except PreferenceDataError:
+        raise
+    except Exception as error:  # The readers of the model's files raise no narrower common type.
+        raise PreferenceDataError(f"The embedder {model} cannot be loaded: {error}") from error
+
+
+class Embedder:
+    """A loaded model. `pinned` is `name@revision`, and finds the very same model again."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or its import reports to its makers
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        folder, self.name = checkpoint.folder, checkpoint.name
+        self.pinned = f"{self.name}@{checkpoint.revision}"
+        config, own, general, of_tokens = (
+            read_settings(folder, f"{file}.json")
+            for file in (
+                "config",
+                "sentence_bert_config",
+                "config_sentence_transformers",
+                "tokenizer_config",
+            )
+        )
+        self.most_tokens: int = own.get("max_seq_length") or min(
+            config.get("max_position_embeddings", 512), of_tokens.get("model_max_length", 512)
+        )
+        self._lower = own.get("do_lower_case", False)
+        self._prompt = general.get("prompts", {}).get(general.get("default_prompt_name"), "")
+        self._pool, self._normalize = _pooling(checkpoint, prompted=bool(self._prompt))
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        # Threads that spin would take the cores from the fit that follows.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        weights = checkpoint.weights
+        graph = weights if weights.suffix == ".onnx" else bert_graph(config, weights)
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.width = self._run(self._tokens(["a"], self.most_tokens)).shape[1]
+        self._known: dict[str, Floats] = {}
+
+    def embed(self, texts: Sequence[str], what: str, verbose: bool) -> Floats:
+        """Give the `(n, width)` vectors. `what` names the texts in a message."""
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known = {}
+        known, distinct = self._known, list(dict.fromkeys(texts))
+        # Texts of one length need no padding, so none is paid for and no text sways another.
+        by_length, n_long = defaultdict(list), 0
+        for text in distinct:
+            length = len(self._tokens([text], self.most_tokens + 1)[0])
+            n_long += length > self.most_tokens
+            if text not in known:
+                by_length[min(length, self.most_tokens)].append(text)
+        if n_long:
+            warn(
+                f"{self.name} reads {self.most_tokens:,} tokens, so it embeds only the start of "
+                f"{n_long:,} of the {len(distinct):,} {what}."
+            )
+        done, total = 0, sum(map(len, by_length.values()))
+        with reporting(verbose and total > 0) as progress:
+            for length, alike in by_length.items():
+                step = max(1, _TOKENS_IN_BATCH // max(length, 1))
+                for batch in (alike[start : start + step] for start in range(0, len(alike), step)):
+                    vectors = self._run(self._tokens(batch, self.most_tokens))
+                    known.update(zip(batch, vectors, strict=True))
+                    progress(f"Embedding {what}", done := done + len(batch), total)
+        return np.array([known[text] for text in texts], np.float64).reshape(-1, self.width)
+
+    def _tokens(self, texts: Sequence[str], most: int) -> list[list[int]]:
+        from tokenizers import Truncation
+
+        texts = [(self._prompt + text).strip() for text in texts]
+        texts = [text.lower() for text in texts] if self._lower else texts
+        found = self._tokenizer.encode_batch(texts, padding=None, truncation=Truncation(most))
+        return [encoding.ids for encoding in found]
+
+    def _run(self, tokens: list[list[int]]) -> Floats:
+        ids = np.array(tokens, dtype=np.int64)
+        offered = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.zeros_like(ids) + np.arange(ids.shape[1]),
+        }
+        inputs = {each.name: offered[each.name] for each in self._session.get_inputs()}
+        states = self._session.run(None, inputs)[0]
+        if states.ndim != 3:
+            raise PreferenceDataError(f"{self.name} is no embedder: it gives tokens no vectors.")
+        vectors = self._pool(states).astype(np.float32)
+        if self._normalize:
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
+
+
+_embedder_of = lru_cache(maxsize=2)(Embedder)
+
+
+def _pooling(checkpoint: Checkpoint, prompted: bool) -> tuple[Callable[[Floats], Floats], bool]:
+    """Give the model's pooling, and whether it then scales vectors to length 1."""
+    modules: Any = read_settings(checkpoint.folder, "modules.json")
+    if not modules:
+        warn(
+            f"{checkpoint.name} does not say how to pool its tokens, so they are averaged and the "
+            "result is scaled to length 1."
+        )
+        return _POOLINGS["mean"], True
+    steps = [module["type"].rpartition(".")[2] for module in modules]
+    settings = read_settings(checkpoint.folder, "1_Pooling/config.json")
+    modes = [
+        key.removeprefix("pooling_mode_").removesuffix("_tokens").removesuffix("_token")
+        for key, is_on in settings.items()
+        if key.startswith("pooling_mode_") and is_on
+    ]
+    mode = "+".join(modes) or str(settings.get("pooling_mode"))
+    unknown = [step for step in steps if step not in ("Transformer", "Pooling", "Normalize")]
+    unknown += [f"the pooling {mode}"] * (mode not in _POOLINGS)
+    unknown += ["pooling without the prompt"] * (prompted and not settings.get("include_prompt", 1))
+    if unknown:
+        raise PreferenceDataError(
+            f"{checkpoint.name} needs a step that preflearn does not have: {unknown[0]}. Choose "
+            "another embedder, or embed the texts yourself and give the vectors as a column."
+        )
+    return _POOLINGS[mode], "Normalize" in steps
