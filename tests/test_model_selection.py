@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
 
-from preflearn import Comparisons, PreferenceDataError, RankSVM
+from preflearn import BradleyTerry, ChoiceLogit, Choices, Comparisons, PreferenceDataError, RankSVM
+from preflearn.metrics import log_loss_scorer
 from preflearn.model_selection import ComparisonKFold, ItemKFold, JudgeKFold, TimeSplit
 
 SPLITTERS = [ComparisonKFold, ItemKFold, JudgeKFold]
@@ -124,3 +127,20 @@ def test_time_split_says_what_it_lacks():
         TimeSplit().split(Comparisons(["a"], ["b"]))
     with pytest.raises(PreferenceDataError, match="6 different times"):
         TimeSplit().split(Comparisons(["a"] * 9, ["b"] * 9, time=np.arange(9) % 5))
+
+
+def test_scikit_learns_own_scorers_and_pipelines_work_or_name_what_to_use():
+    X, first = np.random.default_rng(0).normal(size=(20, 4)), np.arange(60) % 10
+    votes = Comparisons(first, first + 10, 1.0 * (X[first, 0] > X[first + 10, 0]), features=X)
+    own = cross_val_score(BradleyTerry(), votes, scoring=log_loss_scorer, cv=2)
+    named = cross_val_score(BradleyTerry(), votes, votes.outcome, scoring="neg_log_loss", cv=2)
+    assert named == pytest.approx(own)
+    for y in (None, np.where(first, votes.outcome, 0.5)):
+        search = GridSearchCV(BradleyTerry(), {"prior_scale": [1]}, scoring="neg_log_loss", cv=2)
+        with pytest.raises(ValueError, match=r"Use scoring=preflearn\.metrics\.log_loss_scorer"):
+            search.fit(votes, y)
+    choices = Choices.from_rankings([["a", "b", "c"], ["b", "a", "c"]] * 2)
+    with pytest.raises(ValueError, match="log_loss_scorer"):
+        cross_val_score(ChoiceLogit(), choices, scoring="neg_log_loss", cv=2)
+    with pytest.raises(PreferenceDataError, match=r"features=PCA\(10\)"):
+        make_pipeline(PCA(2), BradleyTerry()).fit(votes)

@@ -23,6 +23,7 @@ from preflearn.inference.observations.stages import ChoiceLikelihood
 from preflearn.item_model import ItemModel, ItemQuery, PairQuery
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.memory import check_memory
+from preflearn.support.scoring import check_scoring
 from preflearn.support.text import counted, listed, quoted
 
 #: Gives `(s, q)` draws of the scores and the coefficients: a judge's, or for -1, anyone else's.
@@ -190,6 +191,7 @@ def mean_shares(sizes: Ints, utility: Floats) -> Floats:
 
 def answered(choices: Choices, y: Any, sample_weight: Any) -> Choices:
     """Check that there is something to learn from. `sample_weight` scales the questions' own."""
+    check_scoring()
     options = options_of(_as_choices(choices))
     if y is not None:
         raise PreferenceDataError("Choices hold their own answers, so y must be None.")

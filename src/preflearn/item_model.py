@@ -22,6 +22,7 @@ from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.posteriors.base import Chance, Posterior
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.options import RandomState, as_generator, check_between
+from preflearn.support.scoring import check_scoring
 from preflearn.support.text import counted, listed, quoted
 
 
@@ -187,6 +188,7 @@ class ItemModel(BaseEstimator, ABC):  # type: ignore[misc]
         return hasattr(self, "items_")
 
     def _checked(self, comparisons: Comparisons, y: Any, sample_weight: Any) -> Comparisons:
+        check_scoring()
         votes = with_outcomes(comparisons, y, sample_weight)
         if len(votes.items) < 2:
             raise PreferenceDataError(

@@ -1,7 +1,7 @@
 """What comparisons and choices share: they are samples about the items of one table."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -32,6 +32,13 @@ class Samples(ABC):
     def shape(self) -> tuple[int]:
         """`(m,)`, which tells scikit-learn to slice this like an array."""
         return (len(self),)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
+        raise PreferenceDataError(
+            f"{type(self).__name__} is no array of features, so a step such as PCA in a Pipeline "
+            "cannot take it. Transform the items' features first, and give them as features=, as "
+            "in Comparisons(..., features=PCA(10).fit_transform(X))."
+        )
 
     @abstractmethod
     def __len__(self) -> int: ...
