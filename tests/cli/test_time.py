@@ -50,6 +50,12 @@ def test_rank_answers_for_a_time(cli, reversal, at, best):
     assert leader(cli("rank", reversal, "--time", "date", "--format", "json", *at)) == best
 
 
+def test_compare_answers_for_a_time(cli, reversal):
+    asked = "compare", reversal, "ash", "elm", "--time", "date", "--require", "0.95"
+    assert 'At 2020-03-01: "ash" is better' in cli(*asked, "--at", "1 March 2020").stdout
+    assert json.loads(cli(*asked, "--format", "json", code=1).stdout)["at"] == "2021-05-14"
+
+
 def test_a_time_that_cannot_be_used_is_refused(cli, reversal):
     assert "needs --time" in cli("rank", reversal, "--at", "2020-03-01", code=2).stderr
     assert "be a date" in cli("rank", reversal, "--time", "date", "--at", "soon", code=2).stderr

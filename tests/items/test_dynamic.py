@@ -12,6 +12,7 @@ from preflearn.data.comparisons import rows_of, with_columns
 from preflearn.inference.posteriors import drift as posterior
 from preflearn.inference.priors.drift import DriftPrior
 from preflearn.item_model import fitted_notes
+from preflearn.items.dynamic import learning
 from preflearn.metrics import pair_log_loss
 from preflearn.model_selection import TimeSplit
 
@@ -23,7 +24,8 @@ def league(seed=0, n_items=8, n_games=600, n_times=30, drift=1.5, home=0.0):
     scores = rng.normal(0, 0.8, n_items) + steps.cumsum(axis=0)
     time, first = rng.integers(n_times, size=n_games), rng.integers(n_items, size=n_games)
     second = (first + rng.integers(1, n_items, n_games)) % n_items
-    won = rng.random(n_games) < expit(scores[time, first] - scores[time, second] + home)
+    gap = scores[time, first] - scores[time, second] + np.resize(home, n_times)[time]
+    won = rng.random(n_games) < expit(gap)
     votes = Comparisons(first, second, won, time=time, items=range(n_items))
     return votes, scores - scores.mean(axis=1, keepdims=True)
 
@@ -62,6 +64,7 @@ def test_answers_agree_with_a_dense_gaussian_process(exact, monkeypatch):
     n, rtol = 12, 1e-4 if exact else 0.12
     votes, times = league(n_items=n, n_times=8, drift=3, home=0.4)[0], np.r_[-2, 0:8, 9.5]
     model = DynamicBradleyTerry(order_effect=True).fit(votes)
+    assert model._fit.trajectories.p_steady < 1e-6
     mean, covariance = dense_fit(model, votes, times)
     assert model.order_effect_ == pytest.approx(mean[-1], abs=1e-4)
     assert model.order_effect_std_ == pytest.approx(covariance[-1, -1] ** 0.5, rel=1e-4)
@@ -83,8 +86,9 @@ def test_answers_agree_with_a_dense_gaussian_process(exact, monkeypatch):
 
 @pytest.mark.usefixtures("either_filter")
 def test_no_forecast_changes_when_results_of_its_time_or_later_are_flipped():
-    votes = league(n_games=900, home=0.3)[0]
+    votes = league(n_games=1500, home=2 * np.cos(np.arange(30) / 4))[0]
     model = DynamicBradleyTerry(order_effect=True).fit(votes[votes.time < 10])
+    assert model._fit.order_drift is not None
     later, before = votes[votes.time >= 10], model.predict_utility()
     chances = model.forecast(later)[:, 1]
     for time in (10, 14, 23):
@@ -123,10 +127,11 @@ def test_forecasts_beat_a_static_model():
 
 
 @pytest.mark.slow
-def test_bands_hold_drifting_scores():
+@pytest.mark.parametrize(("n_items", "n_games", "drift"), [(12, 2000, 1.5), (2, 400, 1)])
+def test_bands_hold_drifting_scores(n_items, n_games, drift):
     covered = []
-    for seed in range(12):
-        votes, scores = league(seed, n_items=12, n_games=2000)
+    for seed in range(120 // n_items):
+        votes, scores = league(seed, n_items, n_games, drift=drift)
         history = DynamicBradleyTerry().fit(votes).history()
         true = scores[history.time.astype(int), history.item]
         covered.append(np.mean((history.low <= true) & (true <= history.high)))
@@ -141,6 +146,42 @@ def test_without_drift_it_is_as_good_as_the_static_model():
         fits = DynamicBradleyTerry().fit(votes), BradleyTerry().fit(with_columns(votes, time=None))
         errors += [np.mean((fit.predict_utility() - scores[0]) ** 2) for fit in fits]
     assert np.sqrt(errors[0] / errors[1]) < 1.05
+
+
+def test_later_votes_can_show_drift_that_the_first_did_not():
+    steady, model = league(drift=0)[0], DynamicBradleyTerry()
+    assert "no clear drift" in " ".join(model.fit(steady).ranking().notes)
+    history, ranking = model.history(times=[29]), model.ranking()
+    np.testing.assert_allclose(history.score[ranking.items], ranking.score, atol=1e-9)
+    np.testing.assert_allclose(history.std[ranking.items], ranking.std, atol=1e-6)
+    model.partial_fit(with_columns(steady, outcome=1 - steady.outcome, time=steady.time + 30))
+    assert "no clear drift" not in " ".join(model.ranking().notes)
+    assert model.ranking().items[0] == ranking.items[-1]
+
+
+def test_predictions_follow_an_order_effect_that_changes():
+    votes = league(n_games=4000, drift=0.5, home=np.linspace(1.5, -0.5, 30))[0]
+    model = DynamicBradleyTerry(order_effect=True).fit(votes[votes.time < 20])
+    later = votes[votes.time >= 20]
+    assert model.forecast(later)[:, 1].mean() == pytest.approx(later.outcome.mean(), abs=0.08)
+    model.partial_fit(later)
+    for part in (votes[votes.time < 5], votes[votes.time >= 25]):
+        expected = pytest.approx(part.outcome.mean(), abs=0.04)
+        assert model.predict_proba(part)[:, 1].mean() == expected
+    assert "order effect changes" in " ".join(model.ranking().notes)
+
+
+@pytest.mark.slow
+def test_a_constant_order_effect_is_seldom_said_to_change():
+    fits = (DynamicBradleyTerry(order_effect=True).fit(league(s, home=0.4)[0]) for s in range(40))
+    assert sum("order effect changes" in " ".join(fit.ranking().notes) for fit in fits) <= 1
+
+
+def test_a_search_that_starts_from_the_latest_rows_ends_as_high(monkeypatch):
+    votes = league(n_games=2000)[0]
+    plain = DynamicBradleyTerry().fit(votes).log_evidence_
+    monkeypatch.setattr(learning, "_MANY_ROWS", 1000)
+    assert DynamicBradleyTerry().fit(votes).log_evidence_ == pytest.approx(plain, abs=0.3)
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,9 @@ RECIPES = {
     "bradley-terry-panel": lambda: pf.BradleyTerry(weigh_judges=True).fit(PANEL),
     "gp-ladder": lambda: pf.PreferenceGP().fit(LADDER),
     "dynamic": lambda: pf.DynamicBradleyTerry(ties="davidson", order_effect=True).fit(DATED),
+    "dynamic-order": lambda: pf.DynamicBradleyTerry(order_effect=True).fit(
+        pf.Comparisons(FIRST, SECOND, np.linspace(1, 0, 66), weight=3, time=DAYS)
+    ),
     "gp-effects": lambda: pf.PreferenceGP(ties="davidson", order_effect=True).fit(CONTROLLED),
     "gp": lambda: pf.PreferenceGP().fit(VOTES),
     "gp-own-kernel": lambda: pf.PreferenceGP(kernel=RBF() + WhiteKernel()).fit(VOTES),

@@ -13,12 +13,13 @@ from preflearn.cli.help import LongCommand
 from preflearn.cli.input_flags import control_flag, vote_flags
 from preflearn.cli.inputs import read_to_rank
 from preflearn.cli.models import (
-    ITEM_MODELS,
+    RANK_MODELS,
     bradley_terry_flags,
     gp_flags,
     make_model,
 )
 from preflearn.cli.output import emit, note
+from preflearn.cli.times import OverTime, over_time_flags
 
 _CHANCE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -46,7 +47,8 @@ _CHANCE = click.FloatRange(0, 1, min_open=True, max_open=True)
     "model_name",
     type=click.Choice(["auto", "bt", "gp"]),
     default="auto",
-    help="Bradley-Terry or Gaussian process. 'auto' takes gp when the items have features.",
+    help="Bradley-Terry or Gaussian process. 'auto' takes gp when the items have features, "
+    "and the dynamic model with --time.",
 )
 @click.option(
     "--level",
@@ -57,6 +59,7 @@ _CHANCE = click.FloatRange(0, 1, min_open=True, max_open=True)
 @control_flag
 @output_flags
 @vote_flags
+@over_time_flags
 @bradley_terry_flags
 @gp_flags
 @seed_flag
@@ -71,6 +74,7 @@ def command(
     level: float,
     format: str | None,
     output: Path | None,
+    at: str | None,
     seed: int,
     jobs: int,
     scheduler: str | None,
@@ -85,18 +89,22 @@ def command(
     from preflearn.items.reversal import describe_reversal
 
     with on_cluster(scheduler):
+        date_order = options["date_order"]
         read = read_to_rank(source, options, model_name, in_pairs=True)
         votes = read.votes
-        model = make_model(read.model, ITEM_MODELS, options, seed=seed, jobs=jobs).fit(votes)
-    gap = model.compare(a, b, level=level)
+        model = make_model(read.model, RANK_MODELS, options, seed=seed, jobs=jobs)
+        over_time = OverTime.of(model, votes, at, date_order)
+        model.fit(votes)
+    gap = (over_time.shown if over_time else model).compare(a, b, level=level)
     note(*fitted_notes(model), meaning_of(gap.scale, model.tie_parameter_))
-    if math.isfinite(gap.std):
+    if math.isfinite(gap.std) and not over_time:
         note(*filter(None, [describe_reversal(model, votes, *((a, b) if gap.gap > 0 else (b, a)))]))
     passed = None if require is None else math.isfinite(gap.std) and gap.p_better >= require
-    sentence = str(gap)
+    when = over_time.about() if over_time else {}
+    sentence = f"At {when['at']}: {gap}" if when else str(gap)
     if require is not None:
         sentence += f" That {'meets' if passed else 'misses'} the {100 * require:g}% required."
-    about = {"model": type(model).__name__, "required": require, "passed": passed}
+    about = {"model": type(model).__name__, "required": require, "passed": passed, **when}
     document = {**asdict(gap), "sentence": sentence}
     emit(
         format,

@@ -38,7 +38,7 @@ from preflearn.cli.models import (
 )
 from preflearn.cli.output import emit, note, whole_if_possible
 from preflearn.cli.reporting import write_plot, write_report
-from preflearn.cli.times import OverTime, rank_time_flags
+from preflearn.cli.times import OverTime, over_time_flags
 
 
 @click.command(
@@ -77,7 +77,7 @@ from preflearn.cli.times import OverTime, rank_time_flags
 @report_flag
 @plot_flag
 @vote_flags
-@rank_time_flags
+@over_time_flags
 @bradley_terry_flags
 @individual_flag
 @gp_flags
@@ -155,7 +155,7 @@ def command(
 
         active = replace(board, ranking=active_ranking(model, board.ranking, read.retired))
         page = leaderboard_report(active, model, shown, votes)
-        write_report(report, over_time.report(page, ranking) if over_time else page, model)
+        write_report(report, over_time.report(page, level) if over_time else page, model)
     if plot and over_time:
         over_time.plot(plot, level)
     elif plot:

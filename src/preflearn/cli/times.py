@@ -19,18 +19,17 @@ from preflearn.support.text import quoted
 
 if TYPE_CHECKING:
     from preflearn.data.comparisons import Comparisons
-    from preflearn.data.ranking import Ranking
     from preflearn.report.parts import Report
 
-rank_time_flags = together(
+over_time_flags = together(
     flags_for(Purpose.LAYOUT, time_flags),
-    click.option("--at", metavar="DATE", help="With --time: rank at this time, and not the last."),
+    click.option("--at", metavar="DATE", help="With --time: answer for this time, and not the last."),
 )
 
 
 @dataclass(frozen=True)
 class OverTime:
-    """What `rank` adds for a `model` that follows time, and is asked about the time `at`."""
+    """What a command adds for a `model` that follows time, and is asked about the time `at`."""
 
     model: Any
     at: Any
@@ -62,10 +61,10 @@ class OverTime:
 
         return {"at": written_time(self.shown), "drift": self.model.drift_}
 
-    def report(self, report: "Report", ranking: "Ranking") -> "Report":
+    def report(self, report: "Report", level: float) -> "Report":
         from preflearn.report.history import with_history
 
-        return with_history(report, self.shown, ranking)
+        return with_history(report, self.shown, level)
 
     def plot(self, path: Path, level: float) -> None:
         write_plot(path, partial(preflearn.plots.plot_history, level=level), self.shown)

@@ -47,17 +47,18 @@ def filter_variances(
 ) -> tuple[Floats, Floats]:
     """Give the covariance of each step's z with the state, and its variance, before the step."""
     gains, predicted = np.zeros((len(slots), size)), np.zeros(len(slots))
-    state = np.zeros((size, size))
+    state, used = np.zeros((size, size)), 0
     for j in range(len(slots)):
         for end in range(slots.shape[1]):
+            used = max(used, PARTS * (slots[j, end] + 1))
             for part in range(PARTS):
                 k, kept = PARTS * slots[j, end] + part, decay[j, end, part]
                 if kept != 1:
-                    _scale(state, k, kept)
+                    _scale(state, k, kept, used)
                     state[k, k] += variance[part] * (1 - kept * kept)
         for end in range(slots.shape[1]):
             k, sign = PARTS * slots[j, end], 1 - 2 * end
-            for i in range(size):
+            for i in range(used):
                 gains[j, i] += sign * (state[k, i] + state[k + 1, i])
         for end in range(slots.shape[1]):
             k = PARTS * slots[j, end]
@@ -65,10 +66,12 @@ def filter_variances(
         predicted[j] = max(predicted[j], 0.0)
         if precision[j] != 0:
             share = precision[j] / (1 + precision[j] * predicted[j])
-            for row in range(size):
-                step = share * gains[j, row]
-                for i in range(size):
-                    state[row, i] -= step * gains[j, i]
+            for row in range(0, used, PARTS):
+                slow, fast = share * gains[j, row], share * gains[j, row + 1]
+                for i in range(used):
+                    gain = gains[j, i]
+                    state[row, i] -= slow * gain
+                    state[row + 1, i] -= fast * gain
     return gains, predicted
 
 
@@ -140,12 +143,13 @@ def smooth_variances(
         for end in range(slots.shape[1]):
             for part in range(PARTS):
                 if decay[j, end, part] != 1:
-                    _scale(later, PARTS * slots[j, end] + part, decay[j, end, part])
+                    _scale(later, PARTS * slots[j, end] + part, decay[j, end, part], size)
     return variances
 
 
 @subroutine
-def _scale(matrix: Floats, k: int, factor: float) -> None:
-    for i in range(len(matrix)):
+def _scale(matrix: Floats, k: int, factor: float, size: int) -> None:
+    for i in range(size):
         matrix[k, i] *= factor
+    for i in range(size):
         matrix[i, k] *= factor

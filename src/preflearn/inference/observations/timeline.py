@@ -53,6 +53,15 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.item)
 
+    def take(self, rows: Ints) -> Self:
+        """Give the timeline of some rows, which have two ends each."""
+        first, second = self.item[self.ends[rows].T]
+        return self.of(first, second, self.row_time[rows])
+
+    @property
+    def row_time(self) -> Floats:
+        return self.time[self.ends[:, 0]]
+
     @cached_property
     def design(self) -> Design:
         return Design(len(self), *np.ascontiguousarray(self.ends.T))
@@ -66,7 +75,7 @@ class Timeline:
     @cached_property
     def together(self) -> Schedule:
         """The rows in order of time. An item has a slot from its first row to its last."""
-        order = np.argsort(self.time[self.ends[:, 0]], kind="stable")
+        order = np.argsort(self.row_time, kind="stable")
         ends = self.ends[order]
         points = ends.ravel()
         at = np.flatnonzero(points >= 0)

@@ -55,6 +55,10 @@ class Trajectories:
     """The scores of `n_items`, given Gaussian sites of some `precision` on the `rows`.
 
     The mean is `K weights`. Doubt about the effects moves it by K times each column of `loadings`.
+
+    With the probability `p_steady` nothing drifts, and the scores are `steady`. Means average over
+    the two cases. Variances are the mean squared errors if the scores do drift, since votes that
+    show no drift may yet hide some.
     """
 
     process: Process
@@ -63,6 +67,8 @@ class Trajectories:
     precision: Floats
     weights: Floats
     loadings: Floats
+    steady: Floats | None = None
+    p_steady: float = 0.0
 
     @property
     def exact(self) -> bool:
@@ -82,8 +88,8 @@ class Trajectories:
             shared = self._covariance_root(time)
         else:
             own, shared = asked.variances_apart(), asked.moved(self._drawn_weights)
-        base = IndependentPosterior(asked.moved(self.weights[:, None])[:, 0], own)
-        return coupled(base, np.hstack([shared, asked.moved(self.loadings)]))
+        mean, loadings = asked.mean_and_loadings()
+        return coupled(IndependentPosterior(mean, own), np.hstack([shared, loadings]))
 
     def gaps(self, first: Ints, second: Ints, time: Floats) -> tuple[Floats, Floats]:
         """Give the mean and variance of some gaps. Items from `n_items` on are new."""
@@ -97,7 +103,7 @@ class Trajectories:
         """Give the mean and variance of some scores, each less the average item's at its time."""
         asked = _Asked(self, item, np.full_like(item, -1), time)
         if self.exact:
-            return asked.moments(asked.variances() - self.process.variances.sum() / self.n_items)
+            return asked.moments(asked.variances() - self.process.scale**2 / self.n_items)
         shared = asked.moved(self._drawn_weights)
         shared -= _Asked(self, 0 * item, 0 * item - 1, time, pooled=True).moved(
             self._drawn_weights / self.n_items
@@ -112,7 +118,7 @@ class Trajectories:
         whitened = np.empty((self.n_items, len(self.rows)))
         for item, row in enumerate(whitened):
             row[:] = sites.whitened(timeline.design.times(with_points * (timeline.item == item)))
-        prior = self.process.variances.sum() * np.eye(self.n_items)
+        prior = self.process.scale**2 * np.eye(self.n_items)
         return DensePrior(np.zeros(self.n_items), prior - linalg.gram(whitened.T)).root
 
     @cached_property
@@ -150,6 +156,7 @@ class _Asked:
             np.append(rows.time, time),
         )
         self._fit, self._prior = fit, DriftPrior(fit.process, timeline)
+        self._items = np.array([first, second])
         self._fitted, self._ends = np.split(timeline.ends, [len(rows)])
         self._place = np.empty(len(fit.timeline), dtype=np.intp)
         self._place[fit.timeline.ends] = self._fitted
@@ -164,9 +171,19 @@ class _Asked:
             move[:] = first - second
         return moves
 
+    def mean_and_loadings(self) -> tuple[Floats, Floats]:
+        """The loadings are those of the effects, and then the mean's bias if scores drift."""
+        fit = self._fit
+        mean, loadings = self.moved(fit.weights[:, None])[:, 0], self.moved(fit.loadings)
+        if fit.steady is None:
+            return mean, loadings
+        first, second = np.append(fit.steady, 0)[np.minimum(self._items, fit.n_items)]
+        bias = fit.p_steady * (first - second - mean)
+        return mean + bias, np.column_stack([loadings, bias])
+
     def moments(self, variance: Floats) -> tuple[Floats, Floats]:
-        by_effects = linalg.row_squares(self.moved(self._fit.loadings))
-        return self.moved(self._fit.weights[:, None])[:, 0], np.maximum(variance, 0) + by_effects
+        mean, loadings = self.mean_and_loadings()
+        return mean, np.maximum(variance, 0) + linalg.row_squares(loadings)
 
     def variances(self) -> Floats:
         precision = np.pad(self._fit.precision, (0, len(self._ends)))

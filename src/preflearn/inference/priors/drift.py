@@ -5,8 +5,10 @@ filtered apart. That preconditions conjugate gradients, so the means are still e
 propagation between opponents gives the variances that the evidence needs.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +24,8 @@ FEW_IN_PLAY, _LITTLE_WORK = 40, 5e7
 _ROUNDS = 3
 _MOST_STEPS = 2000
 _FINEST = 1e-8
+#: The timescale of a part that never changes.
+_FOREVER = 1e300
 
 
 @stored("drift-process")
@@ -33,6 +37,18 @@ class Process:
     slow_timescale: float
     fast_scale: float
     fast_timescale: float
+
+    @classmethod
+    def walk(cls, change: float, elapsed: float, scale: float = 1.0) -> Self:
+        """Give one part, which in the time `elapsed` keeps a `scale` and moves by `change`."""
+        lost = change**2 / 2
+        rate = max(math.log1p(lost / scale**2) / elapsed, 1 / _FOREVER)
+        return cls(math.sqrt(scale**2 + lost), 1 / rate, 0.0, _FOREVER)
+
+    @property
+    def scale(self) -> float:
+        """The standard deviation of a score."""
+        return math.hypot(self.slow_scale, self.fast_scale)
 
     @property
     def variances(self) -> Floats:

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from preflearn.inference.methods.approximation import Start, find_mode
+import numpy as np
+from scipy.special import expit
+
+from preflearn.inference.methods.approximation import Approximation, find_mode
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.timeline import Timeline
 from preflearn.inference.observations.votes import Votes
@@ -11,7 +14,9 @@ from preflearn.inference.posteriors.base import Posterior
 from preflearn.inference.posteriors.drift import Trajectories
 from preflearn.inference.priors.drift import DriftPrior, Process
 from preflearn.inference.priors.effects import Spread
-from preflearn.items.dynamic.learning import learn_process
+from preflearn.items.dynamic.learning import Learned, learn_process
+from preflearn.items.dynamic.order import OrderDrift
+from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress, silent
 from preflearn.support.stored import stored
 
@@ -27,6 +32,8 @@ class DriftFit:
     now: float
     log_evidence: float
     converged: bool
+    steady_lead: float | None = None
+    order_drift: OrderDrift | None = None
 
     robust = None
 
@@ -35,25 +42,56 @@ class DriftFit:
         return self.trajectories.at(self.now)
 
 
-def fit_votes(
-    votes: Votes, known: Process | float | None, unit: float, progress: Progress = silent
-) -> DriftFit:
-    """Fit under a process that is `known`, or learn one: of a known drift, or of any."""
-    rows, start, converged = votes.rows, Start(), True
-    timeline = Timeline.of(rows.first, rows.second, rows.time)
-    sites = replace(tempered_sites(votes), design=timeline.design)
-    if not isinstance(known, Process):
-        known, start, converged = learn_process(timeline, sites, known, unit, progress)
-    found = find_mode(DriftPrior(known, timeline), sites, start, 1e-8 * (1 + len(sites)), progress)
+def fit_votes(votes: Votes, drift: float | None, unit: float, progress: Progress) -> DriftFit:
+    """Learn a process, of a given `drift` in the time `unit` or of any, and fit under it."""
+    timeline, sites = _on_timeline(votes)
+    learned = learn_process(timeline, sites, drift, unit, progress)
+    fit, found = _fit(votes, timeline, sites, learned, progress)
+    return replace(fit, order_drift=OrderDrift.learned(found)) if votes.model.order_effect else fit
+
+
+def refit_votes(votes: Votes, earlier: DriftFit) -> DriftFit:
+    """Fit at the settings of an `earlier` fit."""
+    learned = Learned(earlier.trajectories.process, earlier.steady_lead)
+    fit, found = _fit(votes, *_on_timeline(votes), learned, silent)
+    return replace(fit, order_drift=earlier.order_drift and earlier.order_drift.refitted(found))
+
+
+def _on_timeline(votes: Votes) -> tuple[Timeline, Sites]:
+    timeline = Timeline.of(votes.rows.first, votes.rows.second, votes.rows.time)
+    return timeline, replace(tempered_sites(votes), design=timeline.design)
+
+
+def _fit(
+    votes: Votes, timeline: Timeline, sites: Sites, learned: Learned, progress: Progress
+) -> tuple[DriftFit, Approximation]:
+    process, n_items, lead = learned.process, len(votes.counts), learned.steady_lead
+    prior = DriftPrior(process, timeline)
+    found = find_mode(prior, sites, learned.start, 1e-8 * (1 + len(sites)), progress)
     spread, precision = found.joint.spread, found.curvature.precision
-    return DriftFit(
+    steady = (None, 0.0) if lead is None else _steady_scores(found, n_items, lead)
+    fit = DriftFit(
         found.sites,
-        Trajectories(known, len(votes.counts), rows, precision, found.weights, spread.weights),
+        Trajectories(
+            process, n_items, votes.rows, precision, found.weights, spread.weights, *steady
+        ),
         spread,
-        float(rows.time.max()) if len(rows) else 0.0,
+        float(timeline.time.max()) if len(timeline) else 0.0,
         found.log_evidence,
-        bool(converged and found.converged),
+        bool(learned.converged and found.converged),
+        lead,
     )
+    return fit, found
+
+
+def _steady_scores(drifting: Approximation, n_items: int, lead: float) -> tuple[Floats, float]:
+    """Give the scores if they are constant, and the probability that they are."""
+    prior = drifting.system.prior
+    constant = replace(prior, process=Process.walk(0, 1, prior.process.scale))
+    found = find_mode(constant, drifting.sites, drifting.start, 1e-6 * (1 + len(drifting.sites)))
+    scores = np.zeros(n_items)
+    scores[prior.timeline.item] = found.mean
+    return scores, float(expit(lead + found.log_evidence - drifting.log_evidence))
 
 
 def tempered_sites(votes: Votes) -> Sites:

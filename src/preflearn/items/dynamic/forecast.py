@@ -15,7 +15,7 @@ from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.timeline import Timeline, one_by_one
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.priors.drift import DriftPrior, Filter, Process, PropagatedSystem
-from preflearn.items.dynamic.fit import tempered_sites
+from preflearn.items.dynamic.fit import DriftFit, tempered_sites
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress
 
@@ -28,7 +28,7 @@ _PASSES = 4
 _TOLERANCE = 1e-5
 
 
-def forecast_chances(process: Process, votes: Votes, asked: Rows, progress: Progress) -> Floats:
+def forecast_chances(fit: DriftFit, votes: Votes, asked: Rows, progress: Progress) -> Floats:
     """Give the first item's chance in each `asked` row, from the `votes` of earlier times."""
     order = np.argsort(votes.rows.time, kind="stable")
     rows, sites = votes.rows.take(order), tempered_sites(votes).take(order)
@@ -38,12 +38,15 @@ def forecast_chances(process: Process, votes: Votes, asked: Rows, progress: Prog
         progress("Forecasting", len(asked) - len(waiting), len(asked))
         n_earlier = np.searchsorted(rows.time, asked.time[waiting])
         n_past = int(n_earlier[0])
-        past = _refit(process, rows.take(slice(n_past)), sites, past)
+        past = _refit(fit.trajectories.process, rows.take(slice(n_past)), sites, past)
         growth = _GROWTH if past.system.prior.is_small else _GROWTH_APART
         n_now = np.searchsorted(n_earlier, n_past + max(growth * n_past, _FEWEST))
         now, waiting, n_known = waiting[:n_now], waiting[n_now:], n_earlier[n_now - 1]
         centred, slope = _at_mean(past)
-        new = sites.take(np.arange(n_past, n_known)).given(centred.sites.effects)
+        effects = centred.sites.effects
+        if fit.order_drift is not None:
+            effects[len(sites.coefficients) - 1] += fit.order_drift.refitted(past).at(np.inf)
+        new = sites.take(np.arange(n_past, n_known)).given(effects)
         mean, variance = _filtered(centred, slope, rows.take(slice(n_known)), new, asked.take(now))
         if (columns := votes.model.columns(asked.take(now))) is not None:
             mean += columns @ new.coefficients

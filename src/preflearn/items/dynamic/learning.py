@@ -1,7 +1,8 @@
 """How widely and how fast scores drift, chosen by the evidence."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -21,28 +22,56 @@ from preflearn.inference.priors.drift import DriftPrior, Filter, Process
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress
 
-#: Where the evidence for drift is under `_MARGIN` nats, a score changes so much over the data.
-SLIGHT_DRIFT, _MARGIN = 0.1, 1.5
 _NUDGE = 1e-5
 _MOST_STEPS = 40
-#: The timescale of a part that never changes.
-_FOREVER = 1e300
+#: From so many rows on, the search starts where one on the latest eighth of them ends.
+_MANY_ROWS = 16_000
+#: The prior odds that scores are constant, and do not drift.
+_STEADY_ODDS = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """The most probable `process`, and a `start` for its fit.
+
+    `steady_lead` is the log odds of constant scores, if their evidence is the same as its own. It
+    is `None` if they are ruled out.
+    """
+
+    process: Process
+    steady_lead: float | None
+    start: Start = field(default_factory=Start)
+    converged: bool = True
 
 
 def learn_process(
     timeline: Timeline, sites: Sites, drift: float | None, unit: float, progress: Progress
-) -> tuple[Process, Start, bool]:
-    """Give the most probable process, a start for its fit, and whether the search converged.
-
-    A `drift` that is given is the standard deviation of a score's change in the time `unit`.
-    """
+) -> Learned:
+    """A `drift` that is given is the standard deviation of a score's change in the time `unit`."""
     span = float(np.ptp(timeline.time)) if len(timeline) else 0.0
     if drift is None and span:
-        hyperprior = Hyperprior.independent(np.log([0.8, 5, 0.15, 0.02]), [1, 2.5, 1.2, 1.5])
+        hyperprior = Hyperprior.independent(np.log([0.8, 5, 0.2, 0.1]), [1, 2.5, 1.2, 1.5])
         build = partial(_two_parts, span)
     else:
         hyperprior, build = Hyperprior.independent([0], [1]), partial(_one_part, drift or 0, unit)
-    start, tolerance = Start(), 0.002 + 2e-6 * len(sites)
+    theta, best, converged = _search(timeline, sites, build, hyperprior, progress)
+    lead = _steady_lead(theta, best.information_root(), hyperprior) if len(theta) > 1 else None
+    return Learned(build(theta), lead, best.found.start, converged)
+
+
+def _search(
+    timeline: Timeline,
+    sites: Sites,
+    build: Callable[[Floats], Process],
+    hyperprior: Hyperprior,
+    progress: Progress,
+) -> tuple[Floats, "_Trial", bool]:
+    first, start, tolerance = hyperprior.mean, Start(), 0.002 + 2e-6 * len(sites)
+    if len(sites) >= _MANY_ROWS:
+        latest = np.argsort(timeline.row_time, kind="stable")[-len(sites) // 8 :]
+        part = timeline.take(latest)
+        pilot = replace(sites.take(latest), design=part.design)
+        first = _search(part, pilot, build, hyperprior, progress)[0]
 
     def evaluate(theta: Floats) -> _Trial:
         nonlocal start
@@ -52,9 +81,9 @@ def learn_process(
         nudged = (build(theta + step) for step in _NUDGE * np.eye(len(theta)))
         return _Trial(found, [replace(prior, process=process) for process in nudged])
 
-    theta, best, converged = maximize(
+    return maximize(
         evaluate,
-        hyperprior.mean,
+        first,
         hyperprior,
         stiffness=0,
         rest=np.empty(0),
@@ -62,14 +91,17 @@ def learn_process(
         most_steps=_MOST_STEPS,
         progress=progress,
     )
-    process = build(theta)
-    if len(theta) > 1:
-        # Four settings fit some noise, so drift must earn its place against nearly none.
-        steady = _one_part(SLIGHT_DRIFT, span, np.log([process.variances.sum()]) / 2)
-        rival = find_mode(DriftPrior(steady, timeline), sites, start, tolerance)
-        if rival.log_evidence + _MARGIN > best.value:
-            return steady, rival.start, converged
-    return process, start, converged
+
+
+def _steady_lead(theta: Floats, root: Floats, hyperprior: Hyperprior) -> float:
+    """Give the prior odds less the Occam factor of the settings, by Laplace's method.
+
+    Constant scores have a scale too, so the first setting does not count.
+    """
+    std = hyperprior.std[1:]
+    moved, whitened = (theta - hyperprior.mean)[1:] / std, root[:, 1:] * std
+    narrowing = np.log1p(np.linalg.svd(whitened, compute_uv=False) ** 2).sum()
+    return math.log(_STEADY_ODDS) + float(moved @ moved + narrowing) / 2
 
 
 def _two_parts(span: float, theta: Floats) -> Process:
@@ -78,10 +110,7 @@ def _two_parts(span: float, theta: Floats) -> Process:
 
 
 def _one_part(drift: float, unit: float, theta: Floats) -> Process:
-    """`theta` is the log scale of what a score keeps from one `unit` to the next."""
-    kept, lost = math.exp(2 * theta[0]), drift**2 / 2
-    rate = max(math.log1p(lost / kept) / unit, 1 / _FOREVER)
-    return Process(math.sqrt(kept + lost), 1 / rate, 0.0, _FOREVER)
+    return Process.walk(drift, unit, math.exp(theta[0]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from preflearn.inference.observations.votes import Votes
 from preflearn.inference.posteriors.base import Chance
 from preflearn.item_model import PairQuery, Scores, prior_scores, two_columns, with_outcomes
 from preflearn.items.bradley_terry.notes import confounded_columns, confounding_doubts, item_notes
-from preflearn.items.dynamic.fit import DriftFit, fit_votes
+from preflearn.items.dynamic.fit import DriftFit, fit_votes, refit_votes
 from preflearn.items.dynamic.forecast import forecast_chances
 from preflearn.items.dynamic.notes import drift_notes, idle_notes, repeat_doubts
 from preflearn.items.effects import no_order_doubts
@@ -172,9 +172,9 @@ class DynamicBradleyTerry(GaussianItemModel[DriftFit]):
         asked = rows_of(later).renumbered(position)
         for doubt in repeat_doubts(self._votes.rows, asked):
             warn(doubt)
-        votes, process = self._votes.followed_by(asked, len(table)), self._fit.trajectories.process
+        votes = self._votes.followed_by(asked, len(table))
         with reporting(self.verbose) as progress:
-            return two_columns(forecast_chances(process, votes, asked, progress))
+            return two_columns(forecast_chances(self._fit, votes, asked, progress))
 
     @property
     def last_time_(self) -> Any:
@@ -182,7 +182,7 @@ class DynamicBradleyTerry(GaussianItemModel[DriftFit]):
         return self._as_given(self._votes.rows.time.max() if self._votes.rows else np.float64(0))
 
     def _refit(self, table: ItemTable, votes: Votes) -> Self:
-        return self._finish(table, votes, fit_votes(votes, self._fit.trajectories.process, 1.0))
+        return self._finish(table, votes, refit_votes(votes, self._fit))
 
     def _finish(self, table: ItemTable, votes: Votes, fit: DriftFit) -> Self:
         doubts = no_order_doubts(votes) + confounding_doubts(
@@ -196,7 +196,7 @@ class DynamicBradleyTerry(GaussianItemModel[DriftFit]):
         self._keep(table, votes, fit, notes, doubts, routine=routine, island=island)
         process = fit.trajectories.process
         self.drift_ = process.change(DAY if self._dated else 1.0)
-        self.prior_scale_ = float(np.sqrt(process.variances.sum()))
+        self.prior_scale_ = process.scale
         return self
 
     def _as_given(self, times: Any) -> Any:
@@ -204,6 +204,13 @@ class DynamicBradleyTerry(GaussianItemModel[DriftFit]):
 
     def _scores(self) -> Scores:
         return Scores(self._posterior(), self.prior_scale_**2)
+
+    def _shift(self, pairs: PairQuery) -> Floats:
+        shift, rows = super()._shift(pairs), pairs.rows
+        if self._fit.order_drift is None:
+            return shift
+        time = self._fit.now if rows.time is None else _numbers(rows.time, self._dated, "time")
+        return shift + rows.ordered * self._fit.order_drift.at(time)
 
     def _expected(self, chance: Chance, pairs: PairQuery, shift: Floats) -> Floats:
         if pairs.rows.time is None:
@@ -230,9 +237,13 @@ def model_at(model: DynamicBradleyTerry, time: Any) -> DynamicBradleyTerry:
     return then
 
 
+def time_of(model: DynamicBradleyTerry) -> Any:
+    """Give the date or number that a model answers for."""
+    return model._as_given(np.float64(model._fit.now))
+
+
 def written_time(model: DynamicBradleyTerry) -> str:
-    """Give the time that a model answers for."""
-    return written(model._as_given(np.array([model._fit.now])))[0]
+    return written(np.array([time_of(model)]))[0]
 
 
 def _timed(votes: Comparisons, dated: bool) -> Comparisons:

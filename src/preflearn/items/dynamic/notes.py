@@ -7,7 +7,6 @@ import numpy as np
 from preflearn.data.rows import Rows, merged
 from preflearn.data.times import DAY
 from preflearn.items.dynamic.fit import DriftFit
-from preflearn.items.dynamic.learning import SLIGHT_DRIFT
 from preflearn.support.arrays import Names
 from preflearn.support.text import counted, listed
 
@@ -33,11 +32,20 @@ def drift_notes(fit: DriftFit, dated: bool) -> list[str]:
     step, words = next((each for each in steps if each[0] <= span / 2), steps[-1])
     notes = [
         f"In {words}, a score typically changes by {fitted.process.change(step):.2g}, where items "
-        f"differ from the average by {np.sqrt(fitted.process.variances.sum()):.2g} (standard "
+        f"differ from the average by {fitted.process.scale:.2g} (standard "
         f"deviations, on the {fit.sites.likelihood.unit} scale)."
     ]
-    if np.isclose(fitted.process.change(span), SLIGHT_DRIFT, rtol=1e-9):
-        notes[0] = f"The votes show no clear drift, so only a slight one is allowed for. {notes[0]}"
+    if fitted.p_steady > 0.5:
+        notes[0] = (
+            "The votes show no clear drift, so the scores lean to constant ones. The intervals "
+            f"allow for the drift that could hide in them. {notes[0].replace('typically', 'then')}"
+        )
+    if fit.order_drift is not None:
+        first, last = fit.sites.coefficients[-1] + fit.order_drift.offset[[0, -1]]
+        notes.append(
+            f"The order effect changes over time, from {first:.2f} at first to {last:.2f} at last. "
+            "A prediction takes it at its own time, and the figure given for it is its average."
+        )
     if not fitted.exact:
         notes.append(
             "With so many items and comparisons, what opponents add to an item's doubt is "

@@ -1,0 +1,77 @@
+"""An order effect that changes over time, as the home advantage of a league does over decades.
+
+Items take turns at being shown first, so this is nearly independent of their scores. It is read
+from the residuals of a fit in which the effect was constant.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from preflearn.inference.methods.approximation import Approximation
+from preflearn.inference.observations.timeline import Timeline
+from preflearn.inference.priors.drift import DriftPrior, Filter, Process
+from preflearn.support.arrays import Floats
+from preflearn.support.stored import stored
+
+#: The standard deviations to try, of the effect's change over the span of the data.
+_CHANGES = np.geomspace(0.05, 1.6, 11)
+#: The best of them must beat a constant effect by so many nats.
+_MARGIN = 3.0
+
+
+@stored("order-drift")
+@dataclass(frozen=True, eq=False)
+class OrderDrift:
+    """What a random walk adds to the constant order effect at each `time`."""
+
+    process: Process
+    time: Floats
+    offset: Floats
+
+    @classmethod
+    def learned(cls, found: Approximation) -> Self | None:
+        """Give `None` unless the order effect clearly changes."""
+        residuals = _Residuals(found)
+        if len(residuals.time) < 2:
+            return None
+        span = float(np.ptp(residuals.time))
+        walks = [Process.walk(change, span) for change in _CHANGES]
+        best = max(walks, key=residuals.log_evidence)
+        gain = residuals.log_evidence(best) - residuals.log_evidence(Process.walk(0, span))
+        return cls(best, residuals.time, residuals.smoothed(best)) if gain > _MARGIN else None
+
+    def refitted(self, found: Approximation) -> Self:
+        """Follow other votes, at the same pace."""
+        residuals = _Residuals(found)
+        return type(self)(self.process, residuals.time, residuals.smoothed(self.process))
+
+    def at(self, time: Floats | float) -> Floats:
+        """A random walk's mean is linear between the times that were seen, and level beyond."""
+        return np.asarray(np.interp(time, self.time, self.offset) if len(self.time) else 0.0)
+
+
+class _Residuals:
+    """One Gaussian site on the offset for each time, from the rows that have an order."""
+
+    def __init__(self, found: Approximation) -> None:
+        sites = found.sites
+        assert sites.covariates is not None
+        ordered, local = sites.covariates[:, -1], sites.derivatives(found.mean)
+        self.time, step = np.unique(found.system.prior.timeline.row_time, return_inverse=True)
+        self._precision = np.bincount(step, ordered * local.precision).astype(np.float64)
+        self._seen = np.bincount(step, ordered * local.slope) / np.maximum(self._precision, 1e-12)
+        only = np.zeros(len(self.time), dtype=np.intp)
+        self._timeline = Timeline.of(only, only - 1, self.time)
+
+    def log_evidence(self, process: Process) -> float:
+        found = self._filter(process)
+        return -(found.log_determinant + float(self._seen @ found.slopes(self._seen))) / 2
+
+    def smoothed(self, process: Process) -> Floats:
+        slopes = self._filter(process).slopes(self._seen)
+        return DriftPrior(process, self._timeline).times(slopes).latent
+
+    def _filter(self, process: Process) -> Filter:
+        return Filter(DriftPrior(process, self._timeline), self._timeline.apart, self._precision)
