@@ -50,6 +50,11 @@ def test_rank_answers_for_a_time(cli, reversal, at, best):
     assert leader(cli("rank", reversal, "--time", "date", "--format", "json", *at)) == best
 
 
+def test_a_time_beyond_the_rows_is_noted(cli, reversal):
+    found = cli("rank", reversal, "--time", "date", "--at", "2012-01-01")
+    assert "which run from 2020-01-01 to 2021-05-14" in found.stderr
+
+
 def test_compare_answers_for_a_time(cli, reversal):
     asked = "compare", reversal, "ash", "elm", "--time", "date", "--require", "0.95"
     assert 'At 2020-03-01: "ash" is better' in cli(*asked, "--at", "1 March 2020").stdout

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 over_time_flags = together(
     flags_for(Purpose.LAYOUT, time_flags),
-    click.option("--at", metavar="DATE", help="With --time: answer for this time, and not the last."),
+    click.option(
+        "--at", metavar="DATE", help="With --time: answer for this time, and not the last."
+    ),
 )
 
 

@@ -34,9 +34,8 @@ def plot_history(
     """
     if not isinstance(model, DynamicBradleyTerry):
         raise PreferenceDataError(f"Give a DynamicBradleyTerry, not a {type(model).__name__}.")
-    title = None
+    ranking, title = model.ranking(), None
     if items is None:
-        ranking = model.ranking()
         items = ranking.items[ranking.n_comparisons > 0]
         if len(items) > len(_COLOURS):
             items, title = items[:_TOP], f"The {_TOP} leaders of {len(items):,}"
@@ -61,7 +60,7 @@ def plot_history(
         lines += ax.plot(time, history.score[shown], color=colour, ls=dashes, lw=1.8, marker=dot)
     if now != model.last_time_:
         ax.axvline(now, color=GREY, lw=1, ls=":")
-    ax.set(ylabel=f"Score, with its {100 * level:g}% band", xmargin=0)
+    ax.set(ylabel=f"Score ({ranking.scale}), with its {100 * level:g}% band", xmargin=0)
     _time_ticks(ax, played.time)
     _legend(ax, lines, axis_names(history.name[at_now]), title)
     return ax

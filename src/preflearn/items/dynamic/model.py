@@ -15,7 +15,7 @@ from preflearn.data.islands import find_islands, island_notes
 from preflearn.data.items import ItemTable
 from preflearn.data.names import as_names
 from preflearn.data.ranking import Ranking
-from preflearn.data.times import DAY, as_dates, as_numbers, as_times, written
+from preflearn.data.times import DAY, as_dates, as_numbers, as_times
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.posteriors.base import Chance
@@ -23,7 +23,7 @@ from preflearn.item_model import PairQuery, Scores, prior_scores, two_columns, w
 from preflearn.items.bradley_terry.notes import confounded_columns, confounding_doubts, item_notes
 from preflearn.items.dynamic.fit import DriftFit, fit_votes, refit_votes
 from preflearn.items.dynamic.forecast import forecast_chances
-from preflearn.items.dynamic.notes import drift_notes, idle_notes, repeat_doubts
+from preflearn.items.dynamic.notes import drift_notes, repeat_doubts, time_notes, time_text
 from preflearn.items.effects import no_order_doubts
 from preflearn.items.gaussian_model import GaussianItemModel
 from preflearn.support.arrays import Floats
@@ -120,9 +120,8 @@ class DynamicBradleyTerry(GaussianItemModel[DriftFit]):
         """
         then = model_at(self, at)
         ranking = GaussianItemModel.ranking(then, level=level, reference=reference)
-        idle = idle_notes(then._fit, self._table.shown_names)
-        notes = *ranking.notes, *idle, f"The scores are those at {written_time(then)}."
-        return replace(ranking, notes=notes)
+        notes = time_notes(then._fit, self._dated, self._table.shown_names)
+        return replace(ranking, notes=(*ranking.notes, *notes))
 
     def compare(self, a: str | int, b: str | int, *, at: Any = None, level: float = 0.95) -> Gap:
         """Say whether `a` is better than `b` at a time, by default the last one seen."""
@@ -243,7 +242,7 @@ def time_of(model: DynamicBradleyTerry) -> Any:
 
 
 def written_time(model: DynamicBradleyTerry) -> str:
-    return written(np.array([time_of(model)]))[0]
+    return time_text(model._fit.now, model._dated)
 
 
 def _timed(votes: Comparisons, dated: bool) -> Comparisons:

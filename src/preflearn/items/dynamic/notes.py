@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from preflearn.data.rows import Rows, merged
-from preflearn.data.times import DAY
+from preflearn.data.times import DAY, as_dates, written
 from preflearn.items.dynamic.fit import DriftFit
 from preflearn.support.arrays import Names
 from preflearn.support.text import counted, listed
@@ -30,16 +30,17 @@ def drift_notes(fit: DriftFit, dated: bool) -> list[str]:
             (DAY / 24, "an hour"),
         ]
     step, words = next((each for each in steps if each[0] <= span / 2), steps[-1])
-    notes = [
-        f"In {words}, a score typically changes by {fitted.process.change(step):.2g}, where items "
-        f"differ from the average by {fitted.process.scale:.2g} (standard "
-        f"deviations, on the {fit.sites.likelihood.unit} scale)."
-    ]
+    change = (
+        f"changes by {fitted.process.change(step):.2g}, where items differ from the average by "
+        f"{fitted.process.scale:.2g} (standard deviations, on the {fit.sites.likelihood.unit} "
+        "scale)."
+    )
+    notes = [f"In {words}, a score typically {change}"]
     if fitted.p_steady > 0.5:
-        notes[0] = (
+        notes = [
             "The votes show no clear drift, so the scores lean to constant ones. The intervals "
-            f"allow for the drift that could hide in them. {notes[0].replace('typically', 'then')}"
-        )
+            f"allow for drift that could hide in them: that in {words} a score {change}"
+        ]
     if fit.order_drift is not None:
         first, last = fit.sites.coefficients[-1] + fit.order_drift.offset[[0, -1]]
         notes.append(
@@ -54,19 +55,32 @@ def drift_notes(fit: DriftFit, dated: bool) -> list[str]:
     return notes
 
 
-def idle_notes(fit: DriftFit, names: Names) -> list[str]:
+def time_text(time: float, dated: bool) -> str:
+    times = np.array([time])
+    return written(as_dates(times) if dated else times)[0]
+
+
+def time_notes(fit: DriftFit, dated: bool, names: Names) -> list[str]:
+    """Say what time a ranking is for, and how far its comparisons are from that."""
     timeline = fit.trajectories.timeline
     if not len(timeline):
         return []
+    notes = [f"The scores are those at {time_text(fit.now, dated)}."]
+    start, end = timeline.time.min(), timeline.time.max()
+    if not start <= fit.now <= end:
+        notes.append(
+            f"That is outside the comparisons, which run from {time_text(start, dated)} to "
+            f"{time_text(end, dated)}, so the scores are extrapolated."
+        )
     distance = np.full(len(names), np.inf)
     np.minimum.at(distance, timeline.item, np.abs(timeline.time - fit.now))
-    idle = np.isfinite(distance) & (distance > distance.min() + _IDLE * np.ptp(timeline.time))
-    if not idle.any():
-        return []
-    return [
-        f"Not compared near this time, so ranked by comparisons long before or after: "
-        f"{listed(names[idle])}."
-    ]
+    idle = np.isfinite(distance) & (distance > distance.min() + _IDLE * (end - start))
+    if idle.any():
+        notes.append(
+            "Not compared near this time, so ranked by comparisons long before or after: "
+            f"{listed(names[idle])}."
+        )
+    return notes
 
 
 def repeat_doubts(fitted: Rows, later: Rows) -> list[str]:
