@@ -2,6 +2,9 @@ import json
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+
+import preflearn as pf
 
 
 @pytest.fixture
@@ -73,6 +76,16 @@ def test_the_report_and_the_plot_show_the_curves(cli, reversal, tmp_path):
     assert "at 2020-03-01</h1>" in report.read_text("utf-8")
     assert "Over time" in report.read_text("utf-8")
     assert all(word in plot.read_text("utf-8") for word in ("ash", "elm", "95% band"))
+
+
+@pytest.mark.parametrize(("n_items", "n_drawn"), [(8, 8), (9, 5)])
+def test_the_plot_has_every_item_or_says_that_it_has_the_leaders(n_items, n_drawn):
+    first = np.arange(40) % n_items
+    votes = pf.Comparisons(first, (first + 1) % n_items, time=np.arange(40))
+    model = pf.DynamicBradleyTerry().fit(votes)
+    key = pf.plots.plot_history(model, ax=Figure().add_subplot()).get_legend()
+    assert [int(name.get_text()) for name in key.texts] == list(model.ranking().items[:n_drawn])
+    assert (f"of {n_items}" in key.get_title().get_text()) == (n_drawn < n_items)
 
 
 def test_predict_takes_each_fixture_at_its_own_time(cli, reversal, tmp_path):

@@ -39,6 +39,8 @@ def assert_dates(found, expected):
         ["40783", "40910"],
         ["1314489600", "1325462400.0"],
         ["1314489600000", "1325462400000"],
+        ["1314489600000000", "1325462400000000"],
+        ["1314489600000000000", "1325462400000000000"],
         ["2011-08-28", "2 Jan 2012"],
         [" 2011-08-28 ", "2012-01-02 00:00:00"],
     ],
@@ -51,6 +53,8 @@ def test_days_are_read_as_people_write_them(cells):
     "cells",
     [
         MOMENTS,
+        ["201108281430", "201201020005"],
+        ["20110828143000", "20120102000500"],
         ["2011-08-28 14:30:00.000", "2012-01-02 00:05:00"],
         ["2011-08-28T14:30:00Z", "2012-01-01T19:05:00-05:00"],
         ["2011-08-28 16:30:00+02", "2012-01-02 00:05:00 UTC"],
@@ -77,9 +81,38 @@ def test_seasons_and_rounds_are_numbers(cells, numbers):
     assert read(cells, "step", time="step").time.tolist() == numbers
 
 
-@pytest.mark.parametrize("cells", [["2011-12", "2012-01"], ["Dec 2011", "January 2012"]])
+@pytest.mark.parametrize(
+    "cells", [["2011-12", "2012-01"], ["Dec 2011", "January 2012"], ["12/2011", "1/2012"]]
+)
 def test_months_are_dates(cells):
     assert_dates(read(cells, time="date").time, ["2011-12-01", "2012-01-01"])
+
+
+def test_two_digit_years_are_not_far_in_the_future():
+    votes = read(["28/08/69", "28-Aug-70", "28/08/05"], time="date")
+    assert_dates(votes.time, ["1969-08-28", "1970-08-28", "2005-08-28"])
+    assert "from 1969 to 2005" in " ".join(votes.notes)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2015-16", "2016-17", ""],
+        ["2015-16", "2016-17", "2018"],
+        ["Week 1", "Week 2", "Final"],
+        ["8/28/2011", "8/29/2011", "8/28"],
+        ["8/28/2011", "8/29/2011", "82811"],
+    ],
+)
+def test_the_odd_cell_is_the_one_refused(cells):
+    with pytest.raises(PreferenceDataError, match="line 4"):
+        read(cells, time="date")
+
+
+def test_numbers_that_are_no_known_dates_are_noted_and_durations_are_days():
+    assert "as plain numbers" in " ".join(read(["110828", "120102"], time="date").notes)
+    hours = np.array([12, 48], dtype="timedelta64[h]")
+    assert Comparisons([0, 0], [1, 1], time=hours).time.tolist() == [0.5, 2]
 
 
 def test_day_and_month_are_never_guessed():

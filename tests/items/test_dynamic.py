@@ -154,7 +154,7 @@ def test_later_votes_can_show_drift_that_the_first_did_not():
     history, ranking = model.history(times=[29]), model.ranking()
     np.testing.assert_allclose(history.score[ranking.items], ranking.score, atol=1e-9)
     np.testing.assert_allclose(history.std[ranking.items], ranking.std, atol=1e-6)
-    model.partial_fit(with_columns(steady, outcome=1 - steady.outcome, time=steady.time + 30))
+    model.partial_fit(with_columns(steady, outcome=1 - steady.outcome, time=steady.time + 29))
     assert "no clear drift" not in " ".join(model.ranking().notes)
     assert model.ranking().items[0] == ranking.items[-1]
 
@@ -204,6 +204,15 @@ def test_with_a_drift_of_zero_it_is_the_static_model(options):
     assert model.log_evidence_ == pytest.approx(static.log_evidence_, abs=1e-3)
 
 
+def test_a_stream_learns_its_drift_again_as_its_span_doubles():
+    votes, model = league()[0], DynamicBradleyTerry()
+    model.partial_fit(votes[votes.time == 0])
+    first = votes[(votes.time > 0) & (votes.time <= 20)]
+    learned = DynamicBradleyTerry().fit(votes[votes.time <= 20]).drift_
+    assert model.partial_fit(first).drift_ == pytest.approx(learned)
+    assert model.partial_fit(votes[votes.time > 20]).drift_ == pytest.approx(learned)
+
+
 def test_a_given_drift_is_kept():
     assert DynamicBradleyTerry(drift=0.2).fit(league()[0]).drift_ == pytest.approx(0.2)
 
@@ -232,6 +241,8 @@ def test_rows_may_come_in_any_order_and_times_in_any_unit():
     assert list(dated.history().to_pandas()) == ["item", "time", "score", "low", "high"]
     with pytest.raises(PreferenceDataError, match="times are dates"):
         dated.ranking(at=3)
+    with pytest.raises(PreferenceDataError, match="one time"):
+        model.ranking(at=[1, 2])
 
 
 def test_the_pairs_of_a_ranking_count_for_less():

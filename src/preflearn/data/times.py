@@ -13,10 +13,12 @@ DAY = 86_400e6
 
 
 def as_times(values: Any, what: str) -> Any:
-    """Take numbers, dates of any library, or ISO texts. What is missing becomes NaN or NaT."""
+    """Take numbers, dates of any library, ISO texts, or durations as days. A gap is NaN or NaT."""
     array = np.asarray(values)
     if array.dtype.kind == "O":
         array = np.array(array.tolist())
+    if array.dtype.kind == "m":
+        return array / np.timedelta64(1, "D")
     try:
         if array.dtype.kind in "OU":
             distinct = {value: _naive(value) for value in set(array.ravel().tolist())}

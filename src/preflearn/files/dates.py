@@ -6,6 +6,7 @@ Polars parses the cells. This file says which forms there are, and refuses to ch
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,10 @@ from preflearn.support.text import quoted
 
 _DATE = word_set("date dates datetime timestamp tstamp time day created played when at ts")
 _PERIOD = word_set("season year month week round")
-_RULE = "a time is a date, such as 2016-06-01, or a number, and alike in every row. Fix the cell."
+_RULE = (
+    "a time is a date, such as 2016-06-01 or 2016-06-01 14:30+02:00, or a number, and alike in "
+    "every row. Fix the cell."
+)
 
 _ISO = r"^\d{4}-\d\d-\d\d"
 _SEASON = r"^(\d{4})[-/–](\d\d|\d{4})$"
@@ -33,12 +37,18 @@ _PARTS = (
     r"\s?(?:z|utc|gmt)?(?<zone>[+-]\d\d(?::?\d\d)?)?)?$"
 )
 #: A day's forms, with a space between its parts. The plain ones hold in any order of day and month.
-_PLAIN = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d", "%d %B %y", "%Y %m")
+_PLAIN = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%Y %B %d", "%d %B %y")
 _BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
+#: Dates in digits alone, by how many there are.
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+#: A year of two digits is the latest that lies at most so many years ahead.
+_YEARS_AHEAD = 5
 #: Numbers that count from an origin: their range, that origin, and the microseconds in one.
 _COUNTED = {
     "seconds since 1970": (1e8, 1e10, "1970-01-01", 1e6),
     "milliseconds since 1970": (1e11, 1e13, "1970-01-01", 1e3),
+    "microseconds since 1970": (1e14, 1e16, "1970-01-01", 1),
+    "nanoseconds since 1970": (1e17, 9e18, "1970-01-01", 1e-3),
     "a spreadsheet's day numbers": (1e4, 8e4, "1899-12-30", 864e8),
 }
 
@@ -105,14 +115,16 @@ def _numbers(table: Table, column: Column) -> Any:
     sample = table.sample[column.name]
     if sample.numeric_share > 0.5:
         return _as_dates(table, column, table.parse(column)[0])
-    if _texts(sample).str.contains(_SEASON).all():
+    texts = _texts(sample).str.to_lowercase()
+    texts = texts.filter(texts != "")
+    if 2 * texts.str.contains(_SEASON).sum() > len(texts):
         start, end = (_number_in(column, _SEASON, group) for group in (1, 2))
         if ((end - start) % 100 == 1)[np.isfinite(start)].all():  # Else 2011-12 is a month.
             table.note(f"Each season in {quoted(column.name)} counts as its first year.")
             return start
-    word = _texts(sample).str.to_lowercase().str.extract(r"^(\pL+)[ _#-]*\d+$").unique()
-    if len(word) == 1 and word[0] is not None:
-        return _number_in(column, rf"(?i)^{word[0]}[ _#-]*(\d+)$", 1)
+    words = texts.str.extract(r"^(\pL+)[ _#-]*\d+$").drop_nulls()
+    if 2 * len(words) > len(texts) and words.n_unique() == 1:
+        return _number_in(column, rf"(?i)^{words[0]}[ _#-]*(\d+)$", 1)
     return None
 
 
@@ -124,17 +136,21 @@ def _as_dates(table: Table, column: Column, numbers: Floats) -> Any:
     """Give the dates that numbers stand for, if they all do, and else the numbers."""
     given = numbers[np.isfinite(numbers)]
     low, high = given.min(initial=np.inf), given.max(initial=-np.inf)
-    if 1500_01_01 <= low <= high <= 2200_12_31:
-        digits = pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String)
-        days = digits.str.to_date("%Y%m%d", strict=False)
-        if 2 * days.null_count() < len(days):
-            return days.cast(pl.Datetime("us")).to_numpy()
+    for n_digits, form in _COMPACT.items():
+        if low / 10 ** (n_digits - 4) >= 1500 and low <= high < 2201 * 10 ** (n_digits - 4):
+            digits = pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String)
+            stamps = digits.str.to_datetime(form, time_unit="us", strict=False)
+            if 2 * stamps.null_count() < len(stamps):
+                return stamps.to_numpy()
     for meaning, (least, most, origin, unit) in _COUNTED.items():
         is_headed = "date" in column.words if least < 1e8 else _DATE.intersection(column.words)
         if least <= low <= high < most and (is_headed or low > 5 * least > 1e8):
             table.note(f"Read {quoted(brief(column.name))} as dates: {meaning}.")
             finite = np.where(np.isfinite(numbers), numbers, np.nan)
             return np.datetime64(origin, "us") + np.round(finite * unit).astype("timedelta64[us]")
+    if "date" in column.words and high > 9999:
+        name = quoted(brief(column.name))
+        table.note(f"Read {name} as plain numbers. If they are dates, write them as 2016-06-01.")
     return numbers
 
 
@@ -163,6 +179,12 @@ def _dates(table: Table, column: Column, order: str | None) -> Any:
                 f"comes first, with --date-order {first} or --date-order {other}.",
                 row,
             )
+    years = days.filter(~distinct.str.contains(r"\d{4}")).dt.year().drop_nulls().sort()
+    if len(years):
+        table.note(
+            f"Read the two-digit years in {quoted(brief(column.name))} as running from {years[0]} "
+            f"to {years[-1]}."
+        )
     return _with_clocks(days.gather(written.codes), parts).to_numpy()[cells.codes]
 
 
@@ -174,10 +196,20 @@ def _days(texts: pl.Series, order: str) -> pl.Series:
         .str.replace_all(r"[\s/.,年月日-]+", " ")
         .str.strip_chars()
         .str.replace(r"^([a-z]+ \d{4})$", "1 $1")
+        .str.replace(r"^(?:(\d{4}) (\d\d?)|(\d\d?) (\d{4}))$", "$1$4 $2$3 1")
     )
-    tries = (spaced.str.to_date(form, strict=False) for form in _PLAIN + _BY_ORDER[order])
-    # `%Y` would also take the 11 of "28 aug 11" for a year.
-    return pl.select(pl.coalesce(pl.when(d.dt.year() > 999).then(d) for d in tries)).to_series()
+    # The parser lets a space match nothing, and would take "5 2011" for "5 20 11".
+    spaced = spaced.str.replace(r"^\d+(?: \d+)?$|^[a-z]+ \d+$", "")
+    tries = (_parsed(spaced, form) for form in _PLAIN + _BY_ORDER[order])
+    return pl.select(pl.coalesce(tries)).to_series()
+
+
+def _parsed(texts: pl.Series, form: str) -> pl.Expr:
+    days = pl.lit(texts.str.to_date(form, strict=False))
+    if "%y" not in form:  # `%Y` would also take the 11 of "28 aug 11" for a year.
+        return pl.when(days.dt.year() > 999).then(days)
+    is_too_late = days.dt.year() > date.today().year + _YEARS_AHEAD
+    return pl.when(is_too_late).then(days.dt.offset_by("-100y")).otherwise(days)
 
 
 def _with_clocks(days: pl.Series, parts: pl.DataFrame) -> pl.Series:

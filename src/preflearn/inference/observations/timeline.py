@@ -96,6 +96,10 @@ class Timeline:
         return one_by_one(np.arange(len(self)), slice(None))
 
 
+def span_of(time: Floats | None) -> float:
+    return float(np.ptp(time)) if time is not None and len(time) else 0.0
+
+
 def one_by_one(points: Ints, order: Ints | slice) -> Schedule:
     """Schedule steps that see one point each. `order` sorts them, and no point is left out."""
     points = points[order]

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from preflearn.inference.methods.approximation import Approximation, find_mode
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.observations.timeline import Timeline
+from preflearn.inference.observations.timeline import Timeline, span_of
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.posteriors.base import Posterior
 from preflearn.inference.posteriors.drift import Trajectories
@@ -24,7 +24,10 @@ from preflearn.support.stored import stored
 @stored("drift-fit")
 @dataclass(frozen=True, eq=False)
 class DriftFit:
-    """The scores at all times. `fitted` has them at the time `now`."""
+    """The scores at all times. `fitted` has them at the time `now`.
+
+    The settings come from times that spanned `learned_span`. `Learned` defines `steady_lead`.
+    """
 
     sites: Sites
     trajectories: Trajectories
@@ -34,6 +37,7 @@ class DriftFit:
     converged: bool
     steady_lead: float | None = None
     order_drift: OrderDrift | None = None
+    learned_span: float = np.inf
 
     robust = None
 
@@ -41,20 +45,26 @@ class DriftFit:
     def fitted(self) -> Posterior:
         return self.trajectories.at(self.now)
 
+    def is_outgrown(self, votes: Votes) -> bool:
+        """Whether the votes span too long for the timescales that were learned."""
+        return span_of(votes.rows.time) > 2 * self.learned_span
+
 
 def fit_votes(votes: Votes, drift: float | None, unit: float, progress: Progress) -> DriftFit:
     """Learn a process, of a given `drift` in the time `unit` or of any, and fit under it."""
     timeline, sites = _on_timeline(votes)
     learned = learn_process(timeline, sites, drift, unit, progress)
     fit, found = _fit(votes, timeline, sites, learned, progress)
-    return replace(fit, order_drift=OrderDrift.learned(found)) if votes.model.order_effect else fit
+    order_drift = OrderDrift.learned(found) if votes.model.order_effect else None
+    return replace(fit, order_drift=order_drift, learned_span=span_of(timeline.time))
 
 
 def refit_votes(votes: Votes, earlier: DriftFit) -> DriftFit:
     """Fit at the settings of an `earlier` fit."""
     learned = Learned(earlier.trajectories.process, earlier.steady_lead)
     fit, found = _fit(votes, *_on_timeline(votes), learned, silent)
-    return replace(fit, order_drift=earlier.order_drift and earlier.order_drift.refitted(found))
+    order_drift = earlier.order_drift and earlier.order_drift.refitted(found)
+    return replace(fit, order_drift=order_drift, learned_span=earlier.learned_span)
 
 
 def _on_timeline(votes: Votes) -> tuple[Timeline, Sites]:

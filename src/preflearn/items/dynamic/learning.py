@@ -17,7 +17,7 @@ from preflearn.inference.methods.approximation import (
 from preflearn.inference.methods.search import maximize
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.sites import Sites
-from preflearn.inference.observations.timeline import Timeline
+from preflearn.inference.observations.timeline import Timeline, span_of
 from preflearn.inference.priors.drift import DriftPrior, Filter, Process
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress
@@ -48,7 +48,7 @@ def learn_process(
     timeline: Timeline, sites: Sites, drift: float | None, unit: float, progress: Progress
 ) -> Learned:
     """A `drift` that is given is the standard deviation of a score's change in the time `unit`."""
-    span = float(np.ptp(timeline.time)) if len(timeline) else 0.0
+    span = span_of(timeline.time)
     if drift is None and span:
         hyperprior = Hyperprior.independent(np.log([0.8, 5, 0.2, 0.1]), [1, 2.5, 1.2, 1.5])
         build = partial(_two_parts, span)

@@ -28,7 +28,7 @@ from preflearn.items.effects import no_order_doubts
 from preflearn.items.gaussian_model import GaussianItemModel
 from preflearn.support.arrays import Floats
 from preflearn.support.options import RandomState, check_between, number_or_auto
-from preflearn.support.progress import reporting
+from preflearn.support.progress import reporting, silent
 
 
 class DynamicBradleyTerry(GaussianItemModel[DriftFit]):
@@ -101,7 +101,10 @@ class DynamicBradleyTerry(GaussianItemModel[DriftFit]):
     def partial_fit(
         self, comparisons: Comparisons, y: Any = None, sample_weight: Any = None
     ) -> Self:
-        """Add comparisons of any time, which may bring new items, and keep the learned drift."""
+        """Add comparisons of any time, which may bring new items.
+
+        The drift is kept, until the times span over twice as long as those that it was learned on.
+        """
         if self.__sklearn_is_fitted__():
             comparisons = _timed(with_outcomes(comparisons, None), self._dated)
         return super().partial_fit(comparisons, y, sample_weight)
@@ -181,6 +184,8 @@ class DynamicBradleyTerry(GaussianItemModel[DriftFit]):
         return self._as_given(self._votes.rows.time.max() if self._votes.rows else np.float64(0))
 
     def _refit(self, table: ItemTable, votes: Votes) -> Self:
+        if self.drift == "auto" and self._fit.is_outgrown(votes):
+            return self._finish(table, votes, fit_votes(votes, None, 1.0, silent))
         return self._finish(table, votes, refit_votes(votes, self._fit))
 
     def _finish(self, table: ItemTable, votes: Votes, fit: DriftFit) -> Self:
@@ -231,6 +236,8 @@ def model_at(model: DynamicBradleyTerry, time: Any) -> DynamicBradleyTerry:
     check_is_fitted(model)
     if time is None:
         return model
+    if np.ndim(time):
+        raise PreferenceDataError("at is one time. For several, use history(times=...).")
     then = copy.copy(model)
     then._fit = replace(model._fit, now=float(_numbers([time], model._dated, "at")[0]))
     return then

@@ -6,6 +6,7 @@ import numpy as np
 
 from preflearn.data.rows import Rows, merged
 from preflearn.data.times import DAY, as_dates, written
+from preflearn.inference.observations.timeline import span_of
 from preflearn.items.dynamic.fit import DriftFit
 from preflearn.support.arrays import Names
 from preflearn.support.text import counted, listed
@@ -17,9 +18,9 @@ _IDLE = 0.1
 def drift_notes(fit: DriftFit, dated: bool) -> list[str]:
     """Say how fast scores drift, and what was approximated."""
     fitted = fit.trajectories
-    span = float(np.ptp(fitted.rows.time)) if len(fitted.rows) else 0.0
-    if not span:
-        return ["The comparisons are all of one time, so they show nothing of drift."]
+    if not (span := span_of(fitted.rows.time)):
+        lone = "The comparisons are all of one time, so they show nothing of drift."
+        return [lone] if len(fitted.rows) else []
     step = 10 ** np.floor(np.log10(span / 2))
     steps = [(step, counted(step, "unit") + " of time")]
     if dated:

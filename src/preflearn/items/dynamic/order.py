@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from preflearn.inference.methods.approximation import Approximation
-from preflearn.inference.observations.timeline import Timeline
+from preflearn.inference.observations.timeline import Timeline, span_of
 from preflearn.inference.priors.drift import DriftPrior, Filter, Process
 from preflearn.support.arrays import Floats
 from preflearn.support.stored import stored
@@ -34,9 +34,8 @@ class OrderDrift:
     def learned(cls, found: Approximation) -> Self | None:
         """Give `None` unless the order effect clearly changes."""
         residuals = _Residuals(found)
-        if len(residuals.time) < 2:
+        if not (span := span_of(residuals.time)):
             return None
-        span = float(np.ptp(residuals.time))
         walks = [Process.walk(change, span) for change in _CHANGES]
         best = max(walks, key=residuals.log_evidence)
         gain = residuals.log_evidence(best) - residuals.log_evidence(Process.walk(0, span))
