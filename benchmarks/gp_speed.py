@@ -24,7 +24,7 @@ def rows(parts):
         if part in parts:
             peer = measure("botorch", *size)
             yield row("BoTorch", size, peer)
-            yield row("preflearn", size, measure("preflearn", *size, repeat=3), peer)
+            yield row("preflearn", size, measure("preflearn", *size, repeat=7), peer)
     if "tenth" in parts:
         yield row("preflearn, sparse", TENTH, measure("preflearn", *TENTH))
     if "million" in parts:

@@ -18,7 +18,7 @@ def test_the_spread_of_peers_is_recovered_from_noisy_estimates(spread):
     size, noise = 102, 0.3
     rng = np.random.default_rng(0)
     estimates = 0.7 + np.hypot(spread, noise) * rng.normal(size=size)
-    for theta in (np.zeros(size), rng.normal(size=size)):
+    for theta in (estimates, estimates + rng.random(size)):
         slope = (estimates - theta) / noise**2
         adapted = with_peers(100).adapted(theta, slope, np.eye(size) / noise)
         assert adapted.std[2:] == pytest.approx(spread, rel=0.3)
@@ -28,8 +28,9 @@ def test_the_spread_of_peers_is_recovered_from_noisy_estimates(spread):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_spread_is_that_under_which_the_estimates_are_likeliest(seed):
     rng, prior = np.random.default_rng(seed), with_peers(8)
-    root, (theta, estimates) = rng.normal(size=(10, 10)), rng.normal(size=(2, 10))
+    root, estimates = rng.normal(size=(10, 10)), rng.normal(size=10)
     information = root.T @ root
+    theta = estimates + np.linalg.solve(information, rng.random(10))  # where no slope is positive
 
     def log_chance(spread):
         precision = replace(prior, std=np.r_[1.5, 2, [spread] * 8]).precision
@@ -50,3 +51,9 @@ def test_the_newton_step_and_the_gradient_are_those_of_dense_matrices(rank):
     expected[free] = np.linalg.solve(curvature[np.ix_(free, free)], slope[free])
     assert prior.newton_step(slope, root, free) == pytest.approx(expected)
     assert prior.gradient(slope) == pytest.approx(prior.precision @ (prior.mean - slope))
+
+
+def test_features_that_the_evidence_would_drop_do_not_ask_for_the_widest_spread():
+    # Such a feature has a slope towards a longer scale, and no average information.
+    slope, root = np.r_[0, 0, [0.4] * 4, [0] * 4], np.diag(np.r_[1, 1, [0] * 4, [2] * 4])
+    assert with_peers(8).adapted(np.r_[1, -1, [0] * 8], slope, root).std[-1] < 0.6

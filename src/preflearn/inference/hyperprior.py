@@ -82,6 +82,9 @@ class Hyperprior:
         peers = self.common > 0
         if not self.adapts or peers.sum() < 2:
             return self
+        # Peers are log length scales l. The evidence levels off as exp(-2 l) for a feature that it
+        # would drop, which J does not show, and the quadratic would then favour the widest spread.
+        root = np.vstack([root, np.diag(np.sqrt(2 * np.maximum(gradient, 0)))[peers]])
         slope = gradient + (root @ (theta - self.mean)) @ root  # the quadratic's, at the mean
         rest = np.column_stack([root[:, ~peers] * self.std[~peers], root @ self.common])
         rest_slope = np.append((self.std * slope)[~peers], self.common @ slope)

@@ -199,7 +199,7 @@ class _BuiltInGram:
         }
         if not self.smooth:
             return self.kernel.as_theta(by_term, -2 * linear, None)
-        by_term["smooth"] = np.einsum("ij,ij->", weights, self.smooth.values)
+        by_term["smooth"] = np.vdot(weights, self.smooth.values)
         slopes = self.smooth.contract(weights)
         return self.kernel.as_theta(by_term, slopes[: len(linear)] - 2 * linear, slopes[-1])
 

@@ -36,7 +36,8 @@ class Radial:
 
     def contract(self, weights: Floats) -> Floats:
         pull = weights * self.decay
-        squares = pull.sum(axis=1) @ self.left**2 + pull.sum(axis=0) @ self.right**2
+        by_row, by_column = pull @ np.ones(len(self.right)), np.ones(len(self.left)) @ pull
+        squares = by_row @ self.left**2 + by_column @ self.right**2
         return np.asarray(squares - 2 * np.einsum("ij,ij->j", self.left, pull @ self.right))
 
     def contract_inputs(self, weights: Floats) -> Floats:

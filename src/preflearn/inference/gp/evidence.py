@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, block_diag
+from scipy.linalg import block_diag
 
 from preflearn.inference.covariance.contract import Covariance
 from preflearn.inference.covariance.inputs import Inputs
@@ -32,8 +32,8 @@ from preflearn.inference.priors.low_rank import LowRankPrior
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress
 
-#: A gain in log evidence below this is not worth another step.
-_TOLERANCE = 0.05
+#: A step that promises less than this much log evidence for each site, within limits, is the last.
+_SITE_TOLERANCE, _LEAST_TOLERANCE, _MOST_TOLERANCE = 1e-3, 0.05, 2.0
 _MOST_STEPS = 60
 #: Inducing inputs never quite settle, and where they have many coordinates for each site, later
 #: steps fit noise. So they get four steps for each site to a coordinate, but at least this many.
@@ -111,21 +111,29 @@ class ExactEvidence(Evidence):
         self._gram = self.setting.kernel.gram(self.inputs.features)
         return DensePrior(self.inputs.prior_mean, self.inputs.for_each_output(self._gram.matrix))
 
+    @property
+    def value(self) -> float:
+        self.found.system.site_variances()  # the gradient needs this inverse, which gives both
+        return super().value
+
     def gradient(self) -> Floats:
-        left = evidence_weights(self.found)
-        by_covariance = -0.5 * self._reduction
-        blas.dger(1.0, self.found.weights, left, a=by_covariance.T, overwrite_a=1)
-        by_kernel = self._gram.contract(self.inputs.over_outputs(by_covariance))
+        by_determinant = self._gram.contract(self.inputs.over_outputs(self._reduction))
+        by_kernel = evidence_weights(self.found) @ self._moves - by_determinant / 2
         return np.concatenate([by_kernel, likelihood_gradient(self.found)])
 
     @cached_property
     def _reduction(self) -> Floats:
         return np.ascontiguousarray(self.found.system.reduction())
 
-    def kernel_root(self) -> Floats:
+    @cached_property
+    def _moves(self) -> Floats:
+        """dK a for each hyperparameter, as columns."""
         by_output = self.found.weights.reshape(len(self.inputs), -1).T
         moves = np.stack([self._gram.derivatives_times(weights) for weights in by_output], axis=1)
-        moves = moves.reshape(len(self._reduction), -1)
+        return moves.reshape(len(self.found.weights), -1)
+
+    def kernel_root(self) -> Floats:
+        moves = self._moves
         if moves.shape[1] > len(moves):
             return linalg.symmetric_root(self._reduction / 2) @ moves
         return linalg.symmetric_root(moves.T @ (self._reduction @ moves) / 2)
@@ -223,16 +231,17 @@ def learn(
     """Maximise the evidence times a weak prior about `first`. Say too whether that converged."""
     prior = first.kernel.hyperprior(fix_amplitude=not first.likelihood.smooth)
     prior = prior.joined(first.likelihood.hyperprior())
-    vector, start, settled = first.vector, Start(), True
-    root: Floats | None = None
+    vector, settled = first.vector, True
+    latest: Evidence | None = None
+    linalg.keep_freed_matrices()
 
     def trial(point: Floats) -> Evidence:
-        nonlocal start, root
+        nonlocal latest
+        start = latest.found.start if latest else Start()
         evidence = evaluate(first.at(point), inputs, sites, stage, start)
-        start = evidence.found.start
-        if isinstance(evidence, SparseEvidence):
-            evidence.known_root = root
-            root = evidence.kernel_root()
+        if isinstance(evidence, SparseEvidence) and latest:
+            evidence.known_root = latest.kernel_root()
+        latest = evidence
         return evidence
 
     steps, sparse = _MOST_STEPS, first.inducing is not None
@@ -240,11 +249,15 @@ def learn(
         affordable = _INDUCING_WORK // (len(inputs) * len(first.inducing))
         useful = 4 * len(sites) // len(vector)
         steps = max(min(useful, affordable, steps), _FEWEST_INDUCING_STEPS)
+    negligible = _LEAST_TOLERANCE
+    # With inducing inputs to move, or a threshold likelihood, the promise is only a guess.
+    if first.movable is None and first.likelihood.smooth:
+        negligible = float(np.clip(_SITE_TOLERANCE * len(sites), negligible, _MOST_TOLERANCE))
     # Laplace's optimum is near EP's, and each step towards it is several times cheaper.
     stages = ["laplace", "ep"] if method == "ep" and first.likelihood.smooth else [method]
     for stage in stages:
-        tolerance = _TOLERANCE * (1 if stage == method else 5)
-        vector, best, settled = maximize(
+        tolerance = negligible * (1 if stage == method else 5)
+        vector, latest, settled = maximize(
             trial,
             vector,
             prior,
@@ -254,8 +267,8 @@ def learn(
             most_steps=steps,
             progress=progress,
         )
-        start = best.found.start
-    return first.at(vector), start, settled or sparse
+    assert latest is not None
+    return first.at(vector), latest.found.start, settled or sparse
 
 
 def _stiffness(inducing: Floats | None) -> float:

@@ -1,6 +1,6 @@
 """The prior over functions: a kernel, perhaps made sparse, perhaps smoothed along a graph."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,8 @@ class Process:
     inducing: Floats | None = None
     graph: Graph | None = None
     widening: Widening | None = None
+    #: Holds what `_nodes` gives, once that is known. `replace` starts it anew.
+    _solved: list[tuple[GaussianPosterior, Any]] = field(default_factory=list, init=False)
 
     def points(self, rows: Ints) -> Inputs:
         """Give some fitted points, as known ones."""
@@ -51,7 +53,7 @@ class Process:
         shrunk = replace(graph, rescaling=1.0).smoothed(nodes, nodes, system).variance().mean()
         rescaling = float(nodes.variance().mean() / shrunk) if shrunk > 0 else 1.0
         result = replace(self, graph=replace(graph, rescaling=rescaling))
-        vars(result)["_nodes"] = nodes, system
+        result._solved.append((nodes, system))  # rescaling changes neither
         return result
 
     def expansion(
@@ -97,8 +99,12 @@ class Process:
         assert self.inducing is not None
         return InducingBasis(self.kernel, self.inducing)
 
-    @cached_property
+    @property
     def _nodes(self) -> tuple[GaussianPosterior, Any]:
+        """The plain prior at the graph's nodes, and its system with the edges."""
         assert self.graph is not None
-        nodes = self._plain(self.points(np.arange(self.graph.edges.size // self.inputs.n_outputs)))
-        return nodes, nodes.prior().condition(self.graph.curvature)
+        if not self._solved:
+            rows = np.arange(self.graph.edges.size // self.inputs.n_outputs)
+            nodes = self._plain(self.points(rows))
+            self._solved.append((nodes, nodes.prior().condition(self.graph.curvature)))
+        return self._solved[0]

@@ -12,8 +12,10 @@ import numpy as np
 from preflearn.inference.contracts import Bordered, Move, Observations, Prior
 from preflearn.inference.methods.ep import Messages, Propagation, expectation_propagation
 from preflearn.inference.methods.laplace import laplace
+from preflearn.inference.numerics.linalg import Inverse
 from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.observations.sites import JointSites, Sites
+from preflearn.inference.priors.dense import DensePrior, PrecisionSystem
 from preflearn.inference.priors.effects import JointSystem, WithEffects
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress, silent
@@ -28,6 +30,7 @@ class Start:
     latent: Floats | None = None
     messages: Messages | None = None
     effects: Floats | None = None
+    covariance: Inverse | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,9 @@ class Approximation:
 
     @property
     def start(self) -> Start:
-        return Start(self.mean, self.messages if self.propagation else None, self.sites.effects)
+        messages = self.messages if self.propagation else None
+        covariance = self.system.inverse if isinstance(self.system, PrecisionSystem) else None
+        return Start(self.mean, messages, self.sites.effects, covariance)
 
     def with_sites(self, prior: Prior[SiteCurvature, Any], sites: Sites) -> "Approximation":
         """Take the curvature at the same mode from other sites."""
@@ -83,6 +88,8 @@ def approximate(
     progress: Progress = silent,
 ) -> Approximation:
     """Run `"laplace"` or `"ep"`. A `rough` result is good enough to compare evidences."""
+    if start.covariance is not None and isinstance(prior, DensePrior):
+        prior = replace(prior, guide=start.covariance)
     if method == "laplace":
         return find_mode(prior, sites, start, 1e-3 if rough else 1e-10, progress)
     if start.messages is None and sites.likelihood.smooth:

@@ -81,13 +81,10 @@ def maximize(
         free = ~(((point <= low) & (slope <= 0)) | ((point >= high) & (slope >= 0)))
         direction = _direction(slope, root, prior, history, free)
         promise = float(slope @ direction)
+        longest = float(np.abs(direction).max(initial=0))
         if promise / 2 < tolerance:  # so short a step is taken on trust
-            return (
-                np.clip(point + direction * (np.abs(direction).max() < 0.5), low, high),
-                trial,
-                True,
-            )
-        length = min(1.0, _LONGEST_STEP / np.abs(direction).max())
+            return np.clip(point + direction / max(longest, 1), low, high), trial, True
+        length = min(1.0, _LONGEST_STEP / longest)
         for _ in range(_MOST_TRIES):
             moved = np.clip(point + length * direction, low, high)
             attempt = evaluate(moved)

@@ -5,6 +5,7 @@ OpenBLAS multiplies by a triangle three times as fast as it solves with one, so 
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -59,6 +60,34 @@ def cholesky_inverse(factor: Floats) -> Floats:
     if not len(factor):
         return factor
     return np.asarray(lapack.dlauum(lower_inverse(factor), lower=1, overwrite_c=1)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Inverse:
+    """The `lower` triangle of a matrix's inverse, and the matrix's own `log_determinant`."""
+
+    lower: Floats
+    log_determinant: float
+
+    def times(self, vector: Floats) -> Floats:
+        return np.asarray(blas.dsymv(1.0, self.lower, vector, lower=1)) if len(vector) else vector
+
+
+def invert(matrix: Floats) -> Inverse:
+    """Invert a positive definite matrix, which is overwritten, by the sweep operator in blocks.
+
+    That is as much arithmetic as by way of Cholesky, but all in products, and a quarter quicker.
+    """
+    matrix, total = _fortran(matrix), 0.0
+    for at in blocks(len(matrix), _TILE):
+        factor = cholesky(matrix[at, at].copy(order="F"))
+        total += log_determinant(factor)
+        left, below = matrix[at, : at.start], matrix[at.start :, at]
+        panel = np.empty((len(matrix), len(factor)), order="F")
+        panel[: at.start], panel[at.start :], panel[at] = left.T, below, -np.eye(len(factor))
+        left[:] = below[:] = 0
+        blas.dsyrk(-1.0, solve_lower(factor, panel.T).T, 1.0, matrix, lower=1, overwrite_c=1)
+    return Inverse(np.negative(matrix, out=matrix), total)
 
 
 def lower_inverse(factor: Floats) -> Floats:
@@ -140,6 +169,15 @@ def gap_variances(covariance: Floats, first: Ints, second: Ints) -> Floats:
 
 def blocks(size: int, width: int) -> Iterator[slice]:
     return (slice(start, start + width) for start in range(0, size, width))
+
+
+def keep_freed_matrices() -> None:
+    """Have glibc reuse freed arrays, which it otherwise hands back, to be faulted in page by page.
+
+    Its thresholds rise to the largest block yet freed, up to 32 MB (mallopt(3)). This block is
+    never touched, so it costs nothing. A search over 500 points is a sixth quicker for it.
+    """
+    np.empty(31 * 2**20, dtype=np.uint8)
 
 
 def _fortran(symmetric: Floats) -> Floats:

@@ -24,10 +24,11 @@ _WORST_CONDITION = 1e8
 
 @dataclass(frozen=True, eq=False)
 class DensePrior:
-    """N(mean, covariance)."""
+    """N(mean, covariance). A `guide` is the posterior covariance under some similar prior."""
 
     mean: Floats
     covariance: Floats
+    guide: linalg.Inverse | None = None
 
     def condition(self, curvature: SiteCurvature) -> "DenseSystem":
         few = len(curvature.design) <= _SITES_PER_LATENT * len(self.mean)
@@ -49,14 +50,19 @@ class DensePrior:
         return np.ascontiguousarray(lower)[np.argsort(order)]
 
     @cached_property
-    def inverse(self) -> Floats | None:
-        """The lower triangle of inv(K), if that loses at most half of the digits."""
-        lower, order = self.pivoted
-        if lower.shape[1] < len(order) or (np.diff(order) < 0).any():
+    def inverse(self) -> linalg.Inverse | None:
+        """inv(K), if that loses at most half of the digits."""
+        try:
+            inverse = linalg.invert(self.covariance.copy())
+        except np.linalg.LinAlgError:
             return None
-        inverse = linalg.cholesky_inverse(lower)
-        condition = np.trace(self.covariance) * np.diagonal(inverse).max(initial=0)
+        condition = np.trace(self.covariance) * np.diagonal(inverse.lower).max(initial=0)
         return inverse if condition < _WORST_CONDITION else None
+
+    @cached_property
+    def factor(self) -> Floats:
+        """The Cholesky factor of a K that has an `inverse`."""
+        return linalg.cholesky(self.covariance.copy())
 
     def deviations(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """Give `(n_draws, n)` draws from the prior, less its mean."""
@@ -87,7 +93,7 @@ class DenseSystem(ABC):
         affordable = min(n, m) * n**2 // (6 * (n**2 + 40 * m) + 1)
         if self._factor is None and affordable >= 40:
             move, solved = solve_iteratively(
-                self.curvature, self.prior.times, residual, tolerance, affordable
+                self.curvature, self._precondition, residual, tolerance, affordable
             )
             if solved:
                 return move
@@ -95,6 +101,9 @@ class DenseSystem(ABC):
 
     def log_determinant(self) -> float:
         return linalg.log_determinant(self.factor)
+
+    def _precondition(self, residual: Floats) -> Move:
+        return self.prior.times(residual)
 
     @abstractmethod
     def _matrix(self) -> Floats:
@@ -209,24 +218,47 @@ class WhitenedSystem(LatentSystem):
 class PrecisionSystem(LatentSystem):
     """B = inv(K) + H. Once K is inverted, this takes a quarter of the work of whitening."""
 
+    def __init__(self, prior: DensePrior, curvature: SiteCurvature) -> None:
+        super().__init__(prior, curvature)
+        assert prior.inverse is not None
+        self._prior_precision = prior.inverse
+        #: S, once something has asked for it. It then stands in for the factor.
+        self.inverse: linalg.Inverse | None = None
+
+    def solve(self, residual: Floats, tolerance: float) -> Move:
+        if self._factor is None and self.inverse is not None:
+            return self._move(self.inverse.times(residual), residual)
+        return super().solve(residual, tolerance)
+
+    def log_determinant(self) -> float:
+        own = super().log_determinant() if self.inverse is None else self.inverse.log_determinant
+        return own + self._prior_precision.log_determinant
+
+    def _precondition(self, residual: Floats) -> Move:
+        if self.prior.guide is None:
+            return self.prior.times(residual)
+        latent = self.prior.guide.times(residual)
+        return Move(latent, self._prior_precision.times(latent))
+
     def _matrix(self) -> Floats:
-        assert self.prior.inverse is not None
-        precision, entries = self.prior.inverse.copy(order="F"), self.curvature.matrix.tocoo()
-        precision[entries.row, entries.col] += entries.data
-        return precision
+        precision, design = self._prior_precision.lower.copy("F"), self.design
+        if design.second is not None:
+            below = np.maximum(design.first, design.second), np.minimum(design.first, design.second)
+            np.subtract.at(precision, below, self.curvature.precision)
+        return linalg.add_to_diagonal(precision, self.curvature.diagonal)
 
     @cached_property
     def _covariance(self) -> Floats:
-        return linalg.cholesky_inverse(self.factor)
+        if self._factor is not None:
+            return linalg.cholesky_inverse(self._factor)
+        self.inverse = linalg.invert(self._matrix())
+        return self.inverse.lower
 
     def _solve(self, residual: Floats) -> Move:
         return self._move(linalg.cholesky_solve(self.factor, residual), residual)
 
-    def log_determinant(self) -> float:
-        return linalg.log_determinant(self.factor) + linalg.log_determinant(self.prior.pivoted[0])
-
     def project(self, cross: Floats) -> tuple[Floats, Floats]:
-        lower = self.prior.pivoted[0]
+        lower = self.prior.factor
         whitened = linalg.solve_lower(lower, cross)
         weights = linalg.solve_lower(lower, whitened, transposed=True)
         return whitened, linalg.solve_lower(self.factor, weights)
