@@ -26,6 +26,7 @@ _HOMES = {
     "RankSVM": "items.svm.model",
     "Ranking": "data.ranking",
     "Study": "study.study",
+    "Tuner": "active.tuning.tuner",
     "assess": "active.assess",
     "check_judges": "items.judges",
     "embed": "texts.embedder",

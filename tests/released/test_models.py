@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 import preflearn as pf
+from preflearn.active.tuning.space import Space
 from preflearn.files.models.tree import RETIRED_RECORDS
 
 FOLDER = Path(__file__).parent / "models"
@@ -59,6 +60,19 @@ GRID = X[np.arange(60) % 12].with_columns(shade=np.cos(np.arange(60)))
 RINGS = np.where((GRID["size"] - 1.4) ** 2 + GRID["shade"] ** 2 < 1, "inner", "outer")
 SLANTED = np.where(GRID["size"] + GRID["shade"] > 1.4, "above", "below")
 CLASSES = np.array(["low"] * 4 + ["middle"] * 4 + ["high"] * 4)
+
+
+def tuner():
+    space = {"gain": (0.0, 3.0), "rate": (1e-4, 1.0, "log"), "taps": (1, 12), "kind": ["a", "b"]}
+    told = pf.Tuner(space, random_state=0)
+    settings = [
+        {"gain": k / 4, "rate": 0.5**k, "taps": 1 + 5 * k % 12, "kind": "ab"[k % 2]} for k in SIZE
+    ]
+    for first, second, outcome in zip(FIRST[:24], SECOND, TIED.outcome, strict=False):
+        told.tell(settings[first], settings[second], outcome)
+    told.ask()
+    return told
+
 
 RECIPES = {
     "bradley-terry": lambda: pf.BradleyTerry().fit(VOTES),
@@ -113,6 +127,7 @@ RECIPES = {
         X, np.sqrt(SIZE)
     ),
     "regressor-sparse": lambda: pf.GPRegressor(n_inducing=4).fit(X, np.sqrt(SIZE)),
+    "tuner": tuner,
 }
 
 
@@ -128,6 +143,10 @@ def predictions(model):
             found += [model.by_subset().low, model.by_subset().deviation_std]
         if isinstance(model, pf.ChoiceLogit):
             found += [model.effects_.effect, model.effects_.std]
+    elif isinstance(model, pf.Tuner):
+        space = Space.of(model.space)
+        *sides, outcomes = zip(*model.answers_, strict=True)
+        found = [*map(space.points, sides), outcomes]
     elif hasattr(model, "labels_"):
         found = [model.predict(NEW), model.predict_pairwise(NEW)]
     elif hasattr(model, "classes_"):
@@ -158,6 +177,13 @@ def test_a_released_model_opens_whole(name):
     assert set(expected["attributes"]) <= set(fitted_attributes(model))
     if hasattr(model, "items_"):
         assert len(model.ranking()) == len(model.items_)
+
+
+def test_a_released_tuner_goes_on():
+    loaded = pf.load(FOLDER / "tuner.plm")
+    assert loaded.answers_ == tuner().answers_
+    loaded.tell(*loaded.ask())
+    assert loaded.best()["gain"] > 2  # the higher gain won most answers
 
 
 def test_every_model_class_has_a_file():

@@ -27,6 +27,7 @@ COMMANDS = (
     "evaluate",
     "suggest",
     "study",
+    "tune",
     "aspects",
     "clusters",
 )

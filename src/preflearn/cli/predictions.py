@@ -61,6 +61,8 @@ class Batch(ResultTable):
 def predict_file(
     model: Any, source: Any, options: ReadOptions, scores: bool = False
 ) -> Iterator[Batch]:
+    if not hasattr(model, "fit"):
+        raise PreferenceDataError("That file holds a tuner. Open it with preflearn tune.")
     if scores and not hasattr(model, "tie_order_"):
         raise PreferenceDataError("--scores is for models of labels. Others always give theirs.")
     if options.time is not None and not hasattr(model, "history"):

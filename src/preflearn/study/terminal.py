@@ -5,6 +5,7 @@ import shutil
 import sys
 import textwrap
 import time
+from collections.abc import Sequence
 
 import click
 
@@ -30,7 +31,6 @@ def interview(file: StudyFile, judge: str) -> None:
     """Put questions to `judge` until there are no more, or the judge quits."""
     settings = file.settings
     choices = (*settings.answers, "undo", "quit")
-    keys = "1 or 2 choose" + "".join(f", {word[0]} {word}" for word in choices[2:])
     while (screen := screen_of(file, judge)).question is not None:
         progress = _progress(screen, settings.per_judge)
         click.echo(f"\n{click.style(printable(settings.prompt), bold=True)}  {progress}")
@@ -39,8 +39,7 @@ def interview(file: StudyFile, judge: str) -> None:
         for key, card in zip("12", screen.cards, strict=True):
             click.echo(_shown(key, card))
         shown_at = time.monotonic()
-        while (reply := _read(f"{keys}: ")) not in choices:
-            click.echo("That is none of the keys.")
+        reply = take_reply(choices)
         if reply == "quit":
             break
         if reply == "undo":
@@ -51,6 +50,14 @@ def interview(file: StudyFile, judge: str) -> None:
         except NotStored as refusal:
             click.echo(refusal.notice)
     click.echo(f"\nThank you. The study has {counted(screen.n_votes, 'vote')} of yours.")
+
+
+def take_reply(choices: Sequence[str]) -> str:
+    """Ask until the reply is one of `choices`, which start with "left" and "right"."""
+    keys = "1 or 2 choose" + "".join(f", {word[0]} {word}" for word in choices[2:])
+    while (reply := _read(f"{keys}: ")) is None or reply not in choices:
+        click.echo("That is none of the keys.")
+    return reply
 
 
 def login_name() -> str:

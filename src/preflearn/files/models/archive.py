@@ -39,7 +39,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model
-        Any fitted estimator of this library.
+        Any fitted estimator of this library, or a `Tuner`.
     path
         Where to write. The usual ending is `.plm`.
     """
@@ -48,7 +48,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"save takes one of preflearn's own models and then a path, not a "
             f"{type(model).__name__}."
         )
-    check_is_fitted(model)
+    _check_fitted(model)
     encoder = Encoder()
     tree = encoder.encode(model, type(model).__name__)
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
@@ -121,8 +121,13 @@ def _read(archive: zipfile.ZipFile, size: int, trusted: list[str]) -> Any:
         raise ValueError("it holds no model")
     for version in range(document["version"], VERSION):
         MIGRATIONS[version](model)
-    check_is_fitted(model)
+    _check_fitted(model)
     return model
+
+
+def _check_fitted(model: Any) -> None:
+    if hasattr(model, "fit"):  # a Tuner has none, and is whole from the start
+        check_is_fitted(model)
 
 
 def _array_name(number: int) -> str:

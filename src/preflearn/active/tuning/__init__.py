@@ -1,0 +1,1 @@
+"""Finding the best settings in a space, by asking which of two is better."""
