@@ -114,6 +114,18 @@ def test_a_router(cli):
         ranker.predict(pl.DataFrame({"essay": NEW}))
 
 
+def test_a_router_learns_from_ties_where_the_choice_matters(cli):
+    right = {"label_large": [True] * 12, "label_small": [True] * 6 + [False] * 6}
+    pl.DataFrame({"prompt": TEXTS, **right}).write_csv("right.csv")
+    flags = ["--text", "prompt", "--folds", 2, "--save", "m.plm"]
+    notes = cli("labels", "right.csv", *flags).stderr
+    assert "half a win" in notes
+    assert "logistic learner was chosen" in notes
+    routed = table(cli, "predict", "m.plm", "new.csv", "--text", "essay", "--scores")
+    assert routed["score_large"][0] < 0.7 < routed["score_large"][1]
+    assert "half a win" not in cli("labels", "right.csv", *flags, "--ties", "ignore").stderr
+
+
 def test_a_folder_may_move_but_not_change(cli, tmp_path):
     shutil.copytree(find_checkpoint(DEFAULT_MODEL).folder, "my model")
     cli("rank", *WITH_ITEMS, "--embedder", "my model", "--save", "m.plm")
@@ -137,6 +149,11 @@ def test_a_blank_text_is_missing_and_other_columns_stay_features():
     assert (
         read_comparisons("votes.csv", items=items, text="essay", features="").features.width == 390
     )
+
+
+def test_texts_that_differ_only_in_case_stay_apart():
+    votes = pl.DataFrame({"chosen": ["Go away.", "Hello."], "rejected": ["GO AWAY.", "HELLO."]})
+    assert len(read_comparisons(votes, text="chosen,rejected").items) == 4
 
 
 def test_refusals(cli):

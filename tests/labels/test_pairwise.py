@@ -127,3 +127,15 @@ def test_weights_beyond_single_precision_are_refused():
 def test_verbose_shows_progress(capsys):
     ranker("forest", verbose=True).fit(X, Y)
     assert "Growing the forest" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("learner", ["logistic", "forest", "c45"])
+def test_halved_ties_give_the_expected_share_of_the_win(learner):
+    # The first label never loses, but it matters in 80% of one kind of row and 20% of the other.
+    kind, turn = np.arange(1000) % 2, np.arange(1000) // 2 % 5
+    marks = np.column_stack([np.ones(1000), turn >= np.where(kind, 4, 1)])
+    X, Y = kind[:, None], LabelPreferences.from_multilabel(marks)
+    assert (PairwiseRanker(learner).fit(X, Y).predict_pairwise([[0], [1]])[:, 0, 1] > 0.99).all()
+    halved = PairwiseRanker(learner, ties="half").fit(X, Y).predict_pairwise([[0], [1]])[:, 0, 1]
+    # Both leaves favour the same label, so C4.5 prunes the split.
+    assert halved == pytest.approx([0.75, 0.75] if learner == "c45" else [0.6, 0.9], abs=0.02)

@@ -56,6 +56,11 @@ from preflearn.cli.reporting import write_plot, write_report
         type=click.Choice(["weighted", "vote", "coupling", "slater", "kemeny"]),
         help="auto, logistic, c45, forest: how the pairs become a ranking.",
     ),
+    click.option(
+        "--ties",
+        type=click.Choice(["auto", "ignore", "half"]),
+        help="auto, logistic, c45, forest: what tied labels say. With --text, half a win each.",
+    ),
     click.option("--n-trees", type=int, help="auto, forest: the number of trees."),
     click.option(
         "--C",

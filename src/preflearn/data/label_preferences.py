@@ -11,6 +11,7 @@ from preflearn.data.label_forms import Form, PairForm, RankForm, SetForm
 from preflearn.data.names import as_distinct_names, factorize, locate
 from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.memory import check_memory
 from preflearn.support.options import check_count
 from preflearn.support.text import counted, listed
 
@@ -177,6 +178,19 @@ def with_triples(
     """Give the rows and labels of `Y` with other preferences, whose labels are numbers."""
     numbered = Y.from_pairs(row, winner, loser, n_rows=len(Y), labels=Y.n_labels, weight=weight)
     return _build(type(Y), form_of(numbered), "pairs", Y.labels, Y._named)
+
+
+def with_ties_halved(Y: LabelPreferences) -> LabelPreferences:
+    """Give two tied labels half a win each. Classes and single pairs hold no ties."""
+    if kind_of(Y) not in ("ranks", "multilabel"):
+        return Y
+    what = f"The ties among {Y.n_labels:,} labels in {counted(len(Y), 'row')}"
+    check_memory(64 * len(Y) * Y.n_labels**2, what, 'Use ties="ignore".')
+    ranks = Y.to_ranks()
+    no_worse = (ranks[:, :, None] <= ranks[:, None, :]) & ~np.eye(Y.n_labels, dtype=bool)
+    row, winner, loser = np.nonzero(no_worse)
+    tied = no_worse[row, loser, winner]
+    return with_triples(Y, row, winner, loser, 1 - tied / 2) if tied.any() else Y
 
 
 def on_labels(Y: LabelPreferences, labels: Names) -> LabelPreferences:

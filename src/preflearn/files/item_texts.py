@@ -22,7 +22,7 @@ def with_texts(
     """Embed the items' texts. `index` has, for each side, the item in each of these `rows`."""
     options = schema.options
     columns = [table[name] for name in schema.texts]
-    if all(column.name in schema.layout.used for column in columns):
+    if schema.names_are_texts:
         texts = list(map(str, items.items.tolist()))
     elif len(columns) == len(index) == 2 and schema.layout.row_is_pair:
         texts = _beside(table, _by_side(table, schema, columns), items, index, rows)

@@ -45,7 +45,8 @@ def number_names(
     if items is not None and not isinstance(items, ItemFile):
         items = read_items(items, options, voted=names.texts)
     uses = np.concatenate([part.counts for part in parts])
-    item_table, position, merged = number_items(names, uses, items, options.exact_names)
+    exact = options.exact_names or schema.names_are_texts
+    item_table, position, merged = number_items(names, uses, items, exact)
     table.notes.extend(merged)
     starts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
     index = [position[at:][part.codes] for at, part in zip(starts, parts, strict=True)]

@@ -105,6 +105,7 @@ def read_items_or_pairs(
     sides = text_pair(first, known.features, own)
     by_name = only_text(known.features) if sides else text_of_names(known)
     sides = sides or _pair_columns(first, known, options, any_names=by_name is not None)
+    options = replace(options, exact_names=True) if by_name else options
 
     def described(items: ItemTable) -> ItemTable:
         if by_name is None or items.features is not None:

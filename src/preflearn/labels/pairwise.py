@@ -9,7 +9,7 @@ from sklearn.utils import get_tags
 
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
-from preflearn.data.label_preferences import LabelPreferences
+from preflearn.data.label_preferences import LabelPreferences, with_ties_halved
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.labels.base import VotingRanker
 from preflearn.labels.learners.auto import Blend, fit_blend
@@ -28,12 +28,23 @@ from preflearn.labels.learners.logistic import (
 from preflearn.labels.learners.penalty import choose_penalty
 from preflearn.labels.learners.training import PairModel, Training, Workers
 from preflearn.support.arrays import Floats, Ints
-from preflearn.support.options import RandomState, as_generator, check_between, check_count
+from preflearn.support.options import (
+    RandomState,
+    as_generator,
+    check_between,
+    check_choice,
+    check_count,
+)
 from preflearn.support.progress import reporting
 from preflearn.support.text import counted
 from preflearn.support.threads import one_blas_thread
+from preflearn.texts.feature import TextFeature
 
 _LEARNERS = ("auto", "logistic", "c45", "forest")
+#: Texts with more labels than this are tagged, not routed, and nearly all their pairs are ties.
+_MOST_ROUTES = 20
+#: Trees split on one component at a time, which on a vector this long takes minutes.
+_LONG_VECTOR = 100
 _TOO_FEW = "There are too few rows to cross-validate"
 
 
@@ -48,12 +59,17 @@ class PairwiseRanker(VotingRanker):
     ----------
     estimator : "auto", "logistic", "c45", "forest" or a scikit-learn classifier
         `"auto"` blends the forest with logistic models on plain and curved features, by
-        cross-validation inside the training rows. `"logistic"` is linear, and quickest. `"c45"`
+        cross-validation inside the training rows, but is `"logistic"` for a text or a vector of
+        100 numbers or more. `"logistic"` is linear, and quickest. `"c45"`
         grows Quinlan's tree for each pair. `"forest"` grows extremely randomised trees that serve
         all pairs at once. A classifier is cloned for each pair, and gets numbers unscaled,
         categories as indicators, and gaps filled and flagged. Trees need dense features.
     aggregation : "weighted", "vote", "coupling", "slater" or "kemeny"
         How the pairs' probabilities become a ranking. It may be changed after `fit`.
+    ties : "auto", "ignore" or "half"
+        Whether two labels that tie in a row say nothing, or get half a win each. With `"half"`, a
+        probability near 0.5 may mean that the choice seldom matters, which a router must know.
+        `"auto"` is `"half"` for at most 20 labels and a feature that was read with `text=`.
     C : "auto" or a positive number
         The inverse penalty of the logistic models, as in scikit-learn's `LogisticRegression` on
         standardised features. `"auto"` chooses it by cross-validation.
@@ -99,6 +115,7 @@ class PairwiseRanker(VotingRanker):
         estimator: Any = "auto",
         *,
         aggregation: str = "weighted",
+        ties: str = "auto",
         C: float | str = "auto",
         n_trees: int = 100,
         random_state: RandomState = None,
@@ -107,6 +124,7 @@ class PairwiseRanker(VotingRanker):
     ) -> None:
         self.estimator = estimator
         self.aggregation = aggregation
+        self.ties = ties
         self.C = C
         self.n_trees = n_trees
         self.random_state = random_state
@@ -131,6 +149,7 @@ class PairwiseRanker(VotingRanker):
             )
         if not (isinstance(self.C, str) and self.C == "auto"):
             check_between('C, unless it is "auto",', self.C)
+        check_choice("ties", self.ties, ("auto", "ignore", "half"))
         check_count("n_trees", self.n_trees)
 
     def _accepts_sparse(self) -> bool:
@@ -154,6 +173,14 @@ class PairwiseRanker(VotingRanker):
     def _pair_probabilities(self, X: Any) -> Floats:
         return self.model_.probabilities(X, self._encode(X))
 
+    def _learn(self, features: Any, Y: LabelPreferences, weight: Floats) -> None:
+        routes = TextFeature.among(getattr(features, "columns", ())) and Y.n_labels <= _MOST_ROUTES
+        halves = self.ties == "half" or (self.ties == "auto" and routes)
+        learned = with_ties_halved(Y) if halves else Y
+        super()._learn(features, learned, weight)
+        if learned is not Y:
+            self._note("Two labels that tie in a row count as half a win each.")
+
     def _fit(self, X: Any, Y: LabelPreferences, weight: Floats) -> None:
         training = Training.of(Y, weight)
         rng = as_generator(self.random_state, default=0)
@@ -169,8 +196,12 @@ class PairwiseRanker(VotingRanker):
         self, X: Any, training: Training, rng: np.random.Generator, workers: Workers
     ) -> Blend:
         name = self.estimator if isinstance(self.estimator, str) else "classifier"
+        longest = np.max(self.encoder_.component, initial=0) + 1 if self.encoder_ else 0
         if name == "auto" and sparse.issparse(X):
             self._note("The features are sparse, so the logistic learner was chosen.")
+            name = "logistic"
+        elif name == "auto" and longest >= _LONG_VECTOR:
+            self._note("The features hold an embedding, so the logistic learner was chosen.")
             name = "logistic"
         model: PairModel
         match name:

@@ -59,6 +59,10 @@ class Schema:
         controls = [f"controlling for {control.summary}" for control in self.controls]
         return "; ".join([self.layout.summary + swap, *self.roles.summary, *controls])
 
+    @property
+    def names_are_texts(self) -> bool:
+        return bool(self.texts) and set(self.texts) <= set(self.layout.used)
+
     def unused(self, table: Table) -> list[str]:
         used = {*self.layout.used, *getattr(self.layout, "keys", ()), *self.roles.used, *self.texts}
         used.update(*(c.columns for c in self.controls), (each.column for each in self.filters))
