@@ -1,17 +1,30 @@
 """BradleyTerry with intervals beside evalica without, on a million votes given by name.
 
-python -m benchmarks.bradley_terry_speed
+python -m benchmarks.bradley_terry_speed [lists] [file]
 """
 
+import json
+import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
 
 import evalica
 import numpy as np
+import polars as pl
 
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import print_table, run_python, timed
 from preflearn import BradleyTerry, Comparisons, Ranking
 
 N_VOTES = 1_000_000
+
+PEER_SCRIPT = """
+import sys, evalica, pandas as pd
+votes = pd.read_csv(sys.argv[1])
+winner = votes["winner"].map({"left": evalica.Winner.X, "right": evalica.Winner.Y})
+print(evalica.bradley_terry(votes["left"], votes["right"], winner).scores.to_string())
+"""
 
 
 def simulate(n_items: int, n_votes: int) -> tuple[list[str], list[str], np.ndarray, np.ndarray]:
@@ -29,22 +42,45 @@ def rank(first: list[str], second: list[str], won: np.ndarray) -> Ranking:
 
 
 def measure(n_items: int, n_votes: int, repeat: int) -> list[object]:
-    first, second, won, utility = simulate(n_items, n_votes)
+    *sides, won, utility = simulate(n_items, n_votes)
     winners = [evalica.Winner.X if result else evalica.Winner.Y for result in won]
-    ours, ranking = timed(lambda: rank(first, second, won), repeat=3)
-    theirs, result = timed(lambda: evalica.bradley_terry(first, second, winners), repeat=repeat)
+    text, ours, theirs = json.dumps(sides), [], []
+    for _ in range(repeat):
+        # Python keeps a string's hash, so each run gets new strings, as a parser would give.
+        first, second = json.loads(text)
+        ours.append(timed(lambda a=first, b=second: rank(a, b, won)))
+        first, second = json.loads(text)
+        theirs.append(timed(lambda a=first, b=second: evalica.bradley_terry(a, b, winners)))
+    ranking, scores = ours[0][1], theirs[0][1].scores
+    own, peer = (median(seconds for seconds, _ in runs) for runs in (ours, theirs))
     truth = utility[[int(name.removeprefix("item")) for name in ranking.items]]
     covered = np.mean((ranking.low <= truth) & (truth <= ranking.high))
-    agreement = np.corrcoef(ranking.score, np.log(result.scores[ranking.items]))[0, 1]
-    return [f"{n_items:,}", ours, theirs, theirs / ours, f"{covered:.1%}", f"{agreement:.4f}"]
+    agreement = np.corrcoef(ranking.score, np.log(scores[ranking.items]))[0, 1]
+    return [f"{n_items:,}", own, peer, peer / own, f"{covered:.1%}", f"{agreement:.4f}"]
 
 
-def rows() -> Iterator[list[object]]:
+def from_lists() -> Iterator[list[object]]:
     measure(20, 5000, repeat=1)
-    yield measure(200, N_VOTES, repeat=3)
-    yield measure(10_000, N_VOTES, repeat=1)
+    yield measure(200, N_VOTES, repeat=7)
+    yield measure(10_000, N_VOTES, repeat=3)
+
+
+def from_a_file(path: Path) -> Iterator[list[object]]:
+    first, second, won, _ = simulate(200, 10 * N_VOTES)
+    winner = pl.Series(["right", "left"]).gather(won.astype(int))
+    pl.DataFrame({"left": first, "right": second, "winner": winner}).write_csv(path)
+    commands = ("-m", "preflearn", "rank"), ("-c", PEER_SCRIPT)
+    runs = [[run_python(*command, str(path))[:2] for command in commands] for _ in range(3)]
+    (own, own_peak), (peer, peer_peak) = np.median(runs, axis=0)
+    yield [own, peer, peer / own, own_peak, peer_peak]
 
 
 if __name__ == "__main__":
-    header = ["Items", "preflearn (s)", "evalica (s)", "Ratio", "Coverage", "Correlation"]
-    print_table(header, rows())
+    parts = sys.argv[1:] or ["lists", "file"]
+    if "lists" in parts:
+        header = ["Items", "preflearn (s)", "evalica (s)", "Ratio", "Coverage", "Correlation"]
+        print_table(header, from_lists())
+    if "file" in parts:
+        header = ["rank (s)", "pandas and evalica (s)", "Ratio", "rank (MB)", "The script (MB)"]
+        with tempfile.TemporaryDirectory() as folder:
+            print_table(header, from_a_file(Path(folder) / "votes.csv"))

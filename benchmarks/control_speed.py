@@ -53,7 +53,7 @@ def main() -> None:
     def ours() -> None:
         BradleyTerry().fit(votes).ranking()
 
-    first, *later = (cpu_seconds(theirs) for _ in range(3))
+    first, *later = (cpu_seconds(theirs) for _ in range(4))
     own = statistics.median(cpu_seconds(ours) for _ in range(3))
     compiled = statistics.median(later)
     header = ["preflearn (s)", "arena-rank, compiled (s)", "Ratio", "arena-rank, first run (s)"]

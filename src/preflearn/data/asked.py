@@ -30,11 +30,12 @@ class Asked:
     def nothing(cls, n_items: int) -> Self:
         return cls(np.zeros(n_items), np.zeros(0, dtype=np.int64))
 
-    def extended(self, rows: Rows, n_items: int) -> Self:
-        """Add rows that point into the model's `n_items`."""
-        shown = rows.weight * rows.ordered
+    def extended(self, rows: Rows, n_items: int, merged: Rows | None = None) -> Self:
+        """Add rows that point into the `n_items`. `merged` has the same, with their order kept."""
+        sides = merged or rows
+        shown = sides.weight * sides.ordered
         lead = np.pad(self.side_lead, (0, n_items - len(self.side_lead)))
-        lead += np.bincount(rows.first, shown, n_items) - np.bincount(rows.second, shown, n_items)
+        lead += np.bincount(sides.first, shown, n_items) - np.bincount(sides.second, shown, n_items)
         return type(self)(lead, _last_question(rows) if rows else self.last_pair)
 
 

@@ -7,6 +7,7 @@ from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.text import counted, listed
 
 _SHOWN = 4
+_EDGES_SAMPLED = 12
 
 
 def find_islands(rows: Rows, counts: Floats, least_votes: float = 0) -> Ints:
@@ -54,5 +55,10 @@ def components(start: Ints, end: Ints, size: int, connection: str) -> Ints:
     """Label the `"weak"` or `"strong"` components of a directed graph."""
     from scipy.sparse import csgraph, csr_array
 
+    # A well-mixed graph is one component by a sample of its edges already.
+    if (step := len(start) // (_EDGES_SAMPLED * max(size, 1))) > 1:
+        label = components(start[::step], end[::step], size, connection)
+        if not label.any():
+            return label
     graph = csr_array((np.ones(len(start), dtype=bool), (start, end)), shape=(size, size))
     return np.asarray(csgraph.connected_components(graph, connection=connection)[1])

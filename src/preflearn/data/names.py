@@ -3,16 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import count, filterfalse
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from preflearn.errors import PreferenceDataError, RowError
 from preflearn.support.arrays import Ints, Names
 from preflearn.support.text import quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+#: Polars numbers a longer list of texts, in under half the time that a dictionary takes.
+_LONG = 200_000
 
 
 def factorize(values: Any, what: str) -> tuple[Names, Ints]:
@@ -52,6 +59,20 @@ def number_keys(keys: Ints) -> tuple[Ints, Ints]:
     return ordered[new], positions
 
 
+def number_series(series: "pl.Series") -> "tuple[pl.Series, Ints]":
+    """Give the distinct texts in the order of their first rows, and each row's position there."""
+    import polars as pl
+
+    # Categories of its own keep the names out of the table that Polars shares across a process.
+    codes = series.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy()
+    size = len(codes)
+    first = np.full(int(codes.max(initial=0)) + 1, size)
+    for end in (min(size, _LONG), size):  # Usually every name stands near the top.
+        if first.max() == size:
+            np.minimum.at(first, codes[:end], np.arange(end))
+    return series.gather(np.sort(first[first < size])), np.argsort(np.argsort(first))[codes]
+
+
 def as_names(values: Any, what: str) -> Names:
     """Give the values as an array of names, in their own order."""
     distinct, codes = factorize(values, what)
@@ -87,12 +108,14 @@ def nearest_match(name: object, among: Iterable[object]) -> str:
 
 
 def _as_column(values: Any, what: str) -> Any:
-    """An array of integers or of text, a pandas column of text, or else a list."""
+    """An array of integers or of text, a pandas or Polars column of text, or else a list."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise PreferenceDataError(f"{what} must be a list of names, not {values!r}.")
     if not hasattr(values, "__array__"):
         return values if isinstance(values, list) else list(values)
     if hasattr(values, "factorize") and values.dtype.kind == "O":  # type: ignore[attr-defined]
+        return values
+    if hasattr(values, "has_nulls") and str(values.dtype) == "String" and not values.has_nulls():  # type: ignore[attr-defined]
         return values
     array = np.asarray(values)
     if array.ndim != 1:
@@ -106,9 +129,18 @@ def _number_values(column: Any) -> tuple[list[Any], Ints]:
     """Give the distinct values in any order, and the position of each value among them."""
     if isinstance(column, np.ndarray):
         return _number_texts(column)
+    if hasattr(column, "has_nulls"):
+        distinct, codes = number_series(column)
+        return distinct.to_list(), codes
     if not isinstance(column, list):
         codes, distinct = column.factorize(use_na_sentinel=False)
         return list(distinct), codes
+    if len(column) > _LONG and isinstance(column[0], str):
+        import polars as pl
+
+        with suppress(TypeError, UnicodeError):  # Not all of them are text.
+            if not (series := pl.Series(column, dtype=pl.String)).has_nulls():
+                return _number_values(series)
     numbers: dict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(numbers.__getitem__, column), np.intp, len(column))
     return list(numbers), codes

@@ -12,6 +12,8 @@ from preflearn.support.stored import stored
 
 #: What may keep two rows on one pair apart.
 Key = Literal["ordered", "covariates", "subset", "time", "judge"]
+#: The multiplier of Fibonacci hashing.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @stored("coded-column")
@@ -142,34 +144,72 @@ def merged(rows: Rows, n_items: int, *by: Key) -> Rows:
     stands first, unless `by` keeps the order and the row has one. So the cost of a fit follows the
     distinct rows, and its result does not depend on the order in which they came.
     """
-    ordered = rows.ordered if "ordered" in by else np.zeros(len(rows), dtype=bool)
-    kept = ordered | (rows.first < rows.second)
-    first = np.where(kept, rows.first, rows.second).astype(np.int64, copy=False)
-    pair = first * (n_items - 1) + rows.first + rows.second  # first * n_items + second
-    distinct, entry = number_keys(2 * pair + ordered if "ordered" in by else pair)
-    context = {name: getattr(rows, name) for name in by if name != "ordered"}
-    if turned := context.get("covariates"):
-        values = turned.values * np.where(kept, 1.0, -1.0)[:, None] + 0.0
-        context["covariates"] = replace(turned, values=values)
-    for column in (column for column in context.values() if column is not None):
-        for values in np.atleast_2d(getattr(column, "values", column).T):
-            if len(distinct) < len(rows):
-                levels, level = np.unique(values, return_inverse=True)
-                distinct, entry = number_keys(entry * len(levels) + level)
+    key, outcome, covariates = _turned(rows, n_items, by)
+    distinct, entry = number_keys(key)
+    context = {name: getattr(rows, name) for name in by if name not in ("ordered", "covariates")}
+    context = {name: column for name, column in context.items() if column is not None}
+    for column in context.values():
+        if len(distinct) < len(rows):
+            levels, level = np.unique(getattr(column, "values", column), return_inverse=True)
+            distinct, entry = number_keys(entry * len(levels) + level)
+    weight, tied = rows.weight, rows.tied
+    if covariates is not None:
+        order, values, new = _sorted_with_runs(entry, covariates.values)
+        example, entry = order[new], np.cumsum(new) - 1
+        outcome, weight, tied = (_mapped(x, lambda x: x[order]) for x in (outcome, weight, tied))
+        covariates = replace(covariates, values=values if new.all() else values[new])
+    elif context:
+        example = np.empty(len(distinct), dtype=np.intp)
+        example[entry] = np.arange(len(rows))
+    key = key[example] if context or covariates else distinct
 
     def total(values: Floats) -> Floats:
-        return np.bincount(entry, values, len(distinct)).astype(np.float64, copy=False)
+        summed = np.bincount(entry, values, len(key)) if values.any() else np.zeros(len(key))
+        return summed.astype(np.float64, copy=False)
 
-    weight, tied = total(rows.weight), total(rows.tie_weight)
-    wins = total(rows.weight * np.where(kept, rows.outcome, 1 - rows.outcome))
-    example = np.empty(len(distinct), dtype=np.intp)
-    example[entry] = np.arange(len(rows))
-    if not (used := weight > 0).all():
-        example, weight, tied, wins = example[used], weight[used], tied[used], wins[used]
-    first = first[example]
+    tied = total(weight * (outcome == 0.5) if tied is None else tied)
+    weight, outcome = total(weight), total(weight * outcome)
+    np.divide(outcome, weight, out=outcome, where=(used := weight > 0))
     columns = {name: _mapped(column, lambda x: x[example]) for name, column in context.items()}
-    second = pair[example] - first * n_items
-    return Rows(first, second, wins / weight, weight, ordered[example], **columns, tied=tied)
+    first, second = np.divmod(key >> 1, n_items)
+    found = Rows(first, second, outcome, weight, key & 1 > 0, covariates=covariates, **columns)
+    return replace(found, tied=tied).take(slice(None) if used.all() else used)
+
+
+def _turned(rows: Rows, n_items: int, by: Sequence[Key]) -> tuple[Ints, Floats, Covariates | None]:
+    """Turn the rows. Give 2 (first n + second) + ordered, the outcomes and the covariates."""
+    ordered = rows.ordered if "ordered" in by else np.zeros(len(rows), dtype=bool)
+    kept = ordered | (rows.first < rows.second)
+    key = np.where(kept, rows.first, rows.second).astype(np.int64, copy=False)
+    key *= n_items - 1
+    key += rows.first
+    key += rows.second
+    key <<= 1
+    key += ordered
+    covariates = rows.covariates if "covariates" in by else None
+    if kept.all():
+        return key, rows.outcome, covariates
+    turned = _mapped(covariates, lambda values: values * (2.0 * kept - 1)[:, None])
+    return key, np.where(kept, rows.outcome, 1 - rows.outcome), turned
+
+
+def _sorted_with_runs(entry: Ints, values: Floats) -> tuple[Ints, Floats, Bools]:
+    """Sort by `entry`, and within one by a hash of `values`, so that one sort serves all columns.
+
+    The results are the order, the values in it, and which rows differ from the one before. Equal
+    rows that a collision of hashes parts stay two rows, which is no error.
+    """
+    size, width = values.shape
+    row_bits = size.bit_length()
+    spare = 63 - row_bits - int(entry.max(initial=0)).bit_length()
+    mixed = np.einsum("ij,j->i", values, np.random.default_rng(0).random(width)) + 0.0
+    digest = mixed.view(np.uint64) * _GOLDEN >> np.uint64(64 - spare)
+    keys = np.sort((entry << spare | digest.view(np.int64)) << row_bits | np.arange(size))
+    order = keys & (2**row_bits - 1)
+    values, new = values.take(order, axis=0), np.diff(keys >> row_bits, prepend=-1) != 0
+    alike = np.flatnonzero(~new)
+    new[alike] = (values[alike] != values[alike - 1]).any(axis=1)
+    return order, values, new
 
 
 def _mapped(column: Any, change: Callable[[Any], Any]) -> Any:

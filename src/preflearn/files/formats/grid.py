@@ -58,7 +58,8 @@ def to_table(source: str, grid: Grid, header_rows: int | None) -> Table:
         head = [_fit_header(source, grid, head[0], kept[start], body, notes)]
     headers, captions = _merge_header(head, grid.frame.width)
     unbroken = len(body) and body[-1] - body[0] + 1 == len(body)
-    frame = grid.frame.slice(int(body[0]), len(body)) if unbroken else grid.frame[body]
+    rows = slice(int(body[0]), int(body[-1]) + 1) if unbroken else body
+    frame = grid.frame[rows]
     used = [
         index
         for index, series in enumerate(frame.iter_columns())
@@ -68,7 +69,7 @@ def to_table(source: str, grid: Grid, header_rows: int | None) -> Table:
         source,
         [headers[index] for index in used],
         [frame.to_series(index) for index in used],
-        grid.lines[body],
+        grid.lines[rows],
         grid.unit,
         [captions[index] for index in used],
     )
@@ -105,13 +106,12 @@ def _filled(series: pl.Series) -> pl.Series:
 
 
 def _blank_rows(frame: pl.DataFrame) -> Bools:
-    rows = np.arange(frame.height)
+    blank = np.ones(frame.height, dtype=bool)
     for index, series in enumerate(frame.iter_columns()):
-        rows = rows[~_filled(series.gather(rows) if index else series).to_numpy()]
-        if not len(rows):
+        rows = np.flatnonzero(blank) if index else slice(None)
+        blank[rows] = ~_filled(series[rows]).to_numpy()
+        if not blank.any():
             break
-    blank = np.zeros(frame.height, dtype=bool)
-    blank[rows] = True
     return blank
 
 

@@ -58,7 +58,7 @@ def _is_mostly_utf8(data: bytes) -> bool:
 
     Read as a code page, such a file would hold both "Café" and "CafÃ©".
     """
-    if b"\0" in data or data.isascii():
-        return b"\0" not in data
+    if (has_zeros := b"\0" in data) or data.isascii():
+        return not has_zeros
     text = data.decode(errors="replace")
     return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from preflearn.data.names import number_keys
+from preflearn.data.names import number_keys, number_series
 from preflearn.files.tables.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
 from preflearn.support.arrays import Bools, Ints
 from preflearn.support.text import listed
@@ -48,7 +48,7 @@ class Cells:
             numbers, at = np.unique(series.to_numpy(), return_inverse=True)
             spelled = ("" if np.isnan(number) else whole(str(number)) for number in numbers)
             return cls.of(spelled).take(at)
-        distinct, codes = _factorize(series.cast(pl.String).fill_null(""))
+        distinct, codes = number_series(series.cast(pl.String).fill_null(""))
         texts = distinct.to_list()
         if distinct.str.contains(UNTRIMMED).any():
             return cls.of(map(trimmed, texts)).take(codes)
@@ -123,30 +123,6 @@ class Cells:
     def is_distinct(self) -> bool:
         """Whether no two rows hold the same text, blank rows apart."""
         return bool(np.bincount(self.codes[~self.blank]).max(initial=0) <= 1)
-
-
-def _factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
-    """Give the distinct texts in the order of their first rows, and each row's code.
-
-    A table of slots in NumPy matches Polars' own categories on few texts, and beats them on many.
-    """
-    hashes, rows = series.hash().to_numpy(), np.arange(len(series))
-    bits = len(series).bit_length() + 1
-    slot = (hashes >> np.uint64(64 - bits)).view(np.intp)
-    holder = np.empty(2**bits, dtype=np.intp)
-    holder[slot[::-1]] = rows[::-1]
-    first = holder[slot]
-    crowded = np.flatnonzero(hashes[first] != hashes)
-    _, at, inverse = np.unique(hashes[crowded], return_index=True, return_inverse=True)
-    first[crowded] = crowded[at][inverse]
-    kept = np.flatnonzero(first == rows)
-    rows[kept] = np.arange(len(kept))
-    distinct, codes = series.gather(kept), rows[first]
-    if not (distinct.gather(codes.astype(np.uint32)) == series).all():
-        # Two texts share all 64 bits of their hash.
-        cells = Cells.of(series.to_list())
-        return pl.Series(cells.texts), cells.codes
-    return distinct, codes
 
 
 def merged_names(

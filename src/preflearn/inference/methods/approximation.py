@@ -9,7 +9,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from preflearn.inference.contracts import Bordered, Move, Observations, Prior
+from preflearn.inference.contracts import Bordered, Expansion, Move, Observations, Prior
+from preflearn.inference.likelihoods.base import Derivatives
 from preflearn.inference.methods.ep import Messages, Propagation, expectation_propagation
 from preflearn.inference.methods.laplace import laplace
 from preflearn.inference.numerics.linalg import Inverse
@@ -25,12 +26,13 @@ _MOST_ROUNDS = 40
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """What an earlier fit of the same sites found."""
+    """What an earlier fit of the same sites found. `expansion` needs the same likelihood too."""
 
     latent: Floats | None = None
     messages: Messages | None = None
     effects: Floats | None = None
     covariance: Inverse | None = None
+    expansion: Expansion[Bordered] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,7 @@ class Approximation:
     log_joint: float
     converged: bool
     propagation: Propagation[Any] | None = None
+    expansion: Expansion[Bordered] | None = None
 
     @property
     def system(self) -> Any:
@@ -69,6 +72,16 @@ class Approximation:
         messages = self.messages if self.propagation else None
         covariance = self.system.inverse if isinstance(self.system, PrecisionSystem) else None
         return Start(self.mean, messages, self.sites.effects, covariance)
+
+    @property
+    def restart(self) -> Start:
+        """The start of a fit that differs in its prior alone."""
+        return replace(self.start, expansion=self.expansion)
+
+    @property
+    def derivatives(self) -> Derivatives:
+        """The sites' derivatives at the mean."""
+        return (self.expansion and self.expansion.by_site) or self.sites.derivatives(self.mean)
 
     def with_sites(self, prior: Prior[SiteCurvature, Any], sites: Sites) -> "Approximation":
         """Take the curvature at the same mode from other sites."""
@@ -110,10 +123,19 @@ def find_mode(
     sites, size = sites.given(start.effects), sites.design.size
     first = None if start.latent is None else np.concatenate([start.latent, sites.effects])
     joint, observed = WithEffects(prior, sites.effect_precision), everything or JointSites(sites)
-    mode = laplace(joint, observed, start=first, tolerance=tolerance, progress=progress)
+    mode = laplace(
+        joint,
+        observed,
+        start=first,
+        at_start=start.expansion,
+        tolerance=tolerance,
+        progress=progress,
+    )
     latent = mode.mean[:size], mode.weights[:size]
     fitted = sites.given(mode.mean[size:])
-    found = Approximation(fitted, *latent, mode.system, mode.log_joint, mode.converged)
+    found = Approximation(
+        fitted, *latent, mode.system, mode.log_joint, mode.converged, expansion=mode.expansion
+    )
     return found if everything is None else found.with_sites(prior, sites)
 
 
@@ -167,9 +189,8 @@ def toward_mean(found: Approximation, tolerance: float) -> tuple[Move, Floats]:
     It answers to what doubt about z adds to each site's expected slope, which is given too.
     """
     sites, half = found.sites, -0.5 * found.system.site_variances()
-    skew, own = half * sites.derivatives(found.mean).precision_slope, sites.own_terms(found.mean)
-    by_effect = sites.by_effect(skew, half * own.precision_slope if own else None).sum(axis=0)
-    pull = np.concatenate([sites.design.transposed_times(skew), by_effect])
+    skew, own = half * found.derivatives.precision_slope, sites.own_terms(found.mean)
+    pull = sites.gradient(skew, half * own.precision_slope if own else None)
     return found.joint.solve(pull, tolerance), skew
 
 

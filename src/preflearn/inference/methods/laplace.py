@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from preflearn.inference.contracts import C, Curvature, Observations, Prior, S
+from preflearn.inference.contracts import C, Curvature, Expansion, Observations, Prior, S
 from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress, silent
 
@@ -26,10 +26,14 @@ class Mode(Generic[C, S]):
 
     mean: Floats
     weights: Floats
-    curvature: C
+    expansion: Expansion[C]
     system: S
     log_joint: float
     converged: bool
+
+    @property
+    def curvature(self) -> C:
+        return self.expansion.curvature
 
     @property
     def log_evidence(self) -> float:
@@ -41,17 +45,19 @@ def laplace(
     observations: Observations[H],
     *,
     start: Floats | None = None,
+    at_start: Expansion[H] | None = None,
     tolerance: float = 1e-9,
     progress: Progress = silent,
 ) -> Mode[H, S]:
     """Find the mode, starting near the latent vector `start` if one is given.
 
     It stops after a step that promised to raise the log posterior by less than `tolerance`.
+    `at_start` spares a pass over the observations, if an earlier fit of them ended at `start`.
     """
     latent, weights = prior.mean, np.zeros_like(prior.mean)
     if start is not None:
         # The weights of `start` are unknown, but a whole Newton step from it does not need them.
-        local = observations.expand(start)
+        local = at_start or observations.expand(start)
         target = local.gradient + local.curvature.times(start - prior.mean)
         move = prior.condition(local.curvature).solve(target, _STEP_TOLERANCE**2)
         latent, weights = latent + move.latent, move.weights
@@ -65,6 +71,10 @@ def laplace(
         move = prior.condition(local.curvature).solve(residual, _STEP_TOLERANCE)
         promise = 0.5 * float(residual @ move.latent)
         rounding = 1e-13 * abs(height)
+        # So short a last step leaves the curvature as it is, and needs no pass over the data.
+        if converged := max(promise, 0.01 * np.abs(move.latent).max(initial=0)) < rounding:
+            latent, weights = latent + move.latent, weights + move.weights
+            break
         for length in 0.5 ** np.arange(_MOST_HALVINGS):
             new_latent, new_weights = latent + length * move.latent, weights + length * move.weights
             trial = observations.expand(new_latent)
@@ -78,4 +88,4 @@ def laplace(
         if converged := promise < tolerance + rounding:
             break
     system = prior.condition(local.curvature)
-    return Mode(latent, weights, local.curvature, system, height, converged)
+    return Mode(latent, weights, local, system, height, converged)

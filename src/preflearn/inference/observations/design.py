@@ -16,6 +16,7 @@ from preflearn.support.stored import stored
 _DENSE_SHARE = 0.05
 #: Building `links` is worth it from this many sites, and `matrix` from this many columns.
 _FEW_SITES, _WIDE = 10_000, 17
+_LONG_RUN = 4
 
 
 @stored("design")
@@ -47,6 +48,8 @@ class Design:
 
     def times(self, latent: Floats, axis: int = 0) -> Floats:
         """Give A f, along one axis of an array."""
+        if runs := self.runs:
+            return np.repeat(runs.design.times(latent, axis), runs.lengths, axis)
         seen = np.take(latent, self.first, axis=axis)
         if self.second is not None:
             seen -= np.take(latent, self.second, axis=axis)
@@ -54,6 +57,8 @@ class Design:
 
     def transposed_times(self, values: Floats) -> Floats:
         """Give A' v for an `(m,)` vector, or an `(m, k)` block."""
+        if runs := self.runs:
+            return runs.design.transposed_times(runs.sums(values))
         if values.ndim == 2:
             if values.shape[1] > 1 and len(self) >= _FEW_SITES:
                 return np.asarray(self.matrix.T @ values)
@@ -64,11 +69,15 @@ class Design:
 
     def degrees(self, weights: Floats) -> Floats:
         """Give the total weight of the rows that see each latent value: diag(A' W A)."""
+        if runs := self.runs:
+            return runs.design.degrees(runs.sums(weights))
         total = self._sum(self.first, weights)
         return total if self.second is None else total + self._sum(self.second, weights)
 
     def variances(self, covariance: Floats) -> Floats:
         """Give diag(A S A') for a dense S, of which only the lower triangle is read."""
+        if runs := self.runs:
+            return np.repeat(runs.design.variances(covariance), runs.lengths)
         own = np.diagonal(covariance)
         if self.second is None:
             return own[self.first]
@@ -91,8 +100,36 @@ class Design:
             return None
         return np.searchsorted(self.first, np.arange(self.size + 1)).astype(self.first.dtype)
 
+    @cached_property
+    def runs(self) -> "Runs | None":
+        """The runs of equal rows, if they are long, as where covariates keep votes apart."""
+        if len(self) < _FEW_SITES:
+            return None
+        changes = np.any([index[1:] != index[:-1] for index in self.columns], axis=0)
+        if _LONG_RUN * np.count_nonzero(changes) > len(self):
+            return None
+        starts = np.flatnonzero(np.concatenate([[True], changes]))
+        design = Design(self.size, *(index[starts] for index in self.columns))
+        return Runs(design, starts, np.diff(starts, append=len(self)))
+
     def _sum(self, index: Ints, values: Floats) -> Floats:
+        if index is self.first and len(self) >= _FEW_SITES and self.starts is not None:
+            total, seen = np.zeros(self.size), np.diff(self.starts) > 0
+            total[seen] = np.add.reduceat(values, self.starts[:-1][seen], dtype=np.float64)
+            return total
         return np.bincount(index, values, self.size).astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """`design` has one row for each run of equal rows, which begin at `starts`."""
+
+    design: Design
+    starts: Ints
+    lengths: Ints
+
+    def sums(self, values: Floats) -> Floats:
+        return np.add.reduceat(values.T, self.starts, axis=-1, dtype=np.float64).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +146,8 @@ class SiteCurvature:
     @cached_property
     def links(self) -> Any:
         """The pairs' precisions, as a sparse array with a row for each first item."""
+        if runs := self.design.runs:
+            return SiteCurvature(runs.design, runs.sums(self.precision)).links
         size, (first, second) = self.design.size, self.design.columns
         if (starts := self.design.starts) is None:
             return sparse.csr_array((self.precision, (first, second)), shape=(size, size))

@@ -83,7 +83,7 @@ class Sites:
         tied = None if self.tied is None else share * self.tied
         return replace(self, weight=share * self.weight, tied=tied)
 
-    def take(self, rows: Ints) -> Self:
+    def take(self, rows: Ints | slice) -> Self:
         design = Design(self.design.size, *(index[rows] for index in self.design.columns))
         columns = {
             name: getattr(self, name) for name in ("outcome", "weight", "tied", "covariates")
@@ -132,22 +132,30 @@ class Sites:
         columns = columns * by_z[:, None]
         return columns if by_own is None else np.column_stack([columns, by_own])
 
+    def gradient(self, by_z: Floats, by_own: Floats | None) -> Floats:
+        """Sum slopes by z and by the own effect to those by the latent values and the effects."""
+        by_covariate = np.empty(0) if self.covariates is None else by_z @ self.covariates
+        by_effect = [] if by_own is None else [by_own.sum()]
+        return np.concatenate([self.design.transposed_times(by_z), by_covariate, by_effect])
+
     def joint(
         self, log_prob: float, slope: Floats, curvature: SiteCurvature, own: EffectTerms | None
     ) -> Expansion[Bordered]:
         """Extend the sites' derivatives by z to the latent values followed by the effects."""
-        crossed = self.by_effect(curvature.precision, own.cross if own else None)
-        corner = np.zeros((crossed.shape[1],) * 2)
-        if self.covariates is not None:
-            corner[: len(self.coefficients)] = self.covariates.T @ crossed
+        columns = np.empty((len(self), 0)) if self.covariates is None else self.covariates
+        size, weight = columns.shape[1], curvature.precision
+        border = np.empty((self.design.size, size + bool(own)))
+        for k, column in enumerate(columns.T):
+            border[:, k] = self.design.transposed_times(weight * column)
+        corner = np.zeros((border.shape[1],) * 2)
+        for at in linalg.blocks(len(self) if size else 0, _BLOCK // 2):
+            corner[:size, :size] += columns[at].T @ (columns[at] * weight[at, None])
         if own:
-            corner[-1] = corner[:, -1]
+            border[:, -1] = self.design.transposed_times(own.cross)
+            corner[-1, :size] = corner[:size, -1] = own.cross @ columns
             corner[-1, -1] = own.precision.sum()
             log_prob += float(own.log_prob.sum())
-        by_covariate = np.empty(0) if self.covariates is None else slope @ self.covariates
-        by_own = [own.slope.sum()] if own else []
-        gradient = np.concatenate([self.design.transposed_times(slope), by_covariate, by_own])
-        border = self.design.transposed_times(crossed)
+        gradient = self.gradient(slope, own.slope if own else None)
         return Expansion(log_prob, gradient, Bordered(curvature, border, corner))
 
 
@@ -162,6 +170,7 @@ class JointSites:
         sites = self.sites.given(effects)
         local = sites.derivatives(values)
         curvature = SiteCurvature(sites.design, local.precision)
-        return sites.joint(
-            float(local.log_prob.sum()), local.slope, curvature, sites.own_terms(values)
+        height = float(local.log_prob.sum())
+        return replace(
+            sites.joint(height, local.slope, curvature, sites.own_terms(values)), by_site=local
         )

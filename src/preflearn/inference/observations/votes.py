@@ -37,7 +37,8 @@ class VoteModel:
         if rows.covariates is None:
             return self
         names, total = rows.covariates.names, rows.weight.sum()
-        units = np.sqrt(rows.weight @ np.square(rows.covariates.values) / (total or 1))
+        values = rows.covariates.values
+        units = np.sqrt(np.einsum("i,ij,ij->j", rows.weight, values, values) / (total or 1))
         if total and not units.all():
             raise PreferenceDataError(
                 f"The covariate {quoted(names[units.argmin()])} is 0 in every comparison, so it "
@@ -52,12 +53,16 @@ class VoteModel:
 
     def columns(self, rows: Rows) -> Floats | None:
         """Give X. Rows without covariates have them at zero."""
-        columns: list[Floats] = [1.0 * rows.ordered[:, None]] if self.order_effect else []
+        if not (self.covariates or self.order_effect):
+            return None
+        size = len(self.covariates)
+        columns = np.zeros((len(rows), size + self.order_effect), order="F")
         if self.covariates:
             self.check(rows, needed=False)
-            absent = np.zeros((len(rows), len(self.units)))
-            columns.insert(0, rows.covariates.values / self.units if rows.covariates else absent)
-        return np.hstack(columns) if columns else None
+        if self.covariates and rows.covariates:
+            np.divide(rows.covariates.values, self.units, out=columns[:, :size])
+        columns[:, size:] = rows.ordered[:, None]
+        return columns
 
     def check(self, rows: Rows, *, needed: bool) -> None:
         given = rows.covariates.names if rows.covariates else ()
@@ -163,7 +168,8 @@ class Votes:
     def of(cls, model: VoteModel, rows: Rows, size: int, *also_by: Key) -> Self:
         model = model.with_covariates_of(rows)
         key = tuple(dict.fromkeys(model.key + also_by))
-        kept, asked = merged(rows, size, *key), Asked.nothing(size).extended(rows, size)
+        kept = merged(rows, size, *key)
+        asked = Asked.nothing(size).extended(rows, size, kept if "ordered" in key else None)
         return cls(model, key, kept, kept.degrees(size), asked, DependentVotes.of(rows))
 
     def followed_by(self, rows: Rows, size: int) -> Self:

@@ -140,4 +140,4 @@ def _exact_draws(system: ScoreSystem, rng: np.random.Generator) -> Floats:
     for row in noise:
         bits = np.unpackbits(np.frombuffer(rng.bytes(len(root) // 8 + 1), np.uint8))[: len(root)]
         row += design.transposed_times(root * (2 * bits.view(np.int8) - 1))
-    return system.covariance_times(np.ascontiguousarray(noise.T), 1e-9)
+    return system.covariance_times(np.ascontiguousarray(noise.T), 1e-7)

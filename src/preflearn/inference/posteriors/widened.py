@@ -11,6 +11,9 @@ from preflearn.inference.posteriors.base import Chance, Posterior
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
 
+#: Draws are moved this many numbers at a time, which stay in the cache.
+_BLOCK = 2**16
+
 
 @stored("robustness")
 @dataclass(frozen=True, eq=False)
@@ -85,7 +88,9 @@ class Coupled(Wrapped):
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
         draws = self.base.draw(n_draws, rng)
-        draws += rng.standard_normal((n_draws, self.loadings.shape[1])) @ self.loadings.T
+        factors = rng.standard_normal((n_draws, self.loadings.shape[1]))
+        for rows in linalg.blocks(n_draws, max(_BLOCK // len(self.loadings), 1)):
+            draws[rows] += np.dot(factors[rows], self.loadings.T)
         return draws
 
     def interval(

@@ -17,6 +17,7 @@ from scipy.linalg import eigh
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
+from preflearn.data.islands import components
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.support.arrays import Floats, Ints
@@ -45,13 +46,16 @@ class SlowModes:
 
 def slow_modes(design: Design, weight: Floats) -> SlowModes | None:
     """Give `None` for a design that mixes about as well as random pairs do."""
+    if runs := design.runs:
+        design, weight = runs.design, runs.sums(weight)
     degree = design.degrees(weight)
     if len(seen := np.flatnonzero(degree)) < 4 or (votes := degree[seen].mean()) < _LEAST_VOTES:
         return None
     random = 1 - 2 * math.sqrt(votes - 1) / votes  # Alon and Boppana's bound
-    design = design.renumbered(np.cumsum(degree > 0) - 1, len(seen))
-    graph = SiteCurvature(design, weight)
-    island = csgraph.connected_components(graph.links, connection="weak")[1]
+    if len(seen) < len(degree):
+        design = design.renumbered(np.cumsum(degree > 0) - 1, len(seen))
+    graph, (first, second) = SiteCurvature(design, weight), design.columns
+    island = components(first, second, len(seen), "weak")
     values, vectors = _lowest_modes(graph, island, _SLOW_MODE * random)
     if not len(values):
         return None

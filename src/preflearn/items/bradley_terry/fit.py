@@ -8,7 +8,7 @@ import numpy as np
 
 from preflearn.data.islands import find_islands
 from preflearn.data.parts import OpenParts
-from preflearn.data.rows import merged
+from preflearn.data.rows import Rows, merged
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.likelihoods.sigmoid import Logistic
 from preflearn.inference.methods.adaptation import Adapted, Widening
@@ -121,7 +121,7 @@ class Problem:
     @cached_property
     def sites(self) -> Sites:
         """The votes' sites. Under a flat prior, those that have no finite fit are refused."""
-        votes, sites = self.votes, self.votes.sites()
+        votes, sites = self.votes, self._as_given
         if self.scale is not None:
             return sites
         say.check_finite_maximum(votes.rows, votes.counts, self.names, self.island)
@@ -133,11 +133,30 @@ class Problem:
 
     @cached_property
     def island(self) -> Ints:
-        return find_islands(self.votes.rows, self.votes.counts)
+        return find_islands(self._by_pair, self.votes.counts)
 
     @cached_property
     def confounded(self) -> Bools:
-        return say.confounded_columns(self.votes.sites())
+        return say.confounded_columns(self._as_given)
+
+    @cached_property
+    def _as_given(self) -> Sites:
+        return self.votes.sites()
+
+    @cached_property
+    def _by_pair(self) -> Rows:
+        """Enough rows to tell who beat whom: one for each run of votes on a pair."""
+        rows = self.votes.rows
+        if (runs := self._as_given.design.runs) is None:
+            return rows
+        weight, wins = runs.sums(rows.weight), runs.sums(rows.weight * rows.outcome)
+        return Rows(
+            rows.first[runs.starts],
+            rows.second[runs.starts],
+            wins / weight,
+            weight,
+            rows.ordered[runs.starts],
+        )
 
     def _solve(
         self, solver: Solver, start: Start, previous: ScoreFit | None, routine: list[str]
@@ -193,7 +212,7 @@ class Problem:
             solved=system,
         )
         order_bias = say.order_bias_note(votes, found) if order_bias is None else order_bias
-        about = votes.rows, votes.counts, self.names
+        about = self._by_pair, votes.counts, self.names
         graph = say.graph_notes(*about, self.island, learned=learned)
         widened = widening.notes if widening else []
         return fit, [*graph, *order_bias, *say.item_notes(*about)], widened + routine

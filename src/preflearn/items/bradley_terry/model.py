@@ -29,6 +29,7 @@ from preflearn.items.gaussian_model import GaussianItemModel
 from preflearn.support.arrays import Floats, Names
 from preflearn.support.options import RandomState, check_between, check_flag, check_prior_scale
 from preflearn.support.progress import reporting
+from preflearn.support.threads import one_blas_thread
 
 
 class BradleyTerry(GaussianItemModel[ScoreFit]):
@@ -114,7 +115,8 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
         scale = check_prior_scale(self.prior_scale)
         weigh = check_flag("weigh_judges", self.weigh_judges)
         self._panel = self._subsets = None
-        with reporting(self.verbose) as progress:
+        # The products are too thin to gain from threads, which would only spin.
+        with reporting(self.verbose) as progress, one_blas_thread():
             if isinstance(comparisons, ComparisonParts):
                 refuse_outcomes(y, sample_weight)
                 with comparisons.opened(progress) as opened:

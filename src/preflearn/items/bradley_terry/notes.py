@@ -110,8 +110,10 @@ def order_bias_note(votes: Votes, found: Approximation) -> list[str]:
     if votes.model.order_effect or not rows.ordered.any():
         return []
     model, size = replace(votes.model, link=found.sites.likelihood), len(votes.counts)
-    sites = model.sites(rows, size).given(found.sites.effects)
-    local = sites.derivatives(found.mean)
+    sites, local = found.sites, found.derivatives
+    if sites.weight is not rows.weight:  # The fit merged the two orders.
+        sites = model.sites(rows, size).given(found.sites.effects)
+        local = sites.derivatives(found.mean)
     border = sites.design.transposed_times(rows.ordered * local.precision)
     explained = found.system.solve(border, 1e-4).latent
     pull = rows.ordered @ local.slope

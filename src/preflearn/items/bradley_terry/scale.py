@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from preflearn.inference.methods.approximation import Approximation, Start
+from preflearn.inference.priors.scores import ScoreSystem
 from preflearn.support.arrays import Floats
 
 _MOST_ROUNDS = 40
@@ -15,11 +17,25 @@ _TOLERANCE = 1e-3
 _MOST_STRETCH = 0.15
 
 
+class ScaleFit(Protocol):
+    """What the search reads of a fit at one scale."""
+
+    @property
+    def weights(self) -> Floats: ...
+    @property
+    def system(self) -> ScoreSystem: ...
+    @property
+    def restart(self) -> Start: ...
+
+
+F = TypeVar("F", bound=ScaleFit)
+
+
 def learn_scale(
-    fit: Callable[[float, Start], Approximation],
-    found: Approximation,
-    weights: Callable[[Approximation], Floats] = lambda found: found.weights / 2,
-) -> Approximation:
+    fit: Callable[[float, Start], F],
+    found: F,
+    weights: Callable[[F], Floats] = lambda found: found.weights / 2,
+) -> F:
     """From a first fit, move to the scale s of most evidence, where log s is standard normal.
 
     `weights` is as `evidence_weights`. The default leaves out that the curvature moves with s.
@@ -31,7 +47,7 @@ def learn_scale(
         there = here + max(-1.0, min(stride, 1.0))
         if not low < there < high:
             there = (low + high) / 2
-        found = fit(math.exp(there), found.start)
+        found = fit(math.exp(there), found.restart)
         following = _step(found, weights(found))
         if abs(following) < _TOLERANCE / 10 or high - low < _TOLERANCE:
             break
@@ -55,7 +71,7 @@ def scale_doubt(found: Approximation) -> Floats:
     return np.asarray(move * min(most / (np.linalg.norm(move) or 1), 1))
 
 
-def _step(found: Approximation, weights: Floats) -> float:
+def _step(found: ScaleFit, weights: Floats) -> float:
     """Give the slope in log s over a bound on its curvature: about MacKay's update."""
     ridge, determined = found.system.ridge, max(found.system.n_determined(), 0)
     fitted = max(2 * float(weights @ found.weights) / ridge, 0)

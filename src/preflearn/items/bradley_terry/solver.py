@@ -24,6 +24,8 @@ from preflearn.support.progress import Progress, silent
 _EP_TOLERANCE = 1e-3
 #: At most this many items get a wide prior of their own, since each costs a solve.
 _MOST_WIDE = 256
+#: A first fit sees one site in so many, if that leaves enough for each item.
+_THINNING, _ENOUGH = 16, 50
 
 
 def score_prior(size: int, ridge: float, widening: Widening | None) -> ScorePrior | WideScorePrior:
@@ -53,7 +55,9 @@ class Solver:
         size = self.sites.design.size
         prior = score_prior(size, scale**-2, widening)
         if not self.ep or start.messages is None:
-            tolerance = 0.01 * size if rough or self.ep else TOLERANCE if self.everything else 1e-12
+            tolerance = TOLERANCE if self.everything else 1e-12
+            if rough or self.ep:  # a last step of a tenth of each error, or of 0.03 in each gap
+                tolerance = max(0.01 * size, 1e-4 * float(self.sites.weight.sum()))
             mode = find_mode(prior, self.sites, start, tolerance, self.progress, self.everything)
             if not self.ep:
                 return mode
@@ -64,6 +68,11 @@ class Solver:
         self, guess: float, start: Start, widening: Widening | None = None
     ) -> Approximation:
         """Fit at the scale of most evidence."""
+        size, sites = self.sites.design.size, self.sites
+        if start.latent is None and len(sites) > _THINNING * max(_ENOUGH * size, 10_000):
+            # Newton's first steps are the least exact, so a sample of the sites serves for them.
+            thinned = Solver(sites.take(slice(None, None, _THINNING)).scaled(_THINNING))
+            start = thinned.at(guess, start, widening, rough=True).start
         first = self.at(guess, start, widening, rough=True)
         return learn_scale(partial(self.at, widening=widening), first, evidence_weights)
 
@@ -72,6 +81,6 @@ class Solver:
 
         def refit(widening: Widening, found: Approximation, anew: bool) -> Approximation:
             fit = self.learned if learn and anew else self.at
-            return fit(found.system.ridge**-0.5, found.start, widening)
+            return fit(found.system.ridge**-0.5, found.restart, widening)
 
         return adapt(found, lambda found: 1 / found.system.ridge, refit)

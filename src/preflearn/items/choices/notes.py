@@ -13,7 +13,7 @@ from preflearn.items.bradley_terry.notes import (
     graph_notes,
     item_notes,
 )
-from preflearn.items.choices.pooled import PooledProblem, Trial
+from preflearn.items.choices.pooled import PooledMode, PooledProblem
 from preflearn.items.effects import group_notes
 from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.text import counted, listed
@@ -38,7 +38,7 @@ def examine_items(
     return island, notes + item_notes(links, counts, names)
 
 
-def solved(problem: PooledProblem, coding: AttributeCoding) -> tuple[Trial, list[str]]:
+def solved(problem: PooledProblem, coding: AttributeCoding) -> tuple[PooledMode, list[str]]:
     """Fit, and doubt the effects that only a prior bounds. Without a prior, refuse them."""
     doubts = []
     if (confounded := problem.confounded()).any():

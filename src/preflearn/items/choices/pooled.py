@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -84,7 +84,7 @@ class PooledFit:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class PooledMode:
     """The mode at one prior scale, as `learn_scale` reads it."""
 
     mode: Mode[Bordered, JointSystem]
@@ -98,8 +98,8 @@ class Trial:
         return self.mode.weights[: len(self.mean)]
 
     @property
-    def start(self) -> Start:
-        return Start(self.mode.mean)
+    def restart(self) -> Start:
+        return Start(self.mode.mean, expansion=self.mode.expansion)
 
     @property
     def system(self) -> ScoreSystem:
@@ -131,21 +131,19 @@ class PooledProblem:
         curvature = self.observed.expand_at(np.zeros(len(self.observed.item))).curvature
         return self._unbounded(self._prior(math.inf, flat=True).condition(curvature))
 
-    def separating(self, found: Trial) -> Bools:
+    def separating(self, found: PooledMode) -> Bools:
         """Mark the coefficients along which the likelihood rises without end."""
         if self.scale is not None and self._n_effects:
-            found = self._fit(found.system.ridge**-0.5, found.start, flat=True)
+            found = self._fit(found.system.ridge**-0.5, found.restart, flat=True)
         return self._unbounded(found.mode.system)
 
-    def solve(self) -> Trial:
+    def solve(self) -> PooledMode:
         if isinstance(self.scale, str) and self.observed.size > 1:
-            return cast(
-                Trial, learn_scale(cast(Any, self._fit), cast(Any, self._fit(1.0, Start())))
-            )
+            return learn_scale(self._fit, self._fit(1.0, Start()))
         scale = 1.0 if isinstance(self.scale, str) else self.scale or math.inf
         return self._fit(scale, Start(), flat=self.scale is None)
 
-    def finish(self, found: Trial, group: Coded | None) -> PooledFit:
+    def finish(self, found: PooledMode, group: Coded | None) -> PooledFit:
         """`group` has an entry for each question, and asks for cluster-robust errors."""
         mode, spread, robust = found.mode, found.mode.system.spread, None
         if group := group and group.used():
@@ -173,12 +171,17 @@ class PooledProblem:
         scores = _scores_prior(self.observed.size, scale)
         return WithEffects(scores, np.full(self._n_effects, precision))
 
-    def _fit(self, scale: float, start: Start, flat: bool = False) -> Trial:
+    def _fit(self, scale: float, start: Start, flat: bool = False) -> PooledMode:
         prior, tolerance = self._prior(scale, flat), 1e-12 * min(self._total, 1)
         mode = laplace(
-            prior, self.observed, start=start.latent, tolerance=tolerance, progress=self.progress
+            prior,
+            self.observed,
+            start=start.latent,
+            at_start=start.expansion,
+            tolerance=tolerance,
+            progress=self.progress,
         )
-        return Trial(mode)
+        return PooledMode(mode)
 
     def _unbounded(self, system: JointSystem) -> Bools:
         return linalg.row_squares(system.spread.effects) * self._total * _UNBOUNDED > 1
