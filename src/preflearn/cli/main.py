@@ -3,6 +3,8 @@
 A command's file imports the library inside its function, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -48,6 +50,11 @@ class Commands(click.Group):
             # Of its expansions only `~` is wanted.
             args = sys.argv[1:]
             args = list(map(os.path.expanduser, args)) if os.name == "nt" else args
+            if args[:1] != ["study"]:  # A server runs for days.
+                # Looking for garbage among the imports, as they load and again at exit, would
+                # take a fifth of a short run.
+                gc.set_threshold(50_000)
+                atexit.register(gc.freeze)
         return super().main(args, *rest, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
