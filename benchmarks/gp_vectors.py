@@ -64,7 +64,7 @@ def regression_loss(train, test):
 
 def width_rows():
     preflearn.PreferenceGP().fit(workload(20, 30, 5, "vector")[0])
-    for size in ((200, 400), (1000, 3000)):
+    for size in ((200, 400), (500, 1500)):
         for form in FORMS:
             trains = (workload(*size, width, form)[0] for width in (100, 1000))
             fits = (partial(preflearn.PreferenceGP().fit, train) for train in trains)
@@ -73,7 +73,7 @@ def width_rows():
 
 
 def accuracy_rows():
-    for size in ((200, 400, 1000), (1000, 3000, 384), (4000, 10_000, 384)):
+    for size in ((200, 400, 1000), (1000, 3000, 384), (3000, 8000, 384)):
         for even in (False, True):
             tasks = [workload(*size, form, even=even) for form in FORMS]
             losses = [gp_loss(preflearn.PreferenceGP().fit(train), test) for train, test in tasks]
