@@ -23,7 +23,9 @@ PEER_SCRIPT = """
 import sys, evalica, pandas as pd
 votes = pd.read_csv(sys.argv[1])
 winner = votes["winner"].map({"left": evalica.Winner.X, "right": evalica.Winner.Y})
-print(evalica.bradley_terry(votes["left"], votes["right"], winner).scores.to_string())
+columns = votes["left"], votes["right"], winner
+columns = [column.tolist() for column in columns] if sys.argv[2:] else columns
+print(evalica.bradley_terry(*columns).scores.to_string())
 """
 
 
@@ -69,10 +71,12 @@ def from_a_file(path: Path) -> Iterator[list[object]]:
     first, second, won, _ = simulate(200, 10 * N_VOTES)
     winner = pl.Series(["right", "left"]).gather(won.astype(int))
     pl.DataFrame({"left": first, "right": second, "winner": winner}).write_csv(path)
-    commands = ("-m", "preflearn", "rank"), ("-c", PEER_SCRIPT)
-    runs = [[run_python(*command, str(path))[:2] for command in commands] for _ in range(3)]
-    (own, own_peak), (peer, peer_peak) = np.median(runs, axis=0)
-    yield [own, peer, peer / own, own_peak, peer_peak]
+    script = ("-c", PEER_SCRIPT, str(path))
+    commands = ("-m", "preflearn", "rank", str(path)), script, (*script, "lists")
+    runs = np.median([[run_python(*each)[:2] for each in commands] for _ in range(3)], axis=0)
+    names = "preflearn rank", "pandas and evalica", "the same, with the columns as lists"
+    for name, (seconds, peak) in zip(names, runs, strict=True):
+        yield [name, seconds, seconds / runs[0, 0], round(peak)]
 
 
 if __name__ == "__main__":
@@ -81,6 +85,6 @@ if __name__ == "__main__":
         header = ["Items", "preflearn (s)", "evalica (s)", "Ratio", "Coverage", "Correlation"]
         print_table(header, from_lists())
     if "file" in parts:
-        header = ["rank (s)", "pandas and evalica (s)", "Ratio", "rank (MB)", "The script (MB)"]
+        header = ["Process", "Seconds", "Ratio", "Peak MB"]
         with tempfile.TemporaryDirectory() as folder:
             print_table(header, from_a_file(Path(folder) / "votes.csv"))

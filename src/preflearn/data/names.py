@@ -70,7 +70,9 @@ def number_series(series: "pl.Series") -> "tuple[pl.Series, Ints]":
     for end in (min(size, _LONG), size):  # Usually every name stands near the top.
         if first.max() == size:
             np.minimum.at(first, codes[:end], np.arange(end))
-    return series.gather(np.sort(first[first < size])), np.argsort(np.argsort(first))[codes]
+    is_in_order = (np.diff(first) > 0).all()
+    positions = codes.astype(np.intp) if is_in_order else np.argsort(np.argsort(first))[codes]
+    return series.gather(np.sort(first[first < size])), positions
 
 
 def as_names(values: Any, what: str) -> Names:
