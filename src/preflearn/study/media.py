@@ -42,7 +42,7 @@ LONG_SIDE = 2000
 
 
 @dataclass(frozen=True)
-class Part:
+class MediaPart:
     """One thing to serve. A PDF has a part for itself, and then one for each page."""
 
     media_type: str
@@ -75,12 +75,12 @@ class MediaFile:
             stream.seek(0)
             return cls(path, media_type, hashlib.file_digest(stream, "sha256").hexdigest())
 
-    def parts(self, *, scale: bool) -> list[Part]:
+    def parts(self, *, scale: bool) -> list[MediaPart]:
         if self.media_type == "application/pdf":
             return _pdf_parts(self.path)
         if self.media_type.startswith("image/") and self.media_type != "image/svg+xml":
             return [_picture(self, scale)]
-        return [Part(self.media_type, self.path)]
+        return [MediaPart(self.media_type, self.path)]
 
 
 def check_exists(path: Path, item: object) -> None:
@@ -103,7 +103,7 @@ def _subject(path: Path, item: object) -> str:
     return f"The file of {quoted(item)}, {quoted(path)},"
 
 
-def _picture(file: MediaFile, scale: bool) -> Part:
+def _picture(file: MediaFile, scale: bool) -> MediaPart:
     from PIL import Image, ImageOps
 
     try:
@@ -113,7 +113,7 @@ def _picture(file: MediaFile, scale: bool) -> Part:
             # A camera's JPEG may hold a second frame, which is no animation.
             moves = getattr(picture, "is_animated", False) and file.media_type != "image/jpeg"
             if factor >= 1 or moves or not scale:
-                return Part(file.media_type, file.path)
+                return MediaPart(file.media_type, file.path)
             upright = ImageOps.exif_transpose(picture)
             # A palette has no colours in between, which smooth scaling needs.
             smooth = upright.convert("RGBA") if upright.mode in ("1", "P") else upright
@@ -124,10 +124,10 @@ def _picture(file: MediaFile, scale: bool) -> Part:
         raise PreferenceDataError(
             f"The picture {quoted(file.path)} cannot be read: {error}"
         ) from None
-    return Part(f"image/{form}", data.getvalue(), scaled=True)
+    return MediaPart(f"image/{form}", data.getvalue(), scaled=True)
 
 
-def _pdf_parts(path: Path) -> list[Part]:
+def _pdf_parts(path: Path) -> list[MediaPart]:
     """Phones show no PDF inside a page, so its pages are drawn as pictures."""
     import pypdfium2
 
@@ -144,11 +144,11 @@ def _pdf_parts(path: Path) -> list[Part]:
             # The pages alone are copied, since a title or an author would undo a blind study.
             copy.import_pages(pdf)
             copy.save(data := io.BytesIO())
-            parts = [Part("application/pdf", data.getvalue())]
+            parts = [MediaPart("application/pdf", data.getvalue())]
             for page in pdf:
                 picture = page.render(scale=LONG_SIDE / max(page.get_size())).to_pil()
                 picture.save(data := io.BytesIO(), "webp", quality=80, method=1)
-                parts.append(Part("image/webp", data.getvalue()))
+                parts.append(MediaPart("image/webp", data.getvalue()))
     except pypdfium2.PdfiumError as error:
         raise PreferenceDataError(f"The PDF {quoted(path)} cannot be read: {error}") from None
     return parts

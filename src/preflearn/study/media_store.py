@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection, DatabaseError
 
-from preflearn.study.media import MEDIA_TYPES, Part
+from preflearn.study.media import MEDIA_TYPES, MediaPart
 from preflearn.study.store import Store
 
 _CHUNK = 2**18
@@ -20,7 +20,7 @@ class StoredPart:
     size: int
 
 
-def add_parts(db: Connection, digest: str, parts: Sequence[Part]) -> None:
+def add_parts(db: Connection, digest: str, parts: Sequence[MediaPart]) -> None:
     """Store a file's parts, unless another program has just done so."""
     for number, part in enumerate(() if read_parts(db, digest) else parts):
         with (
