@@ -43,6 +43,18 @@ def test_weighing_halves_the_error(options):
     assert any("judges as contrary" in note for note in weighed.ranking().notes)
 
 
+@pytest.mark.slow
+def test_intervals_hold_the_doubt_about_judges_with_few_votes():
+    """With the weights taken as known, these panels' intervals cover 80%."""
+    inside = []
+    for seed in range(20):
+        battles = arena(seed, 30, 2400, kinds=(110, 60, 30))
+        model = BradleyTerry(weigh_judges=True).fit(battles.votes())
+        score, std = model.predict_utility(return_std=True)
+        inside.append(np.abs(score - battles.score) < 1.96 * std)
+    assert np.mean(inside) > 0.84
+
+
 def test_sound_judges_get_the_plain_fit():
     votes = arena(n_votes=1000).votes()
     weighed = BradleyTerry(weigh_judges=True).fit(votes)

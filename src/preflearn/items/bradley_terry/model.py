@@ -231,6 +231,9 @@ class BradleyTerry(GaussianItemModel[ScoreFit]):
             notes.append(self._subsets.note)
         elif n_subsets:
             notes.append("All votes are in one subset, so there is only the overall ranking.")
+        if self._panel and (doubt := self._panel.doubt) is not None:
+            doubt = np.pad(doubt, ((0, len(table) - len(doubt)), (0, 0)))
+            fit = replace(fit, spread=fit.spread.with_latent(doubt))
         doubts = [*doubts, *no_order_doubts(votes), *confounding_doubts(votes, problem.confounded)]
         if not fit.converged:
             doubts.append("The fit did not converge, so scores and intervals may be off.")

@@ -7,6 +7,7 @@ alternates between the scores and each judge's chances of being of each kind.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logsumexp, softmax
 
 from preflearn.data.names import locate, number_keys
@@ -15,7 +16,7 @@ from preflearn.errors import PreferenceDataError
 from preflearn.inference.methods.approximation import Approximation, Start, find_mode
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import DependentVotes, VoteModel
-from preflearn.inference.priors.scores import ScorePrior
+from preflearn.inference.priors.scores import MOST_EXACT, ScorePrior
 from preflearn.items.bradley_terry.disagreement import disagreement_p_value, sites_at
 from preflearn.items.bradley_terry.scale import learn_scale
 from preflearn.support.arrays import Bools, Floats, Names
@@ -36,16 +37,22 @@ _MANY = 0.15
 _MOST_ROUNDS, _TOLERANCE = 60, 5e-3
 #: The share of each update that is taken. Whole ones make two opposed judges swap kinds for ever.
 _STEP = 0.7
+#: The doubt is kept along so many directions. Between two opposed camps it would be infinite.
+_MOST_MODES, _MOST_MISSING = 64, 0.8
 
 
 @stored("panel")
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """The `(j, 3)` `chances` that each of the `judges` is sound, random or contrary."""
+    """The `(j, 3)` `chances` that each of the `judges` is sound, random or contrary.
+
+    `doubt` has the `(n, k)` factors that not knowing the kinds adds to the scores' covariance.
+    """
 
     judges: Names
     chances: Floats
     converged: bool = True
+    doubt: Floats | None = None
 
     @property
     def reliability(self) -> Floats:
@@ -93,8 +100,8 @@ class Panel:
             )
         if (unclear := np.count_nonzero(self.verdict == "unclear")) > _MANY * len(self.judges):
             notes.append(
-                f"{unclear:,} of the judges have too few votes to be classed. The intervals take "
-                "their weights as known, and so err narrow."
+                f"{unclear:,} of the judges have too few votes to be classed. The scores are then "
+                "too close together, and their intervals err narrow."
             )
         return notes + ["The judges' weights did not settle."] * (not self.converged)
 
@@ -129,7 +136,8 @@ def fit_panel(model: VoteModel, rows: Rows, size: int, progress: Progress = sile
         found = fit_scores(model, weighed, size, found)
     # Turning the scores round, and every judge with them, explains the votes as well.
     is_turned = target[:, 2].sum() > target[:, 0].sum()
-    return Panel(judge.names, target[:, ::-1] if is_turned else target, bool(settled))
+    doubt = _doubt(rows, sites, found, target, overcount) if size <= MOST_EXACT else None
+    return Panel(judge.names, target[:, ::-1] if is_turned else target, bool(settled), doubt)
 
 
 def fit_scores(
@@ -175,6 +183,32 @@ def _evidence(rows: Rows, sites: Sites, found: Approximation) -> Floats:
     gap = sites.shifted(mean[first] - mean[second]) / doubt
     by_kind = (likelihood.log_prob(sign * gap, rows.outcome, rows.weight) for sign in _SIGNS)
     return np.column_stack([np.bincount(judge, each) for each in by_kind])
+
+
+def _doubt(
+    rows: Rows, sites: Sites, found: Approximation, chances: Floats, overcount: float
+) -> Floats:
+    """Take from the information what the kinds leave missing (Louis 1982).
+
+    That is the variance, over each judge's kinds, of the gradient of their log likelihood.
+    """
+    assert rows.judge is not None
+    gap = sites.shifted(sites.design.times(found.mean))
+    slopes = [
+        sign * sites.likelihood.derivatives(sign * gap, rows.outcome, rows.weight).slope
+        for sign in _SIGNS
+    ]
+    own = chances[rows.judge.values].T
+    expected, missing = np.sum(own * slopes, axis=0), np.zeros((len(found.mean),) * 2)
+    for chance, slope in zip(own, slopes, strict=True):
+        pulls = np.sqrt(chance) * (slope - expected), (rows.judge.values, np.arange(len(rows)))
+        by_judge = sparse.csr_array(pulls) @ sites.design.matrix
+        missing += (by_judge.T @ by_judge).toarray() / overcount
+    variances, axes = np.linalg.eigh(found.system.covariance)
+    root = axes * np.sqrt(np.maximum(variances, 0))
+    share, modes = np.linalg.eigh(root.T @ missing @ root)
+    share = np.clip(share[-_MOST_MODES:], 0, _MOST_MISSING)
+    return np.asarray(root @ modes[:, -_MOST_MODES:] * np.sqrt(share / (1 - share)))
 
 
 def _shares(evidence: Floats) -> Floats:
