@@ -101,3 +101,9 @@ def test_imported_judges_are_counted_and_measured_against_each_other(make):
     assert [(row.left, row.tie) for row in status.judges[:2]] == [(2, 0), (1, 1)]
     assert status.agreement["di"] == 0 < status.agreement["ann"]
     assert list(status.pace) == ["di"]
+
+
+def test_imported_winners_are_not_taken_for_the_left_side(make):
+    study = make("ABC", votes=Comparisons(list("AB"), list("BC"), judge=["ann", "ann"]))
+    (ann,) = study.status().judges
+    assert (ann.n_votes, ann.left, ann.right) == (2, 0, 0)

@@ -267,11 +267,10 @@ def status(path: Path, format: str | None, output: Path | None) -> None:
     document, text = asdict(found), str(found)
     row = {key: [value] for key, value in document.items() if not isinstance(value, dict | tuple)}
     names = [judge.judge for judge in found.judges]
+    counts = "left", "right", "tie", "skip", "sideless"
     judges = {
         "judge": names,
-        **{
-            key: [getattr(j, key) for j in found.judges] for key in ("left", "right", "tie", "skip")
-        },
+        **{key: [getattr(judge, key) for judge in found.judges] for key in counts},
         **{key: [document[key].get(name) for name in names] for key in ("pace", "agreement")},
     }
     tables: dict[str, Any] = {"status": row, "judges": judges}

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
+import numpy as np
+
 from preflearn.data.comparisons import Comparisons
 from preflearn.study.contents import IMPORTED
 from preflearn.study.records import Entry
@@ -15,17 +17,18 @@ from preflearn.support.text_table import TextTable
 
 @dataclass(frozen=True)
 class Tally:
-    """How often one judge gave each answer."""
+    """How often one judge gave each answer. `sideless` votes came as a winner and a loser."""
 
     judge: str
     left: int = 0
     right: int = 0
     tie: int = 0
     skip: int = 0
+    sideless: int = 0
 
     @property
     def n_votes(self) -> int:
-        return self.left + self.right + self.tie
+        return self.left + self.right + self.tie + self.sideless
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Status:
     n_imported, n_skips : int
     judges : tuple
         For each judge, those of imported votes too: `judge`, and the counts `left`, `right`,
-        `tie` and `skip`.
+        `tie` and `skip`. Imported wins that do not say who stood left count as `sideless`.
     settled, confidence, sentence
         As `assess` gives them, for the items that are not retired. A study is settled only
         once each of them has been asked about.
@@ -107,10 +110,12 @@ def tally(imported: Comparisons, entries: Iterable[Entry]) -> tuple[Tally, ...]:
     """Count each judge's votes and skips. The judges stand in the order of their first ones."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     if imported.judge is not None:
-        for judge, outcome in zip(imported.judge.tolist(), imported.outcome.tolist(), strict=True):
-            counts[str(judge)][
-                "tie" if outcome == 0.5 else "left" if outcome > 0.5 else "right"
-            ] += 1
+        outcome = imported.outcome
+        answers = np.select(
+            [outcome == 0.5, ~imported.ordered, outcome > 0.5], ["tie", "sideless", "left"], "right"
+        )
+        for judge, answer in zip(imported.judge.tolist(), answers.tolist(), strict=True):
+            counts[str(judge)][answer] += 1
         counts.pop(IMPORTED, None)
     for entry in entries:
         counts[entry.judge][str(entry.answer)] += 1
