@@ -230,6 +230,32 @@ def write_prompts(rng):
     pl.DataFrame({"prompt": new}).write_csv(HERE / "new_prompts.csv")
 
 
+def write_essays(rng, n_essays=16, n_judges=8, n_each=40):
+    """An essay is better for each good point that it makes. The last judge answers at random."""
+    points = [
+        "Tired pupils remember less of what they are taught.",
+        "Teenagers fall asleep late, however early they go to bed.",
+        "In winter we would no longer walk to school in the dark.",
+        "It is true that parents who work early would need a breakfast club.",
+        "A trial of one term would show whether it helps.",
+    ]
+    names = np.array([f"pupil{number + 1:02}" for number in range(n_essays)])
+    n_points = rng.permutation(n_essays) % (len(points) + 1)
+    (HERE / "essays").mkdir(exist_ok=True)
+    for name, n in zip(names, n_points, strict=True):
+        made = [points[at] for at in np.sort(rng.permutation(len(points))[:n])]
+        text = " ".join(["School should start later.", *made])
+        (HERE / "essays" / f"{name}.txt").write_text(text + "\n")
+    pairs = make_comparisons(n_essays, n_judges * n_each, random_state=rng)
+    sides = np.array([pairs.first_index, pairs.second_index])
+    judge = np.repeat(np.arange(n_judges), n_each)
+    lead = (judge < n_judges - 1) * (n_points[sides[0]] - n_points[sides[1]])
+    chosen, other = names[np.where(lead > rng.logistic(size=len(lead)), sides, sides[::-1])]
+    teacher = [f"teacher{number + 1}" for number in judge]
+    votes = pl.DataFrame({"judge": teacher, "chosen": chosen, "not_chosen": other})
+    votes.write_csv(HERE / "essay_votes.csv")
+
+
 if __name__ == "__main__":
     write_tasting(np.random.default_rng(0))
     write_crops(np.random.default_rng(0))
@@ -239,3 +265,4 @@ if __name__ == "__main__":
     write_arena(np.random.default_rng(0))
     write_replies(np.random.default_rng(0))
     write_prompts(np.random.default_rng(0))
+    write_essays(np.random.default_rng(0))
