@@ -3,7 +3,6 @@
 python -m benchmarks.control_speed
 """
 
-import statistics
 import time
 from collections.abc import Callable
 
@@ -53,9 +52,9 @@ def main() -> None:
     def ours() -> None:
         BradleyTerry().fit(votes).ranking()
 
-    first, *later = (cpu_seconds(theirs) for _ in range(4))
-    own = statistics.median(cpu_seconds(ours) for _ in range(3))
-    compiled = statistics.median(later)
+    # The sides take turns, so that a slow spell of the machine falls on both.
+    (_, first), *later = ([cpu_seconds(ours), cpu_seconds(theirs)] for _ in range(8))
+    own, compiled = np.median(later, axis=0)
     header = ["preflearn (s)", "arena-rank, compiled (s)", "Ratio", "arena-rank, first run (s)"]
     print_table(header, [(own, compiled, compiled / own, first)])
 

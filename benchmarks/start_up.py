@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import ROOT, print_table, run_python
 
-N_RUNS = 11
+N_RUNS = 31
 COMMANDS = (
     ("-m", "preflearn", "rank", str(ROOT / "examples" / "votes.csv")),
     ("-c", "import sklearn.base"),
