@@ -73,7 +73,7 @@ def from_a_file(path: Path) -> Iterator[list[object]]:
     pl.DataFrame({"left": first, "right": second, "winner": winner}).write_csv(path)
     script = ("-c", PEER_SCRIPT, str(path))
     commands = ("-m", "preflearn", "rank", str(path)), script, (*script, "lists")
-    runs = np.median([[run_python(*each)[:2] for each in commands] for _ in range(3)], axis=0)
+    runs = np.median([[run_python(*each)[:2] for each in commands] for _ in range(5)], axis=0)
     names = "preflearn rank", "pandas and evalica", "the same, with the columns as lists"
     for name, (seconds, peak) in zip(names, runs, strict=True):
         yield [name, seconds, seconds / runs[0, 0], round(peak)]
