@@ -6,6 +6,9 @@ from preflearn.data.rows import Rows
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.text import counted, listed
 
+#: With fewer votes an item, chance alone parts the items, and their features are what links them.
+LEAST_WITH_FEATURES = 6
+BY_FEATURES = "Only the features say how the islands' scores compare."
 _SHOWN = 4
 _EDGES_SAMPLED = 12
 

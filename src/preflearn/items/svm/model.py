@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from preflearn.data.comparisons import Comparisons, table_of
+from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.encoding import FeatureEncoder
+from preflearn.data.islands import BY_FEATURES, LEAST_WITH_FEATURES, find_islands, island_notes
 from preflearn.data.ranking import Ranking, build_ranking
 from preflearn.errors import PreferenceDataError, warn
 from preflearn.item_model import ItemModel, ItemQuery, count_comparisons, two_columns
@@ -113,7 +114,11 @@ class RankSVM(ItemModel):
         self._function = None if encoder is None else solution.function
         self._zero = float(scores.mean())
         self._scores = scores - self._zero
-        self._remember(table_of(votes), count_comparisons(votes), notes)
+        table, counts = table_of(votes), count_comparisons(votes)
+        least, link = (LEAST_WITH_FEATURES, BY_FEATURES) if encoder else (0, "")
+        island = find_islands(rows_of(votes), counts, least)
+        apart = island_notes(island, counts, table.shown_names, link)
+        self._remember(table, counts, (*apart, *notes), island)
         return self
 
     def predict_proba(self, pairs: Any) -> Floats:
@@ -151,6 +156,7 @@ class RankSVM(ItemModel):
             n_comparisons=self._n_comparisons,
             notes=self._notes,
             level=level,
+            island=self._island,
         )
 
     def _score(self, query: ItemQuery) -> Floats:
