@@ -79,6 +79,14 @@ def test_ranks_and_chances_are_within_an_island(model, tmp_path):
     assert (model.compare("A", "Y").p_better, model.compare("A", "Y").std) == (0.5, math.inf)
 
 
+@pytest.mark.parametrize("features", [None, np.arange(5.0)[:, None]])
+def test_the_svm_ranks_within_an_island(features):
+    ranking = RankSVM(C=1).fit(votes(LEAGUES, items=list("ABCXY"), features=features)).ranking()
+    assert [ranking[item].island for item in "ABCXY"] == [0, 0, 0, 1, 1]
+    assert min(ranking["X"].rank, ranking["Y"].rank) == 1
+    assert "within an island" in ranking.notes[0]
+
+
 def test_an_item_that_was_never_compared_is_no_island():
     ranking = BradleyTerry().fit(votes("A>B x3, B>A", items=list("ABC"))).ranking()
     assert not ranking.island.any()
@@ -113,6 +121,23 @@ def test_the_meaning_of_a_lead_allows_for_modelled_ties():
     ranking = model.ranking().to_elo()
     assert ranking["A"].score - ranking["B"].score == pytest.approx(100, abs=0.1)
     assert ranking.meaning.endswith("a lead of 100 wins 64% of the votes that are not ties.")
+
+
+@pytest.mark.parametrize("model", [BradleyTerry(), PreferenceGP()], ids=str)
+@pytest.mark.parametrize(
+    ("n_first", "bias", "noted"), [(150, 1.2, True), (150, 0, False), (1, 0, False)]
+)
+def test_order_bias_on_thin_votes(model, n_first, bias, noted):
+    """With `n_first=1`, one baseline always stands first."""
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        features = rng.normal(size=(150, 2))
+        score = 1.5 * features[:, 0] + rng.normal(scale=0.5, size=150)
+        first = rng.integers(n_first, size=300)
+        second = (first + rng.integers(1, 150, 300)) % 150
+        won = score[first] - score[second] + bias > rng.logistic(size=300)
+        model.fit(Comparisons(first, second, won, features=features))
+        assert ("order bias" in str(model.ranking())) == noted
 
 
 def test_copies_in_a_group_make_no_order_bias():

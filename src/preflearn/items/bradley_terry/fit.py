@@ -116,7 +116,7 @@ class Problem:
         stand_in = everything.stand_in(fit.found.mean, fit.found.sites.effects)
         prior = score_prior(size, fit.found.system.ridge, fit.widening)
         fit = replace(fit, found=fit.found.with_sites(prior, stand_in))
-        return self._finish(fit, [sample.note], say.order_bias_note(plain, rough))
+        return self._finish(fit, [sample.note], say.order_notes(plain, rough))
 
     @cached_property
     def sites(self) -> Sites:
@@ -211,7 +211,7 @@ class Problem:
             adapted_at=total if learned else math.inf,
             solved=system,
         )
-        order_bias = say.order_bias_note(votes, found) if order_bias is None else order_bias
+        order_bias = say.order_notes(votes, found) if order_bias is None else order_bias
         about = self._by_pair, votes.counts, self.names
         graph = say.graph_notes(*about, self.island, learned=learned)
         widened = widening.notes if widening else []

@@ -14,14 +14,13 @@ from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.priors.scores import ScoreSystem
+from preflearn.items.order_bias import order_bias_note
 from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.text import listed, quoted
 
 #: An item with fewer comparisons than this is thinly compared.
 _FEW_COMPARISONS = 5
 _SETS_SHOWN = 3
-#: An order bias is marked if it is this large (52.5% between equals) and this many errors from 0.
-_MARKED_BIAS, _MARKED_Z = 0.1, 3.0
 USE_A_PRIOR = 'Use a prior: prior_scale="auto", which is the default (--prior-scale auto).'
 
 
@@ -104,37 +103,12 @@ def confounding_doubts(votes: Votes, confounded: Bools) -> list[str]:
     return doubts if votes.rows else []
 
 
-def order_bias_note(votes: Votes, found: Approximation) -> list[str]:
-    """Note a marked order bias, by the score test at a fit that has no order effect."""
-    rows = votes.rows
-    if votes.model.order_effect or not rows.ordered.any():
-        return []
-    model, size = replace(votes.model, link=found.sites.likelihood), len(votes.counts)
-    sites, local = found.sites, found.derivatives
-    if sites.weight is not rows.weight:  # The fit merged the two orders.
-        sites = model.sites(rows, size).given(found.sites.effects)
-        local = sites.derivatives(found.mean)
-    border = sites.design.transposed_times(rows.ordered * local.precision)
-    explained = found.system.solve(border, 1e-4).latent
-    pull = rows.ordered @ local.slope
-    variance = information = rows.ordered @ local.precision - border @ explained
-    if votes.dependent is not None:
-        clustered, cluster, copies = votes.dependent.clusters()
-        sites = model.sites(clustered, size).given(found.sites.effects)
-        slopes = sites.derivatives(found.mean).slope
-        sums = np.bincount(cluster, (clustered.ordered - sites.design.times(explained)) * slopes)
-        variance = max(information, sums**2 @ (1 / copies))
-    z = abs(pull) / max(float(variance), 1) ** 0.5
-    if abs(pull) < _MARKED_BIAS * information or z < _MARKED_Z:
-        return []
-    shown = rows.ordered * rows.weight
-    share = shown @ rows.outcome / shown.sum()
-    expected = share - pull / shown.sum()
-    return [
-        f"There is a marked order bias: the item shown first took {share:.0%} of the votes, where "
-        f"the scores explain about {np.clip(expected, 0, 1):.0%} ({z:.1f} standard errors apart, "
-        "by the score test). Allow for it with order_effect=True (--order-effect)."
-    ]
+def order_notes(votes: Votes, found: Approximation) -> list[str]:
+    def covariance_times(vector: Floats) -> Floats:
+        return np.asarray(found.system.solve(vector, 1e-4).latent)
+
+    known = found.expansion.by_site if found.expansion else None
+    return order_bias_note(votes, found.sites, found.mean, covariance_times, known)
 
 
 def _ever_won_and_lost(rows: Rows, size: int) -> tuple[Bools, Bools]:

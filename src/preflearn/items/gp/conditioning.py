@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from preflearn.data.parts import OpenParts
+from preflearn.data.rows import Rows
 from preflearn.inference.covariance.inputs import Inputs
 from preflearn.inference.gp.latent import LatentGP, Observed, observed_part
 from preflearn.inference.gp.options import GPOptions
@@ -19,6 +20,8 @@ from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import Votes
 from preflearn.inference.posteriors.widened import Robustness
 from preflearn.inference.priors.scores import ScorePrior
+from preflearn.items.order_bias import order_bias_note
+from preflearn.support.arrays import Floats
 from preflearn.support.progress import Progress
 
 
@@ -68,6 +71,22 @@ def with_robust_errors(votes: Votes, gp: LatentGP) -> LatentGP:
     every = np.tile([[1.0], [1.0], [np.inf]], len(gp.inputs))
     every[:, rows] = found.factor, found.share, found.freedom
     return replace(gp, spread=spread, robust=Robustness(*every))
+
+
+def order_notes(votes: Votes, rows: Rows, gp: LatentGP) -> list[str]:
+    """Test the `rows` for an order bias, since `votes` have merged the two orders."""
+    if not rows.ordered.any():
+        return []
+    size, seen, posterior = len(votes.counts), gp.observed.rows, gp.given_effects()
+
+    def among_all(values: Floats) -> Floats:
+        return np.bincount(seen, values, size).astype(np.float64)
+
+    def covariance_times(vector: Floats) -> Floats:
+        return among_all(posterior.covariance_times(vector[seen, None])[:, 0])
+
+    shown = Votes.of(votes.model, rows, size, "ordered")
+    return order_bias_note(shown, gp.sites, among_all(posterior.mean), covariance_times)
 
 
 def needs_every_pair(options: GPOptions, size: int) -> str | None:

@@ -1,6 +1,6 @@
 """Preference learning with a Gaussian process over the items' features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -12,7 +12,7 @@ from preflearn.data.choices import Choices, options_of
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.encoding import FeatureEncoder
 from preflearn.data.features import FeatureTable
-from preflearn.data.islands import find_islands, island_notes
+from preflearn.data.islands import BY_FEATURES, LEAST_WITH_FEATURES, find_islands, island_notes
 from preflearn.data.items import ItemTable
 from preflearn.data.names import number_keys
 from preflearn.data.parts import ComparisonParts, refuse_outcomes
@@ -40,6 +40,7 @@ from preflearn.items.gp.conditioning import (
     condition_on_parts,
     effective_sites,
     needs_every_pair,
+    order_notes,
     with_robust_errors,
 )
 from preflearn.items.gp.profiles import PAIRS_NOTE, Profiles
@@ -49,8 +50,6 @@ from preflearn.support.progress import Progress, reporting
 
 #: Pairs with new items are predicted from one joint posterior over at most this many items.
 _JOINT_ITEMS = 1024
-#: With fewer votes an item, chance alone parts the items, and the features are what links them.
-_LEAST_ISLAND_VOTES = 6
 _SHARE_DRAWS = 2000
 _DAVIDSON_NOTE = "Davidson's ties extend the logistic likelihood, which takes the probit's place."
 
@@ -227,7 +226,7 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP], ChoiceModel):
                 return with_robust_errors(votes, fit(*given, progress=progress))
 
             gp = self._learn(table, effective_sites(votes), condition, progress)
-        return self._finish(table, votes, gp, *notes)
+        return self._finish(table, votes, gp, *notes, bias=order_notes(votes, rows_of(checked), gp))
 
     def partial_fit(
         self, comparisons: Comparisons | Choices, y: Any = None, sample_weight: Any = None
@@ -300,11 +299,13 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP], ChoiceModel):
         gp = with_robust_errors(votes, self._fit.updated(inputs, sites))
         return self._finish(table, votes, finished(gp, options, first_kernel, rng))
 
-    def _finish(self, table: ItemTable, votes: Votes, gp: LatentGP, *notes: str) -> Self:
+    def _finish(
+        self, table: ItemTable, votes: Votes, gp: LatentGP, *notes: str, bias: Sequence[str] = ()
+    ) -> Self:
         gp = replace(gp, notes=gp.notes + notes)
-        island = find_islands(votes.rows, votes.counts, _LEAST_ISLAND_VOTES)
-        link = "Only the features say how the islands' scores compare."
-        serious = (*island_notes(island, votes.counts, table.shown_names, link), *sampler_notes(gp))
+        island = find_islands(votes.rows, votes.counts, LEAST_WITH_FEATURES)
+        serious = island_notes(island, votes.counts, table.shown_names, BY_FEATURES)
+        serious += [*bias, *sampler_notes(gp)]
         doubts = no_order_doubts(votes)
         widened = gp.process.widening.notes if gp.process.widening else []
         return self._keep(
