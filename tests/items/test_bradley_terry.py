@@ -243,3 +243,9 @@ def test_extreme_weights(weight, options):
 def test_bad_options(options):
     with pytest.raises(PreferenceDataError, match=next(iter(options))):
         BradleyTerry(**options).fit(votes("A>B"))
+
+
+def test_rankings_whose_pairs_outgrow_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("preflearn.support.memory.total_memory", lambda: 10**7)
+    with pytest.raises(PreferenceDataError, match=r"44,850 pairs .* ChoiceLogit"):
+        BradleyTerry().fit(Comparisons.from_rankings([list(range(300))]))

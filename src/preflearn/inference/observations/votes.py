@@ -13,6 +13,7 @@ from preflearn.inference.likelihoods.base import Likelihood
 from preflearn.inference.observations.design import Design
 from preflearn.inference.observations.sites import Sites
 from preflearn.support.arrays import Floats, Ints
+from preflearn.support.memory import check_memory
 from preflearn.support.stored import stored
 from preflearn.support.text import quoted
 
@@ -105,6 +106,9 @@ class DependentVotes:
         """Give `None` for independent votes."""
         if rows.group is None and rows.ranking is None:
             return None
+        if rows.ranking is not None:
+            what = f"Fitting the {len(rows):,} pairs of these rankings"
+            check_memory(350 * len(rows), what, "ChoiceLogit (--model choice) needs no pairs.")
         rows = replace(rows, judge=None, time=None).take(rows.weight > 0)
         n_rankings, excess = 0.0, 0.0
         if rows.ranking is not None:
