@@ -140,6 +140,11 @@ class LatentGP:
     def observed(self) -> Observed:
         return self._solved[0]
 
+    @property
+    def system(self) -> Any:
+        """The conditioned prior of the observed points."""
+        return self._solved[1]
+
     @cached_property
     def _solved(self) -> tuple[Observed, Any]:
         if self.solved is not None:

@@ -77,16 +77,17 @@ def order_notes(votes: Votes, rows: Rows, gp: LatentGP) -> list[str]:
     """Test the `rows` for an order bias, since `votes` have merged the two orders."""
     if not rows.ordered.any():
         return []
-    size, seen, posterior = len(votes.counts), gp.observed.rows, gp.given_effects()
+    size, seen = len(votes.counts), gp.observed
 
     def among_all(values: Floats) -> Floats:
-        return np.bincount(seen, values, size).astype(np.float64)
+        return np.bincount(seen.rows, values, size).astype(np.float64)
 
     def covariance_times(vector: Floats) -> Floats:
-        return among_all(posterior.covariance_times(vector[seen, None])[:, 0])
+        return among_all(gp.system.solve(vector[seen.rows], 1e-4).latent)
 
+    mean = among_all(seen.anchor.mean + seen.anchor.moved_by(seen.anchor, gp.weights))
     shown = Votes.of(votes.model, rows, size, "ordered")
-    return order_bias_note(shown, gp.sites, among_all(posterior.mean), covariance_times)
+    return order_bias_note(shown, gp.sites, mean, covariance_times)
 
 
 def needs_every_pair(options: GPOptions, size: int) -> str | None:
