@@ -4,6 +4,7 @@ python -m benchmarks.gp_speed [small] [large] [tenth] [million]
 """
 
 import sys
+from operator import attrgetter
 
 from benchmarks.gp_workload import measure
 from benchmarks.harness import print_table
@@ -20,11 +21,19 @@ def row(library, size, found, against=None):
 
 def rows(parts):
     peer = None
-    for part, size in (("small", SMALL), ("large", LARGE)):
+    for part, size, n_turns in (("small", SMALL, 7), ("large", LARGE, 1)):
         if part in parts:
-            peer = measure("botorch", *size)
+            # The sides take turns, so that a slow spell of the machine falls on both.
+            turns = [
+                (measure("botorch", *size), measure("preflearn", *size, repeat=7))
+                for _ in range(n_turns)
+            ]
+            peer, ours = (
+                sorted(side, key=attrgetter("seconds"))[n_turns // 2]
+                for side in zip(*turns, strict=True)
+            )
             yield row("BoTorch", size, peer)
-            yield row("preflearn", size, measure("preflearn", *size, repeat=7), peer)
+            yield row("preflearn", size, ours, peer)
     if "tenth" in parts:
         yield row("preflearn, sparse", TENTH, measure("preflearn", *TENTH))
     if "million" in parts:
