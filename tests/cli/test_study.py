@@ -26,7 +26,8 @@ def test_a_study_in_the_terminal(cli, path):
     assert "4 votes of yours" in cli("study", "ask", path, "--judge", "ann", input="right").stdout
     assert "4 items, 4 votes, 1 skip, 1 judge." in cli("study", "status", path).stdout
     status = json.loads(cli("study", "status", path, "--format", "json").stdout)
-    assert status["judges"] == [{"judge": "ann", "left": 1, "right": 2, "tie": 1, "skip": 1}]
+    counts = {"left": 1, "right": 2, "tie": 1, "skip": 1, "sideless": 0}
+    assert status["judges"] == [{"judge": "ann", **counts}]
     assert status["settled"] is False
     assert json.loads(cli("rank", path, "--format", "json").stdout)["n_comparisons"] == 4
     assert len(cli("study", "export", path).stdout.splitlines()) == 5
