@@ -16,6 +16,7 @@ from preflearn.errors import PreferenceDataError
 from preflearn.inference.methods.approximation import Approximation, Start, find_mode
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import DependentVotes, VoteModel
+from preflearn.inference.priors.dense import DensePrior
 from preflearn.inference.priors.scores import MOST_EXACT, ScorePrior
 from preflearn.items.bradley_terry.disagreement import disagreement_p_value, sites_at
 from preflearn.items.bradley_terry.scale import learn_scale
@@ -204,8 +205,7 @@ def _doubt(
         pulls = np.sqrt(chance) * (slope - expected), (rows.judge.values, np.arange(len(rows)))
         by_judge = sparse.csr_array(pulls) @ sites.design.matrix
         missing += (by_judge.T @ by_judge).toarray() / overcount
-    variances, axes = np.linalg.eigh(found.system.covariance)
-    root = axes * np.sqrt(np.maximum(variances, 0))
+    root = DensePrior(found.mean, found.system.covariance).root
     share, modes = np.linalg.eigh(root.T @ missing @ root)
     share = np.clip(share[-_MOST_MODES:], 0, _MOST_MISSING)
     return np.asarray(root @ modes[:, -_MOST_MODES:] * np.sqrt(share / (1 - share)))
