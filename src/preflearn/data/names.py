@@ -1,17 +1,15 @@
 """Names of items, labels and judges. A name is a string or an integer, and `7` is `"7"`."""
 
 import math
-import sys
-from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from difflib import get_close_matches
-from itertools import count, filterfalse
+from itertools import count, filterfalse, repeat
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from preflearn.data.value_codes import number_values
 from preflearn.errors import PreferenceDataError, RowError
 from preflearn.support.arrays import Ints, Names
 from preflearn.support.text import quoted
@@ -19,9 +17,8 @@ from preflearn.support.text import quoted
 if TYPE_CHECKING:
     import polars as pl
 
-#: Polars numbers a long list of texts in half the time of a dictionary. Only a very long one also
-#: pays for its import.
-_LONG, _VERY_LONG = 200_000, 2_000_000
+#: Usually every name of a column stands within so many rows of its top.
+_TOP = 200_000
 
 
 def factorize(values: Any, what: str) -> tuple[Names, Ints]:
@@ -60,28 +57,35 @@ def number_keys(keys: Ints) -> tuple[Ints, Ints]:
         return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
     # Sorting keys that carry their row in the low bits is several times faster than an argsort.
     bits = (size - 1).bit_length()
-    packed = np.sort(keys.astype(np.int64, copy=False) << bits | np.arange(size))
-    ordered = packed >> bits
-    new = np.concatenate([[True], ordered[1:] != ordered[:-1]])
-    positions = np.empty(size, dtype=np.intp)
-    positions[packed & (2**bits - 1)] = np.cumsum(new) - 1
-    return ordered[new], positions
+    packed = np.left_shift(keys, bits, dtype=np.int64)
+    positions = np.arange(size)
+    packed |= positions
+    packed.sort()
+    rows = packed & (2**bits - 1)
+    packed >>= bits
+    new = np.concatenate([[True], packed[1:] != packed[:-1]])
+    distinct, packed[:], packed[0] = packed[new], new, 0
+    positions[rows] = np.cumsum(packed, out=packed)
+    return distinct, positions
 
 
 def number_series(series: "pl.Series") -> "tuple[pl.Series, Ints]":
-    """Give the distinct texts in the order of their first rows, and each row's position there."""
+    """Give the distinct texts in the order of their first rows, and each row's position there.
+
+    The positions have 32 bits, and may be read-only.
+    """
     import polars as pl
 
     # Categories of its own keep the names out of the table that Polars shares across a process.
     codes = series.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy()
     size = len(codes)
     first = np.full(int(codes.max(initial=0)) + 1, size)
-    for end in (min(size, _LONG), size):  # Usually every name stands near the top.
+    for end in (min(size, _TOP), size):
         if first.max() == size:
             np.minimum.at(first, codes[:end], np.arange(end))
-    is_in_order = (np.diff(first) > 0).all()
-    positions = codes.astype(np.intp) if is_in_order else np.argsort(np.argsort(first))[codes]
-    return series.gather(np.sort(first[first < size])), positions
+    if not (np.diff(first) > 0).all():
+        codes = np.argsort(np.argsort(first)).astype(np.int32)[codes]
+    return series.gather(np.sort(first[first < size])), codes.view(np.int32)
 
 
 def as_names(values: Any, what: str) -> Names:
@@ -106,8 +110,8 @@ def union(*parts: Names) -> Names:
 
 def locate(wanted: Names, among: Names) -> Ints:
     """Give the position of each wanted name in `among`, or -1 where it is not there."""
-    position_of = {str(name): position for position, name in enumerate(among.tolist())}
-    found = (position_of.get(str(name), -1) for name in wanted.tolist())
+    position_of = dict(zip(map(str, among.tolist()), count()))
+    found = map(position_of.get, map(str, wanted.tolist()), repeat(-1))
     return np.fromiter(found, np.intp, len(wanted))
 
 
@@ -133,45 +137,18 @@ def _as_column(values: Any, what: str) -> Any:
         raise PreferenceDataError(f"{what} must have one dimension, but has shape {array.shape}.")
     if np.can_cast(array.dtype, np.int64):
         return array.astype(np.int64)
-    return array if array.dtype.kind == "U" and len(array) > 10_000 else array.tolist()
+    return array if array.dtype.kind == "U" else array.tolist()
 
 
 def _number_values(column: Any) -> tuple[list[Any], Ints]:
     """Give the distinct values in any order, and the position of each value among them."""
-    if isinstance(column, np.ndarray):
-        return _number_texts(column)
+    if isinstance(column, list | np.ndarray):
+        return number_values(column)
     if hasattr(column, "has_nulls"):
         distinct, codes = number_series(column)
         return distinct.to_list(), codes
-    if not isinstance(column, list):
-        codes, distinct = column.factorize(use_na_sentinel=False)
-        return list(distinct), codes
-    if len(column) > (_LONG if "polars" in sys.modules else _VERY_LONG) and isinstance(
-        column[0], str
-    ):
-        import polars as pl
-
-        with suppress(TypeError, UnicodeError):  # Not all of them are text.
-            if not (series := pl.Series(column, dtype=pl.String)).has_nulls():
-                return _number_values(series)
-    numbers: dict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(numbers.__getitem__, column), np.intp, len(column))
-    return list(numbers), codes
-
-
-def _number_texts(column: Names) -> tuple[list[Any], Ints]:
-    """Hash fixed-width text in bulk, so that only one row of each name becomes a Python string."""
-    letters = np.ascontiguousarray(column).view(np.uint32).reshape(len(column), -1)
-    multipliers = np.random.default_rng(0).integers(2**32, size=letters.shape[1], dtype=np.uint32)
-    slot = (letters @ multipliers >> 14).astype(np.intp)
-    rows = np.arange(len(column))
-    holder = np.empty(2**18, dtype=np.intp)
-    holder[slot] = rows
-    stand_in = holder[slot]
-    # A row whose slot went to another name stands for itself.
-    kept, codes = number_keys(np.where(column[stand_in] == column, stand_in, rows))
-    distinct, numbers = _number_values(column[kept].tolist())
-    return distinct, numbers[codes]
+    codes, distinct = column.factorize(use_na_sentinel=False)
+    return list(distinct), codes
 
 
 def _as_name(value: object) -> str | int | None:
@@ -189,7 +166,7 @@ def _sort_names(names: list[Any]) -> tuple[Names, Ints]:
     if all(isinstance(name, int) and abs(name) < 2**63 for name in names):
         return np.unique(np.array(names, dtype=np.int64), return_inverse=True)
     texts = list(map(str, names))
-    every = sorted(set(texts))
+    every = sorted(dict.fromkeys(texts))  # Unlike a set, this keeps the runs that are sorted.
     ordered = [*sorted(filter(str.isdigit, every), key=len), *filterfalse(str.isdigit, every)]
     position_of = dict(zip(ordered, range(len(ordered)), strict=True))
     positions = np.fromiter(map(position_of.__getitem__, texts), np.intp, len(texts))
