@@ -8,9 +8,8 @@ import numpy as np
 
 from preflearn.active.gain import expected_best, expected_shrinkage, information_gain
 from preflearn.errors import PreferenceDataError
-from preflearn.inference.numerics import linalg
 from preflearn.inference.posteriors.base import Posterior
-from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.arrays import Bools, Floats, Ints, blocks
 from preflearn.support.memory import check_memory
 
 GOALS = ("ranking", "best")
@@ -59,7 +58,7 @@ class Candidates:
             first, second = _shortlist(posterior, goal, rng.permutation(among), at_least)
         variance = np.maximum(posterior.gap_variance(first, second), 0)
         value, mean = _JITTER * rng.random(len(first)), posterior.mean
-        for part in linalg.blocks(len(value), _BLOCK):
+        for part in blocks(len(value), _BLOCK):
             value[part] += _worth(
                 goal, noise, mean[first[part]], mean[second[part]], variance[part]
             )

@@ -6,7 +6,8 @@ import numpy as np
 
 from preflearn.data.comparisons import Comparisons, rows_of, with_columns
 from preflearn.data.islands import components
-from preflearn.data.rows import Rows, merged
+from preflearn.data.merging import merged
+from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.judges.disagreement import disagreement_p_value
 from preflearn.inference.judges.panel import panel_of_votes, quick_fit

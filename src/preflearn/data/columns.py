@@ -8,7 +8,7 @@ from preflearn.data.named_outcomes import enums_as_shares
 from preflearn.data.rows import Coded, Covariates
 from preflearn.data.times import as_times
 from preflearn.errors import PreferenceDataError, RowError
-from preflearn.support.arrays import Bools, Floats
+from preflearn.support.arrays import Bools, Floats, unit_weights
 from preflearn.support.text import counted, quoted
 
 
@@ -50,7 +50,7 @@ def check_margins(margin: Any, outcome: Any, size: int) -> tuple[Floats | None, 
 def check_weights(weight: Any, size: int) -> Floats:
     """Give `size` finite weights of at least 0. `None` means 1 each."""
     if weight is None:
-        return np.ones(size)
+        return unit_weights(size)
     values = as_column(weight, "weight", size)
     if (bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))).size:
         cause = f"the weight is {values[bad[0]]:g}, but must be a number of at least 0."

@@ -56,12 +56,18 @@ def win_edges(rows: Rows) -> tuple[Ints, Ints, Ints]:
 
 def components(start: Ints, end: Ints, size: int, connection: str) -> Ints:
     """Label the `"weak"` or `"strong"` components of a directed graph."""
+    if (step := len(start) // (_EDGES_SAMPLED * max(size, 1))) <= 1:
+        return _components(start, end, size, connection)
+    # A sample of the edges joins most of a well-mixed graph, and leaves few between its parts.
+    label = _components(start[::step], end[::step], size, connection)
+    if not label.any():
+        return label
+    across = label[start] != label[end]
+    return _components(label[start[across]], label[end[across]], label.max() + 1, connection)[label]
+
+
+def _components(start: Ints, end: Ints, size: int, connection: str) -> Ints:
     from scipy.sparse import csgraph, csr_array
 
-    # A well-mixed graph is one component by a sample of its edges already.
-    if (step := len(start) // (_EDGES_SAMPLED * max(size, 1))) > 1:
-        label = components(start[::step], end[::step], size, connection)
-        if not label.any():
-            return label
     graph = csr_array((np.ones(len(start), dtype=bool), (start, end)), shape=(size, size))
     return np.asarray(csgraph.connected_components(graph, connection=connection)[1])

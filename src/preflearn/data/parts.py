@@ -10,7 +10,8 @@ import numpy as np
 
 from preflearn.data.comparisons import Comparisons, assemble
 from preflearn.data.items import ItemTable
-from preflearn.data.rows import Coded, Key, Rows, merged
+from preflearn.data.merging import Key, merged
+from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Names
 from preflearn.support.memory import check_memory

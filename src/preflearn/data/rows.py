@@ -1,19 +1,14 @@
-"""Comparisons as columns of numbers, and the one function that merges repeated ones."""
+"""Comparisons as columns of numbers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
 from preflearn.data.names import factorize, number_keys
 from preflearn.support.arrays import Bools, Floats, Ints, Names
 from preflearn.support.stored import stored
-
-#: What may keep two rows on one pair apart.
-Key = Literal["ordered", "covariates", "subset", "time", "judge", "margin"]
-#: The multiplier of Fibonacci hashing.
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @stored("coded-column")
@@ -112,10 +107,14 @@ class Rows:
         return cls(**columns)
 
     @property
+    def players(self) -> list[Ints]:
+        """A column for each side in turn, with -1 where a side has no more."""
+        return [self.first, self.second, *(() if self.mates is None else self.mates.T)]
+
+    @property
     def ends(self) -> Ints:
-        """The players: a column for each side in turn, and -1 where a side has no more."""
-        sides = [self.first, self.second]
-        return np.column_stack(sides if self.mates is None else [*sides, self.mates])
+        """The `players`, as one array."""
+        return np.column_stack(self.players)
 
     @property
     def extra_players(self) -> Floats:
@@ -144,18 +143,17 @@ class Rows:
 
     def degrees(self, n_items: int) -> Floats:
         """Give the total weight of the comparisons that each item takes part in."""
-        if self.mates is not None:
-            weight = np.repeat(self.weight, self.ends.shape[1])
-            return np.bincount(self.ends.ravel() + 1, weight, n_items + 1)[1:].astype(np.float64)
-        as_first = np.bincount(self.first, self.weight, n_items)
-        return (as_first + np.bincount(self.second, self.weight, n_items)).astype(np.float64)
+        return np.asarray(self._by_side(self.weight, n_items).sum(axis=0))
 
     def places(self, n_items: int) -> Floats:
         """Give the `(2, n)` weights with which each item was shown first, and second."""
-        places, weight = np.zeros((2, n_items)), self.weight * self.ordered
-        for column, players in enumerate(self.ends.T):
-            places[column % 2] += np.bincount(players + 1, weight, n_items + 1)[1:]
-        return places
+        return self._by_side(self.weight * self.ordered, n_items)
+
+    def _by_side(self, values: Floats, n_items: int) -> Floats:
+        totals = np.zeros((2, n_items + 1))  # The last is for the players that a side lacks.
+        for column, players in enumerate(self.players):
+            np.add.at(totals[column % 2], players, values.astype(np.float64, copy=False))
+        return totals[:, :-1]
 
     def map(self, change: Callable[[Any], Any]) -> Self:
         """Apply a function to the array of every column."""
@@ -191,86 +189,6 @@ def side_signs(ends: Ints) -> Floats:
 
 def padded(ends: Ints, width: int) -> Ints:
     return np.pad(ends, [(0, 0), (0, width - ends.shape[1])], constant_values=-1)
-
-
-def merged(rows: Rows, n_items: int, *by: Key) -> Rows:
-    """Give one row for each distinct pair and value of the columns `by`, sorted by pair.
-
-    It has their total weight and mean outcome, and none of the other columns. The lower item
-    stands first, unless `by` keeps the order and the row has one. So the cost of a fit follows the
-    distinct rows, and its result does not depend on the order in which they came. Games of teams,
-    and those kept apart by their margins, seldom repeat, so they stay as they are.
-    """
-    if rows.mates is not None or "margin" in by:
-        kept = {name: getattr(rows, name) for name in by if name != "ordered"}
-        sides = rows.first, rows.second, rows.outcome, rows.weight, rows.ordered & ("ordered" in by)
-        return Rows(*sides, **kept, tied=rows.tie_weight, mates=rows.mates).take(rows.weight > 0)
-    key, outcome, covariates = _turned(rows, n_items, by)
-    distinct, entry = number_keys(key)
-    context = {name: getattr(rows, name) for name in by if name not in ("ordered", "covariates")}
-    context = {name: column for name, column in context.items() if column is not None}
-    for column in context.values():
-        if len(distinct) < len(rows):
-            levels, level = np.unique(getattr(column, "values", column), return_inverse=True)
-            distinct, entry = number_keys(entry * len(levels) + level)
-    weight, tied = rows.weight, rows.tied
-    if covariates is not None:
-        order, values, new = _sorted_with_runs(entry, covariates.values)
-        example, entry = order[new], np.cumsum(new) - 1
-        outcome, weight, tied = (_mapped(x, lambda x: x[order]) for x in (outcome, weight, tied))
-        covariates = replace(covariates, values=values if new.all() else values[new])
-    elif context:
-        example = np.empty(len(distinct), dtype=np.intp)
-        example[entry] = np.arange(len(rows))
-    key = key[example] if context or covariates else distinct
-
-    def total(values: Floats) -> Floats:
-        summed = np.bincount(entry, values, len(key)) if values.any() else np.zeros(len(key))
-        return summed.astype(np.float64, copy=False)
-
-    tied = total(weight * (outcome == 0.5) if tied is None else tied)
-    weight, outcome = total(weight), total(weight * outcome)
-    np.divide(outcome, weight, out=outcome, where=(used := weight > 0))
-    columns = {name: _mapped(column, lambda x: x[example]) for name, column in context.items()}
-    first, second = np.divmod(key >> 1, n_items)
-    found = Rows(first, second, outcome, weight, key & 1 > 0, covariates=covariates, **columns)
-    return replace(found, tied=tied).take(slice(None) if used.all() else used)
-
-
-def _turned(rows: Rows, n_items: int, by: Sequence[Key]) -> tuple[Ints, Floats, Covariates | None]:
-    """Turn the rows. Give 2 (first n + second) + ordered, the outcomes and the covariates."""
-    ordered = rows.ordered if "ordered" in by else np.zeros(len(rows), dtype=bool)
-    kept = ordered | (rows.first < rows.second)
-    key = np.where(kept, rows.first, rows.second).astype(np.int64, copy=False)
-    key *= n_items - 1
-    key += rows.first
-    key += rows.second
-    key <<= 1
-    key += ordered
-    covariates = rows.covariates if "covariates" in by else None
-    if kept.all():
-        return key, rows.outcome, covariates
-    turned = _mapped(covariates, lambda values: values * (2.0 * kept - 1)[:, None])
-    return key, np.where(kept, rows.outcome, 1 - rows.outcome), turned
-
-
-def _sorted_with_runs(entry: Ints, values: Floats) -> tuple[Ints, Floats, Bools]:
-    """Sort by `entry`, and within one by a hash of `values`, so that one sort serves all columns.
-
-    The results are the order, the values in it, and which rows differ from the one before. Equal
-    rows that a collision of hashes parts stay two rows, which is no error.
-    """
-    size, width = values.shape
-    row_bits = size.bit_length()
-    spare = 63 - row_bits - int(entry.max(initial=0)).bit_length()
-    mixed = np.einsum("ij,j->i", values, np.random.default_rng(0).random(width)) + 0.0
-    digest = mixed.view(np.uint64) * _GOLDEN >> np.uint64(64 - spare)
-    keys = np.sort((entry << spare | digest.view(np.int64)) << row_bits | np.arange(size))
-    order = keys & (2**row_bits - 1)
-    values, new = values.take(order, axis=0), np.diff(keys >> row_bits, prepend=-1) != 0
-    alike = np.flatnonzero(~new)
-    new[alike] = (values[alike] != values[alike - 1]).any(axis=1)
-    return order, values, new
 
 
 def joined(columns: Sequence[Any]) -> Any:

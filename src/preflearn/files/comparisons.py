@@ -238,7 +238,8 @@ def _votes(
         votes = assemble(*among_players(named.table, replace(rows, time=time)), (), dates)
     summary = schema.first_note(table, found, count, _ties(votes)) + schema.not_used(table, dates)
     votes.notes = (summary, *table.notes, *named.notes)
-    return with_lines(votes, table.lines[origin])
+    is_every_row = len(origin) == len(table) and (origin[1:] > origin[:-1]).all()
+    return with_lines(votes, table.lines if is_every_row else table.lines[origin])
 
 
 def _ties(votes: Comparisons) -> str:

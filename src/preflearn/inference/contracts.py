@@ -10,7 +10,6 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from preflearn.inference.likelihoods.base import Derivatives
 from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
 from preflearn.support.arrays import Floats
 
@@ -57,15 +56,11 @@ C_contra = TypeVar("C_contra", contravariant=True)
 
 @dataclass(frozen=True, eq=False)
 class Expansion(Generic[C_co]):
-    """The log likelihood to second order about one latent vector.
-
-    `by_site` has its terms, where the observations are sites in memory.
-    """
+    """The log likelihood to second order about one latent vector."""
 
     log_likelihood: float
     gradient: Floats
     curvature: C_co
-    by_site: Derivatives | None = None
 
 
 class Observations(Protocol[C_co]):

@@ -22,8 +22,9 @@ from preflearn.data.comparisons import (
     table_of,
     with_lines,
 )
+from preflearn.data.merging import merged
 from preflearn.data.names import number_keys
-from preflearn.data.rows import Rows, merged, side_signs
+from preflearn.data.rows import Rows, side_signs
 from preflearn.data.samples import UnusedDates, unused_dates_of
 from preflearn.errors import PreferenceDataError, note, warn
 from preflearn.inference.likelihoods.sigmoid import Logistic

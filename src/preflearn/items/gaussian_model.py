@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from preflearn.data.comparisons import Comparisons, rows_of, table_of
 from preflearn.data.items import ItemTable
+from preflearn.data.merging import Key
 from preflearn.data.parts import ComparisonParts, OpenParts, refuse_outcomes
-from preflearn.data.rows import Coded, Key, Rows
+from preflearn.data.rows import Coded, Rows
 from preflearn.errors import Caution, PreferenceDataError, Routine, warn
 from preflearn.inference.dependence.clusters import MOST_ROWS, DependentVotes
 from preflearn.inference.fit import Fit, fit

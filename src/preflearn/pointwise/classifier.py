@@ -21,11 +21,10 @@ from preflearn.inference.gp.latent import LatentGP
 from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.sampled import sampler_notes
 from preflearn.inference.likelihoods.named import binary_likelihood
-from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.sites import Sites
 from preflearn.pointwise.base import TERMS, PointwiseGP, as_data_error, as_table, as_target
 from preflearn.pointwise.coupling import couple
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 from preflearn.support.memory import check_memory
 from preflearn.support.options import RandomState, as_generator, check_choice
 from preflearn.support.progress import Progress, reporting, silent
@@ -175,7 +174,7 @@ class GPClassifier(ClassifierMixin, GPMixin, PointwiseGP):  # type: ignore[misc]
         """Return the `(n, c)` probabilities of the classes in `classes_`."""
         inputs = self._points(X)
         chances = np.empty((len(inputs), len(self._gps)))
-        for rows in linalg.blocks(len(inputs), _BLOCK):
+        for rows in blocks(len(inputs), _BLOCK):
             block = inputs.take(np.arange(*rows.indices(len(inputs))))
             for pair, gp in enumerate(self._gps):
                 found = gp.at(block).expected(gp.likelihood.predict, np.arange(len(block)))

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from preflearn.inference.numerics import linalg
-from preflearn.support.arrays import Floats
+from preflearn.support.arrays import Floats, blocks
 
 #: Keeps the equations solvable when several pairs are certain.
 _MARGIN = 1e-9
@@ -21,7 +20,7 @@ def couple(later_wins: Floats, n_classes: int) -> Floats:
     first, second = np.triu_indices(n_classes, 1)
     every, last = np.arange(n_classes), np.eye(n_classes + 1)[:, -1:]
     chances = np.empty((len(later_wins), n_classes))
-    for rows in linalg.blocks(len(chances), max(1, 2**20 // n_classes**2)):
+    for rows in blocks(len(chances), max(1, 2**20 // n_classes**2)):
         block = np.clip(later_wins[rows], _MARGIN, 1 - _MARGIN)
         beats = np.zeros((len(block), n_classes, n_classes))
         beats[:, first, second], beats[:, second, first] = 1 - block, block

@@ -11,12 +11,14 @@ import numpy as np
 from preflearn.data.items import ItemTable
 from preflearn.errors import PreferenceDataError
 from preflearn.results.result_table import ResultTable, intervals
-from preflearn.support.arrays import Floats, Ints, Names
+from preflearn.support.arrays import Floats, Ints, Names, blocks
 from preflearn.support.options import check_between
 from preflearn.support.short_names import short_names
 from preflearn.support.text import chance, listed, quoted
 from preflearn.support.text_table import TextTable, number
 
+#: Draws are ranked about this many values at a time, so that they stay in the cache.
+_BLOCK = 2**16
 _MEANINGS = {
     "logit": "Scores are log odds: a lead of 1 wins 73%",
     "probit": "Scores are on the probit scale: a lead of 1 wins 76%",
@@ -319,9 +321,11 @@ def separation_reliability(score: Floats, variance: Floats, *, shrunken: bool) -
 def _simulate_ranks(draws: Floats, rank: Ints, level: float) -> tuple[Ints, Ints, Floats]:
     n_draws, n_items = draws.shape
     places = np.arange(n_items, 0, -1, dtype=np.int32)
-    by_draw = np.empty((n_draws, n_items), dtype=np.int32)
-    np.put_along_axis(by_draw, _argsort(draws), places, axis=1)
-    ranks = np.ascontiguousarray(by_draw.T)
+    ranks = np.empty((n_items, n_draws), dtype=np.int32)
+    for at in blocks(n_draws, max(_BLOCK // n_items, 16)):
+        by_draw = np.empty(draws[at].shape, dtype=np.int32)
+        np.put_along_axis(by_draw, _argsort(draws[at]), places, axis=1)
+        ranks[:, at] = by_draw.T
     ranks.sort()
     tail = int(n_draws * (1 - level) / 2)
     best, worst = np.minimum(ranks[:, tail], rank), np.maximum(ranks[:, -1 - tail], rank)

@@ -21,8 +21,9 @@ def recoded(
     name: str, blocks: Iterable[bytes], encoding: str | None, notes: list[str]
 ) -> Iterator[bytes]:
     """Recode a file's blocks with no byte-order mark. The first beyond ASCII decides for all."""
-    decoder, line = None, 1
+    decoder, line, data = None, 1, b""
     for block in blocks:
+        line += data.count(b"\n")
         is_guess = decoder is None and encoding is None
         if is_guess and block.isascii() and b"\0" not in block:
             data = block  # Every encoding that could follow reads this alike.
@@ -47,9 +48,8 @@ def recoded(
             if b"\0" in (data := text.encode()):
                 raise _not_text(name, line + data.count(b"\n", 0, data.index(b"\0")), encoding)
         yield data
-        line += data.count(b"\n")
     if decoder and decoder.getstate()[0]:
-        raise _not_text(name, line, encoding)
+        raise _not_text(name, line + data.count(b"\n"), encoding)
 
 
 def _detected(data: bytes) -> str:

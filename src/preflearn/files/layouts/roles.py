@@ -13,7 +13,7 @@ from preflearn.files.read_options import ReadOptions
 from preflearn.files.tables.cells import Cells, merged_names, slips, without_point_zero
 from preflearn.files.tables.table import Column, Table
 from preflearn.files.tables.words import ID, JUDGE, PROMPT, shown, word_set
-from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.arrays import Bools, Floats, Ints, unit_weights
 from preflearn.support.text import counted, quoted
 
 _NEUTRAL = word_set("neutral is venue site ground")
@@ -80,7 +80,7 @@ class Roles:
         return tuple(self._columns.values())
 
     def weights(self, table: Table, rows: Ints) -> Floats:
-        return read_weights(table, self.weight, rows) if self.weight else np.ones(len(rows))
+        return read_weights(table, self.weight, rows) if self.weight else unit_weights(len(rows))
 
     def survey_weights(self, table: Table, rows: Ints) -> Floats | None:
         return read_weights(table, self.survey_weight, rows) if self.survey_weight else None
@@ -112,7 +112,8 @@ class Roles:
             codes[blank] = len(cells.texts) + own.codes
             cells = Cells(cells.texts + own.texts, codes)
         cells = without_point_zero(cells.compact())
-        return Coded(np.array(cells.texts, dtype=object), cells.codes)  # Too many to sort.
+        names = np.array(cells.texts, dtype=object)  # Too many to sort.
+        return Coded(names, cells.codes.astype(np.intp, copy=False))
 
     def subsets(self, table: Table, rows: Ints, exact: bool) -> Coded | None:
         if self.subset is None:

@@ -1,6 +1,8 @@
 """One real row in words, by which a reader can check a reading, or choose between two."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import compress, islice
 
 import numpy as np
 
@@ -16,10 +18,10 @@ _ROWS_TRIED = 50
 def example(table: Table, found: Found) -> str:
     """Give a sentence such as `Line 2: Fir beat Alder.`"""
     if isinstance(found, Pairs):
-        rows = found.row[found.outcome != 0.5]
+        rows: Iterable[int] = compress(found.row, found.outcome != 0.5)
     else:
-        rows = found.row[found.place > 0] if isinstance(found, Questions) else found.row
-    for row in rows[:_ROWS_TRIED]:
+        rows = compress(found.row, found.place > 0) if isinstance(found, Questions) else found.row
+    for row in islice(rows, _ROWS_TRIED):
         if words := in_words(found, row):
             return f" {table.line_of(row).capitalize()}: {words}."
     return ""

@@ -32,7 +32,10 @@ _WORDS = re.compile(r"(?:[^\W\d_]{3,}+[\W_]*+)+")
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Row `i` holds `texts[codes[i]]`. The texts are distinct, and a blank cell is `""`."""
+    """Row `i` holds `texts[codes[i]]`. The texts are distinct, and a blank cell is `""`.
+
+    The codes may have 32 bits, so widen them before multiplying.
+    """
 
     texts: list[str]
     codes: Ints
@@ -116,7 +119,9 @@ class Cells:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.codes, minlength=len(self.texts))
+        counts = np.zeros(len(self.texts), dtype=np.intp)
+        np.add.at(counts, self.codes, 1)  # `bincount` would first widen all the codes.
+        return counts
 
     @property
     def repeats(self) -> Bools:
@@ -146,7 +151,7 @@ class Cells:
 
     def is_alias_of(self, other: "Cells") -> bool:
         """Whether each text stands beside just one of the other column's, and the reverse."""
-        n_pairs = len(np.unique(self.codes * len(other.texts) + other.codes))
+        n_pairs = len(np.unique(self.codes.astype(np.int64) * len(other.texts) + other.codes))
         return n_pairs == len(self.compact().texts) == len(other.compact().texts)
 
     def is_distinct(self) -> bool:

@@ -12,12 +12,11 @@ from preflearn.inference.gp.process import Process
 from preflearn.inference.likelihoods.base import Likelihood
 from preflearn.inference.methods.approximation import Approximation, Start, approximate
 from preflearn.inference.methods.ep import Messages
-from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.posteriors.base import GaussianPosterior, Posterior
 from preflearn.inference.posteriors.widened import Coupled
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 from preflearn.support.progress import Progress, silent
 
 #: New points are predicted this many at a time.
@@ -190,7 +189,7 @@ class LatentGP:
                 fitted = self.fitted.variance() if centred else self.fitted.marginal_variance()
                 variance[known] = fitted[identity[known]]
         new = np.flatnonzero(~known[:: inputs.n_outputs])
-        for at in linalg.blocks(len(new), _BLOCK):
+        for at in blocks(len(new), _BLOCK):
             block, latents = inputs.take(new[at]), inputs.latents(new[at])
             mean[latents] = block.prior_mean + self._learned(block.features).ravel()
             if with_variance:

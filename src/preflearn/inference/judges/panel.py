@@ -12,8 +12,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp, softmax
 
+from preflearn.data.merging import merged
 from preflearn.data.names import locate, number_keys
-from preflearn.data.rows import Coded, Rows, merged
+from preflearn.data.rows import Coded, Rows
 from preflearn.errors import Caution, PreferenceDataError
 from preflearn.inference.dependence.clusters import Clustered
 from preflearn.inference.judges.disagreement import disagreement_p_value

@@ -10,7 +10,6 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from preflearn.inference.contracts import Bordered, Expansion, Move, Observations, Prior
-from preflearn.inference.likelihoods.base import Derivatives
 from preflearn.inference.methods.ep import Messages, Propagation, expectation_propagation
 from preflearn.inference.methods.laplace import laplace
 from preflearn.inference.numerics.linalg import Inverse
@@ -82,16 +81,11 @@ class Approximation(Generic[Rows_co]):
         """The start of a fit that differs in its prior alone."""
         return replace(self.start, expansion=self.expansion)
 
-    @property
-    def derivatives(self: "Approximation[Sites]") -> Derivatives:
-        """The sites' derivatives at the mean."""
-        return (self.expansion and self.expansion.by_site) or self.sites.derivatives(self.mean)
-
     def cavities(self: "Approximation[Sites]") -> tuple[Floats, Floats]:
         """Return the mean and variance of each site's z, as all the other sites predict it."""
         if (ep := self.propagation) is not None:
             return self.sites.shifted(ep.cavity_mean), ep.cavity_variance
-        local, variance = self.derivatives, self.system.site_variances()
+        local, variance = self.sites.derivatives(self.mean), self.system.site_variances()
         variance = variance / np.maximum(1 - local.precision * variance, 1e-3)
         seen = self.sites.shifted(self.sites.design.times(self.mean))
         return seen - variance * local.slope, variance
@@ -202,10 +196,11 @@ def toward_mean(found: Approximation[Sites], tolerance: float) -> tuple[Move, Fl
 
     It answers to what doubt about z adds to each site's expected slope, which is given too.
     """
-    sites, half = found.sites, -0.5 * found.system.site_variances()
-    skew, own = half * found.derivatives.precision_slope, sites.own_terms(found.mean)
-    pull = sites.gradient(skew, half * own.precision_slope if own else None)
-    return found.joint.solve(pull, tolerance), skew
+    sites, skew = found.sites, -0.5 * found.system.site_variances()
+    by_own = skew * own.precision_slope if (own := sites.own_terms(found.mean)) else None
+    for at, block in sites.in_blocks():
+        skew[at] *= block.derivatives(found.mean).precision_slope
+    return found.joint.solve(sites.gradient(skew, by_own), tolerance), skew
 
 
 def likelihood_gradient(found: Approximation[Sites]) -> Floats:

@@ -4,13 +4,12 @@ A symmetric matrix in C order is its own transpose in Fortran order, so it is pa
 OpenBLAS multiplies by a triangle three times as fast as it solves with one, so wide solves invert.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 
 _TILE = 64
 #: A pivot below this share of the largest variance is rounding error.
@@ -165,10 +164,6 @@ def gap_squares(matrix: Floats, first: Ints, second: Ints) -> Floats:
 def gap_variances(covariance: Floats, first: Ints, second: Ints) -> Floats:
     own = np.diagonal(covariance)
     return np.maximum(own[first] + own[second] - 2 * covariance[first, second], 0)
-
-
-def blocks(size: int, width: int) -> Iterator[slice]:
-    return (slice(start, start + width) for start in range(0, size, width))
 
 
 def keep_freed_matrices() -> None:

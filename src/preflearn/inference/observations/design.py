@@ -10,7 +10,7 @@ from scipy import sparse
 from preflearn.data.names import number_keys
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.numerics import linalg
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 
 #: Above this share of nonzero entries, a dense product with a block beats a sparse one.
 _DENSE_SHARE = 0.05
@@ -56,6 +56,16 @@ class Design:
 
     def take(self, rows: Ints | slice) -> "Design":
         return Design(self.size, *(index[rows] for index in self.columns))
+
+    def in_blocks(self, width: int) -> list[tuple[slice, "Design"]]:
+        """Return the rows, `width` at a time. They are kept, with all that they have worked out."""
+        if width not in self._blocks:
+            self._blocks[width] = [(at, self.take(at)) for at in blocks(len(self), width)]
+        return self._blocks[width]
+
+    @cached_property
+    def _blocks(self) -> dict[int, list[tuple[slice, "Design"]]]:
+        return {}
 
     def split(self, stratum: Ints) -> tuple["Design", Ints]:
         """Give each value a copy in each stratum of rows. Return `stratum * size + value` too."""
@@ -143,10 +153,17 @@ class Design:
         design = Design(self.size, *(index[starts] for index in self.columns))
         return Runs(design, starts, np.diff(starts, append=len(self)))
 
+    @cached_property
+    def _first_runs(self) -> tuple[Ints, Ints]:
+        """The items that stand first in some row, and where their sorted rows start."""
+        assert self.starts is not None
+        seen = np.flatnonzero(np.diff(self.starts))
+        return seen, self.starts[seen]
+
     def _sum(self, index: Ints, values: Floats) -> Floats:
         if index is self.first and len(self) >= _FEW_SITES and self.starts is not None:
-            total, seen = np.zeros(self.size), np.diff(self.starts) > 0
-            total[seen] = np.add.reduceat(values, self.starts[:-1][seen], dtype=np.float64)
+            total, (seen, starts) = np.zeros(self.size), self._first_runs
+            total[seen] = np.add.reduceat(values, starts, dtype=np.float64)
             return total
         return np.bincount(index, values, self.size).astype(np.float64, copy=False)
 

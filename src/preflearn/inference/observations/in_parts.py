@@ -14,8 +14,9 @@ import numpy as np
 
 from preflearn.data.asked import Asked
 from preflearn.data.islands import components, win_edges
+from preflearn.data.merging import merged
 from preflearn.data.parts import OpenParts, Part
-from preflearn.data.rows import Rows, merged
+from preflearn.data.rows import Rows
 from preflearn.inference.contracts import Bordered, Curvature, Expansion
 from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.inference.observations.sites import JointSites, Sites

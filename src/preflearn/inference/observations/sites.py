@@ -1,24 +1,26 @@
 """Observations held in memory: what each one sees, what came of it, and by which likelihood."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
+from operator import add
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from preflearn.data.rows import Rows, merged
+from preflearn.data.merging import merged
+from preflearn.data.rows import Rows
 from preflearn.inference.contracts import Bordered, Expansion
 from preflearn.inference.likelihoods.base import Derivatives, EffectTerms, Likelihood, Tilted
-from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.columns import appended, dense
 from preflearn.inference.observations.contract import RowTerms
 from preflearn.inference.observations.design import Design, SiteCurvature
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 
 #: Sites are evaluated this many at a time, so that the temporary arrays stay in the cache.
-_BLOCK = 2**14
+_BLOCK, _MOST_BLOCKS_AS_ONE = 2**14, 2
 
 
 def _none() -> Floats:
@@ -120,15 +122,26 @@ class Sites:
         return replace(self, design=design), cells
 
     def take(self, rows: Ints | slice) -> Self:
+        return self._on(self.design.take(rows), rows)
+
+    def in_blocks(self) -> Iterator[tuple[slice, Self]]:
+        """Yield few enough at a time to stay in the cache, but enough to outweigh their sums."""
+        width = max(_BLOCK, self.size * (1 + len(self.coefficients)))
+        if len(self) <= _MOST_BLOCKS_AS_ONE * width:
+            yield slice(None), self
+        else:
+            yield from ((at, self._on(part, at)) for at, part in self.design.in_blocks(width))
+
+    def _on(self, design: Design, rows: Ints | slice) -> Self:
         names = ("outcome", "weight", "tied", "covariates", "offset")
         columns = {name: getattr(self, name) for name in names}
         taken = {name: column[rows] for name, column in columns.items() if column is not None}
-        return replace(self, design=self.design.take(rows), **taken)
+        return replace(self, design=design, **taken)
 
     def shifted(self, seen: Floats) -> Floats:
         """Give z, from `(..., m)` values of A f."""
         seen = seen if self.offset is None else seen + self.offset
-        return seen if self.covariates is None else seen + self.covariates @ self.coefficients
+        return seen if self.covariates is None else seen + self.covariates.dot(self.coefficients)
 
     def log_prob(self, seen: Floats) -> Floats:
         return self.likelihood.log_prob(self.shifted(seen), self.outcome, self.weight)
@@ -155,10 +168,10 @@ class Sites:
         return max(1 - float(soft.sum() / (self.weight @ (win * (1 - win)) + 1e-300)), 0.05)
 
     def _derivatives_at(self, z: Floats) -> Derivatives:
-        if len(z) <= _BLOCK:
+        if len(z) <= _MOST_BLOCKS_AS_ONE * _BLOCK:
             return self.likelihood.derivatives(z, self.outcome, self.weight)
         terms = [np.empty(len(z)) for _ in fields(Derivatives)]
-        for at in linalg.blocks(len(z), _BLOCK):
+        for at in blocks(len(z), _BLOCK):
             local = self.likelihood.derivatives(z[at], self.outcome[at], self.weight[at])
             for term, entry in zip(terms, fields(local), strict=True):
                 term[at] = getattr(local, entry.name)
@@ -209,7 +222,7 @@ class Sites:
         border, corner = np.empty((self.size, size)), np.zeros((size, size))
         for k, column in enumerate(columns.T):
             border[:, k] = self.design.transposed_times(weight * column)
-        for at in linalg.blocks(len(self) if size else 0, _BLOCK // 2):
+        for at in blocks(len(self) if size else 0, _BLOCK // 2):
             corner += columns[at].T @ (columns[at] * weight[at, None])
         return border, corner
 
@@ -223,9 +236,15 @@ class JointSites:
     def expand(self, latent: Floats) -> Expansion[Bordered]:
         values, effects = np.split(latent, [self.sites.design.size])
         sites = self.sites.given(effects)
-        local = sites.derivatives(values)
-        curvature = SiteCurvature(sites.design, local.precision)
-        height = float(local.log_prob.sum())
-        return replace(
-            sites.joint(height, local.slope, curvature, sites.own_terms(values)), by_site=local
-        )
+        precision = np.empty(len(sites))
+        sums: tuple[Any, ...] = (0.0,) * 4
+        for at, block in sites.in_blocks():
+            local = block.derivatives(values)
+            precision[at], own = local.precision, block.own_terms(values)
+            curvature = SiteCurvature(block.design, local.precision)
+            part = block.joint(float(local.log_prob.sum()), local.slope, curvature, own)
+            terms = part.log_likelihood, part.gradient, part.curvature.border, part.curvature.corner
+            sums = tuple(map(add, sums, terms))
+        height, gradient, border, corner = sums
+        curvature = SiteCurvature(sites.design, precision)
+        return Expansion(height, gradient, Bordered(curvature, border, corner))

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from preflearn.data.asked import Asked
-from preflearn.data.rows import Key, Rows, merged
+from preflearn.data.merging import Key, merged
+from preflearn.data.rows import Rows
 from preflearn.errors import PreferenceDataError
 from preflearn.inference.contracts import EFFECT_PRECISION
 from preflearn.inference.dependence.clusters import Clustered, DependentVotes, Kind, levels_of
@@ -170,7 +171,7 @@ class Votes:
 
     @classmethod
     def of(cls, model: VoteModel, rows: Rows, size: int, *also_by: Key) -> Self:
-        model, counts = model.with_units_of(rows), rows.degrees(size)
+        model = model.with_units_of(rows)
         model.check_margins(rows)
         key = tuple(dict.fromkeys((*model.key, *also_by)))
         if model.order_is_open and "ordered" not in key:
@@ -178,7 +179,7 @@ class Votes:
         counted = model.standing(rows)
         kept = merged(counted, size, *key)
         same = kept if "ordered" in key and counted is rows else None
-        asked = Asked.nothing(size).extended(rows, size, same)
+        asked, counts = Asked.nothing(size).extended(rows, size, same), (same or rows).degrees(size)
         return cls(model, key, kept, counts, asked, DependentVotes.of(counted, "time" in key))
 
     def followed_by(self, rows: Rows, size: int) -> Self:

@@ -14,7 +14,7 @@ import numpy as np
 from preflearn.inference.numerics import linalg
 from preflearn.inference.posteriors.base import Chance, GaussianPosterior, Posterior
 from preflearn.inference.priors.dense import DensePrior
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 from preflearn.support.memory import check_memory
 
 _BLOCK_CELLS = 2**20
@@ -137,7 +137,7 @@ class SampledPosterior(Posterior):
         total = np.zeros_like(chance(shift, extra * 0))
         for part in self._parts():
             step = max(1, _BLOCK_CELLS // max(len(part.centres), len(self.mean)))
-            for at in linalg.blocks(len(first), step):
+            for at in blocks(len(first), step):
                 ends = first[at], None if second is None else second[at]
                 variance = np.maximum(part.variances(*ends) + extra[at], 0)
                 total[at] += chance(part.seen(*ends) + shift[at], variance).sum(axis=0)

@@ -13,7 +13,7 @@ from preflearn.inference.posteriors.base import GaussianPosterior
 from preflearn.inference.priors.dense import DensePrior
 from preflearn.inference.priors.low_rank import LowRankPrior, LowRankSystem
 from preflearn.inference.priors.outputs import OutputsPrior
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 from preflearn.support.memory import check_memory
 
 #: Added to the inducing points' variances, and the least own variance, as a share of the variance.
@@ -41,7 +41,7 @@ class InducingBasis:
         """Give the prior at some points. `cross` is their kernel with the basis, if at hand."""
         loadings = np.empty((len(inputs), len(self.inducing)))
         own = np.empty(len(inputs))
-        for rows in linalg.blocks(len(inputs), _ROWS):
+        for rows in blocks(len(inputs), _ROWS):
             features = inputs.features[rows]
             part = (
                 self.kernel.gram(features, self.inducing).matrix if cross is None else cross[rows]

@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtr, stdtrit
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.teams import seen_by
 from preflearn.inference.posteriors.base import Chance, Posterior
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 
 #: Draws are moved this many numbers at a time, which stay in the cache.
 _BLOCK = 2**16
@@ -106,7 +106,7 @@ class Coupled(Wrapped):
         if self.mean is not self.base.mean:
             draws += self.mean - self.base.mean
         factors = rng.standard_normal((n_draws, self.loadings.shape[1]))
-        for rows in linalg.blocks(n_draws, max(_BLOCK // len(self.loadings), 1)):
+        for rows in blocks(n_draws, max(_BLOCK // len(self.loadings), 1)):
             draws[rows] += np.dot(factors[rows], self.loadings.T)
         return draws
 

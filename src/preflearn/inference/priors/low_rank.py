@@ -14,7 +14,7 @@ from preflearn.inference.contracts import Curvature, Move, solve_iteratively
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.priors.own_effects import DenseEffects, PropagatedEffects, own_effects
-from preflearn.support.arrays import Floats
+from preflearn.support.arrays import Floats, blocks
 
 _ROWS = 4096
 _COLUMNS = 64
@@ -47,7 +47,7 @@ class LowRankPrior:
         draws = rng.standard_normal((n_draws, len(self.own)))
         draws *= np.sqrt(self.own)
         shared = rng.standard_normal((n_draws, self.loadings.shape[1]))
-        for rows in linalg.blocks(len(self.own), _ROWS):
+        for rows in blocks(len(self.own), _ROWS):
             draws[:, rows] += shared @ self.loadings[rows].T
         return draws
 
@@ -62,7 +62,7 @@ class DiagonalSystem:
         self._loadings, self._own, self.degree = prior.loadings, prior.own, np.maximum(degree, 0)
         self._kept = 1 / (1 + prior.own * self.degree)
         scale, precision = np.sqrt(self.degree * self._kept), np.eye(prior.loadings.shape[1])
-        for rows in linalg.blocks(len(scale), _ROWS):
+        for rows in blocks(len(scale), _ROWS):
             precision += linalg.gram(scale[rows, None] * prior.loadings[rows])
         self.factor = linalg.cholesky(precision)
 
@@ -139,11 +139,11 @@ class LowRankSystem:
         else:
             # P = I + G' H G + E' inv(D) E, with E = F - G, errs only by the square of G's error.
             precision = np.eye(loadings.shape[1])
-            for columns in linalg.blocks(loadings.shape[1], _COLUMNS):
+            for columns in blocks(loadings.shape[1], _COLUMNS):
                 precision[columns] += sites.times(remains[:, columns]).T @ remains
-            for rows in linalg.blocks(len(own), _ROWS):
+            for rows in blocks(len(own), _ROWS):
                 precision += linalg.gram((loadings[rows] - remains[rows]) / own[rows, None] ** 0.5)
             factor = linalg.cholesky(precision)
-        for rows in linalg.blocks(len(own), _ROWS):
+        for rows in blocks(len(own), _ROWS):
             remains[rows] = linalg.solve_lower(factor, remains[rows].T).T
         return factor, remains

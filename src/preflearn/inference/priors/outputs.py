@@ -15,7 +15,7 @@ import numpy as np
 from preflearn.inference.contracts import Move
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import SiteCurvature
-from preflearn.support.arrays import Floats
+from preflearn.support.arrays import Floats, blocks
 
 _BLOCK_CELLS = 2**19
 
@@ -140,7 +140,7 @@ class OutputsSystem:
         return covariance.reshape(-1, size, size), reduced
 
     def _blocks(self, row_cells: int) -> Iterator[slice]:
-        return linalg.blocks(len(self.prior.own), max(_BLOCK_CELLS // row_cells, 64))
+        return blocks(len(self.prior.own), max(_BLOCK_CELLS // row_cells, 64))
 
 
 def _each_times(matrices: Floats, vectors: Floats) -> Floats:

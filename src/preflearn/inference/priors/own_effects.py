@@ -66,17 +66,14 @@ class PropagatedEffects:
         #: For each end of each site, the variance of that end without the site.
         self._cavities: list[Floats] = []
         if len(ends := design.columns) > 1:
-            messages, priors = (
-                [weight] * len(ends),
-                [np.append(1 / own, np.inf)[end] for end in ends],
-            )
+            messages, prior = [weight] * len(ends), np.append(1 / own, np.inf)
             for _ in range(rounds):
                 total = np.append(self._gathered, 0)
                 self._cavities = [
-                    1 / _positive(total[end] - sent + prior)
-                    for end, sent, prior in zip(ends, messages, priors, strict=True)
+                    _over(1.0, total[end] - sent + prior[end])
+                    for end, sent in zip(ends, messages, strict=True)
                 ]
-                messages = [weight / _positive(1 + weight * far) for far in others(self._cavities)]
+                messages = [_over(weight, 1 + weight * far) for far in others(self._cavities)]
                 gathered = design.gathered(messages)
                 change = np.abs(gathered - self._gathered) / (1 / own + self._gathered)
                 self._gathered = gathered
@@ -98,7 +95,7 @@ class PropagatedEffects:
         if not self._cavities:
             return self.variances[self._curvature.design.first]
         apart: Floats = reduce(np.add, self._cavities)
-        return apart / _positive(1 + self._curvature.precision * apart)
+        return _over(apart, 1 + self._curvature.precision * apart)
 
     def reduction_diagonal(self) -> Floats:
         return self._gathered / self._shrinkage
@@ -144,6 +141,11 @@ def _relax(matrix: Any, residual: Floats, energy: Floats) -> Floats:
 def own_effects(own: Floats, curvature: SiteCurvature) -> DenseEffects | PropagatedEffects:
     small = curvature.design.second is not None and 0 < len(own) <= _MOST_DENSE
     return DenseEffects(own, curvature) if small else PropagatedEffects(own, curvature)
+
+
+def _over(values: Floats | float, scratch: Floats) -> Floats:
+    """Divide by positive numbers, which are overwritten."""
+    return np.divide(values, _positive(scratch), out=scratch)
 
 
 def _positive(values: Floats) -> Floats:

@@ -77,8 +77,8 @@ class Solver:
             # Newton's first steps are the least exact, so a sample of the sites serves for them.
             thinned = Solver(sites.take(slice(None, None, _THINNING)).scaled(_THINNING))
             start = thinned.at(guess, start, widening, rough=True).start
-        first = self.at(guess, start, widening, rough=True)
-        return learn_scale(partial(self.at, widening=widening), first)
+        fit = partial(self.at, widening=widening)
+        return learn_scale(fit, fit(guess, start, rough=True))
 
     def adapted(self, found: Approximation[Any], *, learn: bool) -> Adapted:
         """Suit the prior of a plain fit to the votes. With `learn`, that may change its scale."""

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from preflearn.data.rows import Rows, merged
+from preflearn.data.merging import merged
+from preflearn.data.rows import Rows
 from preflearn.data.times import DAY, as_dates, written
 from preflearn.inference.fit import Fit
 from preflearn.inference.observations.timeline import span_of

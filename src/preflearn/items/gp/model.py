@@ -26,7 +26,6 @@ from preflearn.inference.gp.options import GPOptions
 from preflearn.inference.gp.sampled import sampler_notes
 from preflearn.inference.likelihoods.named import binary_likelihood
 from preflearn.inference.likelihoods.sigmoid import Logistic, Probit
-from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.sites import Sites
 from preflearn.inference.observations.votes import VoteModel, Votes
 from preflearn.inference.posteriors.base import Chance, Posterior
@@ -35,7 +34,7 @@ from preflearn.item_model import ItemQuery, PairQuery
 from preflearn.items.gaussian_model import GaussianItemModel
 from preflearn.items.gp.profiles import PAIRS_NOTE, Profiles
 from preflearn.items.notes import Examined
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 from preflearn.support.options import RandomState, as_generator
 from preflearn.support.progress import Progress
 
@@ -365,7 +364,7 @@ class PreferenceGP(GPMixin, GaussianItemModel[LatentGP], ChoiceModel):
         ends = position[np.stack([pairs.first, pairs.second])]
         width = len(pairs.first) if len(inputs) <= 3 * _JOINT_ITEMS else _JOINT_ITEMS // 2
         chances = []
-        for block in linalg.blocks(len(pairs.first), width):
+        for block in blocks(len(pairs.first), width):
             rows, local = np.unique(ends[:, block], return_inverse=True)
             first, second = local.reshape(2, -1)
             chances.append(

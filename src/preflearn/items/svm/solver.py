@@ -14,10 +14,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
 from preflearn.data.comparisons import Comparisons, rows_of
-from preflearn.data.rows import merged
-from preflearn.inference.numerics.linalg import blocks
+from preflearn.data.merging import merged
 from preflearn.inference.observations.design import Design
-from preflearn.support.arrays import Bools, Floats, Ints
+from preflearn.support.arrays import Bools, Floats, Ints, blocks
 from preflearn.support.stored import stored
 
 #: Up to this many contests are solved through their kernel matrix, which then takes 128 MB.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, xlogy
 
 from preflearn.data.comparisons import Comparisons, rows_of
-from preflearn.data.rows import merged
+from preflearn.data.merging import merged
 from preflearn.support.arrays import Floats, Ints
 
 #: Keeps the score of an item that always wins finite, and moves any other by about this share.

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr
 
-from preflearn.data.rows import Rows, merged
+from preflearn.data.merging import merged
+from preflearn.data.rows import Rows
 from preflearn.support.arrays import Floats, Ints
 
 #: Judges who never contradict themselves would drive the scale of the utilities to infinity. So the
