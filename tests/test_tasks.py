@@ -1,6 +1,7 @@
 import os
 import sys
 import threading
+from operator import call
 
 import pytest
 from joblib import parallel_config
@@ -38,3 +39,11 @@ def test_the_error_of_a_task_reaches_the_caller():
 def test_a_backend_of_processes_is_heeded():
     with parallel_config(backend="loky"):
         assert os.getpid() not in map_tasks(lambda _: os.getpid(), range(2), n_jobs=2)
+
+
+def test_tasks_in_processes_give_what_they_do_in_turn():
+    assert map_tasks(pow, range(5), 3, n_jobs=2, prefer="processes") == [0, 1, 8, 27, 64]
+    assert os.getpid() not in map_tasks(call, [os.getpid] * 2, n_jobs=2, prefer="processes")
+    assert map_tasks(call, [os.getpid], n_jobs=2, prefer="processes") == [os.getpid()]
+    with pytest.raises(ZeroDivisionError):
+        map_tasks(divmod, [1, 2], 0, n_jobs=2, prefer="processes")

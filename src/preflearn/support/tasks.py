@@ -1,9 +1,9 @@
-"""Independent tasks: in turn, on threads, or on whatever backend joblib has been given."""
+"""Independent tasks: in turn, on threads or processes, or on the backend that joblib was given."""
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.parallel import ThreadingBackend, get_active_backend
@@ -13,6 +13,7 @@ from preflearn.support.shards import backend_client, sharded
 from preflearn.support.threads import one_blas_thread
 
 Result = TypeVar("Result")
+Workers = Literal["threads", "processes"]
 
 
 def map_tasks(
@@ -20,6 +21,7 @@ def map_tasks(
     tasks: Sequence[Any],
     *shared: Any,
     n_jobs: int | None,
+    prefer: Workers = "threads",
     progress: Progress = silent,
     label: str = "Working",
 ) -> list[Result]:
@@ -27,32 +29,34 @@ def map_tasks(
 
     Pass large data as `shared` and not in a closure, so that a cluster can send it to each worker
     once. Split the work and spawn its seeds without regard to `n_jobs`, so that results do not
-    depend on it.
+    depend on it. Processes suit long tasks that hold the GIL, and neither warn nor make notes.
     """
     results: list[Result] = []
     progress(label, 0, len(tasks))
-    client = None if n_jobs == 1 or not len(tasks) else backend_client()
+    backend, usual = get_active_backend(prefer=prefer)
+    is_alone, asked = n_jobs == 1 or not len(tasks), (usual or 1) if n_jobs is None else n_jobs
+    n_cores = 1 if is_alone else backend.effective_n_jobs(asked)
     with one_blas_thread(), ExitStack() as stack:
-        if client is not None:
+        if not is_alone and (client := backend_client()) is not None:
             # joblib would send `shared` with every batch, or scatter it to die with a worker.
             arriving = stack.enter_context(sharded(tasks, client)).gather(function, *shared)
-        elif (n_threads := min(_n_threads(n_jobs), len(tasks))) > 1:
-            arriving = stack.enter_context(closing(_on_threads(function, tasks, shared, n_threads)))
+        elif (n_workers := min(n_cores, len(tasks))) <= 1:
+            arriving = (function(task, *shared) for task in tasks)
+        elif isinstance(backend, ThreadingBackend):
+            arriving = stack.enter_context(closing(_on_threads(function, tasks, shared, n_workers)))
         else:
-            run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
-            arriving = run(delayed(function)(task, *shared) for task in tasks)
+            # Without `max_nbytes`, joblib would leave users' data in a shared temporary folder.
+            run = Parallel(n_workers, prefer=prefer, return_as="generator", max_nbytes=None)
+            arriving = run(delayed(_on_one_thread)(function, task, shared) for task in tasks)
         for result in arriving:
             results.append(result)
             progress(label, len(results), len(tasks))
     return results
 
 
-def _n_threads(n_jobs: int | None) -> int:
-    """Count the threads that joblib would use: none if it has been given another backend."""
-    backend, usual = get_active_backend(prefer="threads")
-    if not isinstance(backend, ThreadingBackend):
-        return 0
-    return int(backend.effective_n_jobs((usual or 1) if n_jobs is None else n_jobs))
+def _on_one_thread(function: Callable[..., Result], task: Any, shared: tuple[Any, ...]) -> Result:
+    with one_blas_thread():
+        return function(task, *shared)
 
 
 def _on_threads(

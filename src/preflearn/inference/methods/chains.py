@@ -12,7 +12,7 @@ from preflearn.inference.methods.diagnostics import LEAST_ESS, Diagnostics
 from preflearn.support.arrays import Floats
 from preflearn.support.memory import check_memory
 from preflearn.support.progress import Progress, roughly
-from preflearn.support.tasks import map_tasks
+from preflearn.support.tasks import Workers, map_tasks
 
 State = TypeVar("State")
 Draw = TypeVar("Draw")
@@ -23,10 +23,12 @@ _R_HAT_AIM = 1.04
 #: An extension drops this share of the oldest draws as warm-up, and adds this share of new ones.
 _DROPPED, _ADDED = 0.1, 0.4
 #: The budgets, in units of `Sampler.cost`: of one task, and of all the sweeps for one kept draw.
-_STRETCH_COST = 0.2
+_STRETCH_COST = {"threads": 0.2, "processes": 0.6}
 _DRAW_COST = 0.08
 #: The most sweeps for one kept draw; and the most if the draws are too few ever to pass as enough.
 _MOST_SWEEPS, _MOST_SWEEPS_IF_FEW = 400, 5
+#: The seconds of sampling that are worth the start of further processes.
+_WORTH_PROCESSES = 1.0
 #: The seconds from which a run is announced before it starts.
 _SLOW = 600
 _BYTES_A_SWEEP = 1000
@@ -92,20 +94,23 @@ def run_chains(
     n_recorded: int | None = None,
     self_tuning: bool = False,
     warm_share: float = 0.5,
+    holds_gil: bool = False,
 ) -> Run[Draw]:
     """Watch `n_draws` states in all, and record `n_recorded` of them (by default, every one).
 
     While the chains disagree and the budget lasts they are extended, and the draws are thinned.
     The warm-up is at least `warm_share` of a chain's length, but a `self_tuning` sampler chooses
-    its own, and its own thinning.
+    its own, and its own thinning. Threads gain little for a sampler that `holds_gil`.
     """
     n_recorded = n_draws if n_recorded is None else n_recorded
     length, stride = math.ceil(n_draws / n_chains), n_draws // n_recorded
     most = _MOST_SWEEPS if n_draws >= LEAST_ESS else _MOST_SWEEPS_IF_FEW
     budget = length * min(most, _DRAW_COST / sampler.cost)
     n_warm = max(sampler.n_warm_up, 0 if self_tuning else int(warm_share * length))
-    _check_size(n_chains * (n_warm + length), sampler.cost)
-    chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, progress)
+    _check_size(n_sweeps := n_chains * (n_warm + length), sampler.cost)
+    apart = holds_gil and n_sweeps * sampler.cost > _WORTH_PROCESSES
+    workers: Workers = "processes" if apart else "threads"
+    chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, workers, progress)
     task = _Task("Sampling", n_warm + length)
     chains.advance(task, [(sweep / n_warm, False, False) for sweep in range(n_warm)])
     thinning, n_new = 1, length
@@ -144,21 +149,25 @@ class _Chains(Generic[State, Draw]):
         sampler: Sampler[State, Draw],
         rngs: list[np.random.Generator],
         n_jobs: int | None,
+        workers: Workers,
         progress: Progress,
     ) -> None:
-        self.sampler, self.rngs, self.n_jobs, self.progress = sampler, rngs, n_jobs, progress
+        self.sampler, self.rngs, self.progress = sampler, rngs, progress
+        self.n_jobs, self.workers = n_jobs, workers
         self.states = [sampler.start(rng) for rng in rngs]
         self.watched: list[list[Floats]] = [[] for _ in rngs]
         self.recorded: list[list[Draw]] = [[] for _ in rngs]
         self.n_sweeps = 0
 
     def advance(self, task: _Task, plan: list[tuple[float, bool, bool]]) -> None:
-        size = math.ceil(_STRETCH_COST / self.sampler.cost)
+        size = math.ceil(_STRETCH_COST[self.workers] / self.sampler.cost)
         for done in range(0, len(plan), size):
             self.progress(task.label, self.n_sweeps + done, task.end)
             part = plan[done : done + size]
             tasks = [_Stretch(*chain, part) for chain in zip(self.states, self.rngs, strict=True)]
-            results = map_tasks(_run_stretch, tasks, self.sampler, n_jobs=self.n_jobs)
+            results = map_tasks(
+                _run_stretch, tasks, self.sampler, n_jobs=self.n_jobs, prefer=self.workers
+            )
             for chain, (state, rng, watched, recorded) in enumerate(results):
                 self.states[chain], self.rngs[chain] = state, rng
                 self.watched[chain] += watched
