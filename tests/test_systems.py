@@ -168,3 +168,22 @@ def test_an_array_of_evalicas_codes_is_refused_with_their_conversion():
     with pytest.raises(PreferenceDataError, match=r"np\.choose\(codes, \[0\.5, 1, 0\]\)"):
         Comparisons(list("abc"), list("bca"), codes)
     assert np.choose(codes, [0.5, 1, 0]).tolist() == [1, 0, 0.5]
+
+
+BANDS = """
+import numpy as np, preflearn
+votes = preflearn.datasets.make_comparisons(800, {}, 3, random_state=0)
+model = preflearn.PreferenceGP(kernel={!r}).fit(votes)
+print(model.log_evidence_, *model.predict_utility()[:5])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("n_votes", "kernel"), [(900, "matern"), (2000, "rbf")])
+def test_a_gaussian_process_is_the_same_on_two_threads(n_votes, kernel):
+    def fitted(n_threads):
+        threads = {**os.environ, "OPENBLAS_NUM_THREADS": n_threads}
+        command = [sys.executable, "-c", BANDS.format(n_votes, kernel)]
+        return list(map(float, subprocess.check_output(command, env=threads).split()))
+
+    assert fitted("2") == pytest.approx(fitted("1"), rel=1e-6)

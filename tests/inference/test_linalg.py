@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 
 from preflearn.inference.numerics import linalg
 
@@ -25,3 +26,11 @@ def test_a_symmetric_root_leaves_out_only_the_negative_directions(size, least):
     values = np.r_[least, np.arange(size - 1)]
     root = linalg.symmetric_root(turn * values @ turn.T)
     np.testing.assert_allclose(root.T @ root, turn * np.maximum(values, 0) @ turn.T, atol=1e-8)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (5, 3), (700, 300)])
+def test_a_sandwich_in_bands_is_the_plain_product(shape):
+    outer = sparse.random_array(shape, density=0.3, format="csr", rng=0)
+    symmetric = linalg.gram(np.random.default_rng(0).normal(size=(4, shape[1])))
+    expected = outer.toarray() @ symmetric @ outer.toarray().T
+    np.testing.assert_allclose(linalg.sandwiched(outer, symmetric), expected, atol=1e-9)

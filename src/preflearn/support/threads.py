@@ -1,14 +1,32 @@
-"""How many threads the linear algebra libraries may use."""
+"""How many threads the linear algebra libraries may use, and other work on as many."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from preflearn.support.arrays import blocks
+
+Result = TypeVar("Result")
+
 _CHANGING = threading.Lock()
+#: A band of a matrix has about so many entries, and threads pay from so many bands.
+_BAND, _LEAST_BANDS = 2**16, 8
+
+
+def in_bands(work: Callable[[slice], Result], n_rows: int, n_columns: int) -> list[Result]:
+    """Work on a matrix by bands of rows that fit the cache, on as many threads as BLAS may use."""
+    bands = list(blocks(n_rows, max(_BAND // max(n_columns, 1), 32)))
+    pools = _blas_pools().lib_controllers if len(bands) >= _LEAST_BANDS else []
+    if (n_threads := max((pool.num_threads for pool in pools), default=1)) > 1:
+        with ThreadPoolExecutor(n_threads) as threads:
+            return list(threads.map(work, bands))
+    return list(map(work, bands))
 
 
 @contextmanager

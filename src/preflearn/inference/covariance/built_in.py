@@ -16,6 +16,7 @@ from preflearn.inference.covariance.shapes import Powered, Radial
 from preflearn.inference.hyperprior import Hyperprior
 from preflearn.inference.numerics import linalg
 from preflearn.support.arrays import Floats, Ints
+from preflearn.support.threads import in_bands
 
 KERNEL_NAMES = ("auto", "rbf", "matern", "powexp", "linear")
 
@@ -177,16 +178,16 @@ class _BuiltInGram:
                 if kernel.shape == "powexp"
                 else Radial(self.left, self.right, variance, matern=kernel.shape == "matern")
             )
-        if self.linear:
-            self.matrix = (self.linear * self.left) @ self.right.T
-        else:
-            self.matrix = np.zeros((len(self.left), len(self.right)))
-        if self.smooth:
-            self.matrix += self.smooth.values
-        if self.bias:
-            self.matrix += self.bias
+        self.matrix = np.empty((len(self.left), len(self.right)))
+        in_bands(self._fill, *self.matrix.shape)
         if self.own:
             linalg.add_to_diagonal(self.matrix, self.own)
+
+    def _fill(self, band: slice) -> None:
+        matrix = self.matrix[band]
+        np.add(self.smooth.values[band] if self.smooth else 0.0, self.bias, out=matrix)
+        if self.linear:
+            matrix += (self.linear * self.left[band]) @ self.right.T
 
     def contract(self, weights: Floats) -> Floats:
         linear = self.linear * np.einsum("ij,ij->j", self.left, weights @ self.right)

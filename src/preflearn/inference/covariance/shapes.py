@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from preflearn.support.arrays import Floats
+from preflearn.support.threads import in_bands
 
 
 class Radial:
@@ -20,35 +21,50 @@ class Radial:
         self.left, self.right = left, right = left - centre, right - centre
         ours, theirs = (-0.5 * np.square(side).sum(axis=1) for side in (left, right))
         offset = 0.0 if matern else np.log(variance)
-        exponent = (
-            np.column_stack([left, ours + offset, np.ones(len(left))])
-            @ np.column_stack([right, np.ones(len(right)), theirs]).T
-        )
-        if matern:
-            distance = np.sqrt(np.maximum(-10 * exponent, 0))
-            tail = variance * np.exp(-distance)
-            self.decay = (5 / 3) * (1 + distance) * tail
-            self.values = 0.6 * self.decay + distance**2 / 3 * tail
-        else:
-            # The floor keeps out subnormal numbers, which slow every later product.
-            np.clip(exponent, -200, offset, out=exponent)
-            self.values = self.decay = np.exp(exponent, out=exponent)
+        rows = np.column_stack([left, ours + offset, np.ones(len(left))])
+        columns = np.vstack([right.T, np.ones(len(right)), theirs])
+        self.values = np.empty((len(left), len(right)))
+        self.decay = np.empty_like(self.values) if matern else self.values
+
+        def fill(band: slice) -> None:
+            exponent = rows[band] @ columns
+            if matern:
+                distance = np.sqrt(np.maximum(-10 * exponent, 0))
+                tail = variance * np.exp(-distance)
+                self.decay[band] = (5 / 3) * (1 + distance) * tail
+                self.values[band] = 0.6 * self.decay[band] + distance**2 / 3 * tail
+            else:
+                # The floor keeps out subnormal numbers, which slow every later product.
+                np.exp(np.clip(exponent, -200, offset, out=exponent), out=self.values[band])
+
+        in_bands(fill, *self.values.shape)
 
     def contract(self, weights: Floats) -> Floats:
-        pull = weights * self.decay
-        by_row, by_column = pull @ np.ones(len(self.right)), np.ones(len(self.left)) @ pull
-        squares = by_row @ self.left**2 + by_column @ self.right**2
-        return np.asarray(squares - 2 * np.einsum("ij,ij->j", self.left, pull @ self.right))
+        moments = self._moments()
+        sums = in_bands(
+            lambda band: self._squares(band, (weights[band] * self.decay[band]) @ moments).sum(0),
+            *weights.shape,
+        )
+        return sum(sums, np.zeros(self.left.shape[1]))
 
     def contract_inputs(self, weights: Floats) -> Floats:
         pull = weights * self.decay
         return np.asarray(pull.T @ self.left - pull.sum(axis=0)[:, None] * self.right)
 
     def slopes_times(self, vector: Floats) -> Floats:
-        moments = np.column_stack([np.ones(len(vector)), self.right, self.right**2])
-        sums = self.decay @ (vector[:, None] * moments)
-        first, second = np.hsplit(sums[:, 1:], 2)
-        return np.asarray(self.left**2 * sums[:, :1] - 2 * self.left * first + second)
+        moments = vector[:, None] * self._moments()
+        squares = in_bands(
+            lambda band: self._squares(band, self.decay[band] @ moments), *self.decay.shape
+        )
+        return np.vstack([self.left[:0], *squares])
+
+    def _moments(self) -> Floats:
+        return np.column_stack([np.ones(len(self.right)), self.right, self.right**2])
+
+    def _squares(self, band: slice, sums: Floats) -> Floats:
+        """Turn each row's weighted `sums` of the moments into those of `(s - t) ** 2`."""
+        left, (first, second) = self.left[band], np.hsplit(sums[:, 1:], 2)
+        return np.asarray(left**2 * sums[:, :1] - 2 * left * first + second)
 
 
 class Powered:

@@ -5,11 +5,13 @@ OpenBLAS multiplies by a triangle three times as fast as it solves with one, so 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from preflearn.support.arrays import Floats, Ints, blocks
+from preflearn.support.threads import in_bands
 
 _TILE = 64
 #: A pivot below this share of the largest variance is rounding error.
@@ -147,6 +149,27 @@ def mirrored(lower: Floats) -> Floats:
         tile = lower[band, band]
         np.copyto(tile, tile.T, where=above[: len(tile), : len(tile)])
     return lower.T if lower.flags.f_contiguous else lower
+
+
+def copied(matrix: Floats) -> Floats:
+    """Return a copy in the same memory order."""
+    copy = np.empty_like(matrix)
+    source, target = (matrix.T, copy.T) if matrix.flags.f_contiguous else (matrix, copy)
+    in_bands(lambda band: np.copyto(target[band], source[band]), *source.shape)
+    return copy
+
+
+def sandwiched(outer: Any, symmetric: Floats) -> Floats:
+    """Return `outer symmetric outer'`, for a sparse `outer` in rows."""
+    product = np.empty((outer.shape[0],) * 2)
+
+    def fill(band: slice) -> None:
+        half = np.ascontiguousarray((outer[band] @ symmetric).T)
+        product[band, : band.stop] = (outer[: band.stop] @ half).T
+        product[: band.start, band] = product[band, : band.start].T
+
+    in_bands(fill, len(product), len(symmetric))
+    return product
 
 
 def row_squares(matrix: Floats) -> Floats:

@@ -201,6 +201,10 @@ class SiteCurvature:
         diagonal = sparse.diags_array(self.diagonal, format="csr")
         return diagonal if self.design.second is None else diagonal - self.links - self.links.T
 
+    @property
+    def is_crowded(self) -> bool:
+        return 2 * len(self.design) > _DENSE_SHARE * self.design.size**2
+
     def dense(self) -> Floats:
         if self.design.second is None:
             return np.diag(self.diagonal)
@@ -218,5 +222,4 @@ class SiteCurvature:
             return self.design.transposed_times(self.precision * self.design.times(vectors))
         if vectors.ndim == 1 or vectors.shape[1] < _WIDE:
             return np.asarray((self.diagonal * vectors.T).T - self.neighbours(vectors))
-        crowded = 2 * len(self.design) > _DENSE_SHARE * self.design.size**2
-        return np.asarray((self.dense() if crowded else self.matrix) @ vectors)
+        return np.asarray((self.dense() if self.is_crowded else self.matrix) @ vectors)

@@ -53,7 +53,7 @@ class DensePrior:
     def inverse(self) -> linalg.Inverse | None:
         """inv(K), if that loses at most half of the digits."""
         try:
-            inverse = linalg.invert(self.covariance.copy())
+            inverse = linalg.invert(linalg.copied(self.covariance))
         except np.linalg.LinAlgError:
             return None
         condition = np.trace(self.covariance) * np.diagonal(inverse.lower).max(initial=0)
@@ -164,8 +164,7 @@ class SiteSystem(DenseSystem):
 
     def reduction(self) -> Floats:
         spread = self.design.matrix.T.multiply(self._scale).tocsr()
-        half = spread @ linalg.mirrored(self._inverse)
-        return np.asarray(spread @ np.ascontiguousarray(half.T))
+        return linalg.sandwiched(spread, linalg.mirrored(self._inverse))
 
     def project(self, cross: Floats) -> tuple[Floats, Floats]:
         return linalg.solve_lower(self.factor, self._seen(cross)), cross[:0]
@@ -183,9 +182,13 @@ class LatentSystem(DenseSystem):
         return self.design.variances(self._covariance)
 
     def reduction(self) -> Floats:
-        explained = np.ascontiguousarray(self.curvature.times(linalg.mirrored(self._covariance)).T)
-        negated = self.curvature.times(linalg.add_to_diagonal(explained, -1))  # R = H - H S H
-        return np.negative(negated, out=negated)
+        curvature, covariance = self.curvature, linalg.mirrored(self._covariance)
+        if curvature.is_crowded:
+            matrix = curvature.dense()
+            return matrix - matrix @ covariance @ matrix
+        reduced, entries = linalg.sandwiched(curvature.matrix, covariance), curvature.matrix.tocoo()
+        reduced[entries.coords] -= entries.data
+        return np.negative(reduced, out=reduced)
 
     def _move(self, latent: Floats, residual: Floats) -> Move:
         return Move(latent, residual - self.curvature.times(latent))
@@ -241,7 +244,7 @@ class PrecisionSystem(LatentSystem):
         return Move(latent, self._prior_precision.times(latent))
 
     def _matrix(self) -> Floats:
-        precision, design = self._prior_precision.lower.copy("F"), self.design
+        precision, design = linalg.copied(self._prior_precision.lower), self.design
         if design.second is not None:
             below = np.maximum(design.first, design.second), np.minimum(design.first, design.second)
             np.subtract.at(precision, below, self.curvature.precision)
