@@ -86,9 +86,8 @@ def test_a_known_judge_gets_their_own_tastes_and_any_other_the_populations(tmp_p
 
 @pytest.mark.slow
 @unsettled
-@pytest.mark.parametrize("worth_processes", [0, np.inf])
-def test_the_result_does_not_depend_on_n_jobs(worth_processes, monkeypatch):
-    monkeypatch.setattr("preflearn.inference.methods.chains._WORTH_PROCESSES", worth_processes)
+def test_the_result_does_not_depend_on_n_jobs(monkeypatch):
+    monkeypatch.setattr("preflearn.inference.methods.chains._WORTH_PROCESSES", 0)
     choices = Choices.from_rankings([list("abc"), list("cba")], weight=[3, 2])
     one, two = (ChoiceLogit(**QUICK, n_jobs=n).fit(choices).part_worths() for n in (1, 2))
     assert one.judges.tolist() == [0, 1, 2, 3, 4]

@@ -94,13 +94,13 @@ def run_chains(
     n_recorded: int | None = None,
     self_tuning: bool = False,
     warm_share: float = 0.5,
-    holds_gil: bool = False,
+    workers: Workers = "threads",
 ) -> Run[Draw]:
     """Watch `n_draws` states in all, and record `n_recorded` of them (by default, every one).
 
     While the chains disagree and the budget lasts they are extended, and the draws are thinned.
     The warm-up is at least `warm_share` of a chain's length, but a `self_tuning` sampler chooses
-    its own, and its own thinning. Threads gain little for a sampler that `holds_gil`.
+    its own, and its own thinning. A sampler that holds the GIL needs processes as its `workers`.
     """
     n_recorded = n_draws if n_recorded is None else n_recorded
     length, stride = math.ceil(n_draws / n_chains), n_draws // n_recorded
@@ -108,8 +108,8 @@ def run_chains(
     budget = length * min(most, _DRAW_COST / sampler.cost)
     n_warm = max(sampler.n_warm_up, 0 if self_tuning else int(warm_share * length))
     _check_size(n_sweeps := n_chains * (n_warm + length), sampler.cost)
-    apart = holds_gil and n_sweeps * sampler.cost > _WORTH_PROCESSES
-    workers: Workers = "processes" if apart else "threads"
+    if workers == "processes" and n_sweeps * sampler.cost < _WORTH_PROCESSES:
+        n_jobs = 1
     chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, workers, progress)
     task = _Task("Sampling", n_warm + length)
     chains.advance(task, [(sweep / n_warm, False, False) for sweep in range(n_warm)])

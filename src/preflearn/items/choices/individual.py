@@ -119,7 +119,7 @@ def fit_individual(
         n_chains=n_chains,
         n_recorded=n_kept,
         warm_share=0.25,
-        holds_gil=True,
+        workers="processes",
         rng=rng,
         n_jobs=n_jobs,
         progress=progress,

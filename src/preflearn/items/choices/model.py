@@ -67,7 +67,7 @@ class ChoiceLogit(FittedLogit):
     random_state : int, Generator or None
         Seeds the sampler and the simulated rank ranges. `None` is a fixed seed.
     n_jobs : int, optional
-        How many chains run at once, in processes if the run is long. The result does not depend on it.
+        How many chains run at once, in processes for a long run. The result does not depend on it.
     verbose : bool
         Whether to show progress bars.
 
