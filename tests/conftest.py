@@ -1,9 +1,10 @@
 import os
 from pathlib import Path
 
-# Test processes run side by side, so each keeps to one BLAS thread.
+# Test processes run side by side, so each keeps to one thread.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("POLARS_MAX_THREADS", "1")
 
 import pytest
 from click.testing import CliRunner

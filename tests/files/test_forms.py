@@ -419,3 +419,11 @@ def test_binary_ids_stay_distinct():
     columns = {"winner": ids[:-1], "loser": ids[1:]}
     for source in (parquet(pl.DataFrame(columns)), pd.DataFrame(columns)):
         assert set(read(source).items) == {"0xff01", "0xfe01", "0x00", "0x0000", "tea"}
+
+
+@pytest.mark.parametrize("repeats", [1, 500])
+def test_short_and_long_columns_are_trimmed_alike(repeats):
+    written = ["elm", " oak\xa0", None, "oak", "'=sum", "\ufeff"] * repeats
+    cells = Cells.of_series(pl.Series(written))
+    assert cells.texts == ["elm", "oak", "", "=sum"]
+    assert cells.codes.tolist() == [0, 1, 2, 1, 3, 2] * repeats

@@ -21,6 +21,8 @@ from preflearn.support.text import listed
 
 T = TypeVar("T")
 
+#: Python numbers so many cells in less time than Polars takes to plan its queries.
+_FEW = 1_000
 #: More names than this are not searched for slips.
 _MOST_COMPARED = 5_000
 _MOST_SPELL_CHECKED = 2_500
@@ -60,7 +62,10 @@ class Cells:
             numbers, at = np.unique(series.to_numpy(), return_inverse=True)
             spelled = ("" if np.isnan(number) else whole(str(number)) for number in numbers)
             return cls.of(spelled).take(at)
-        distinct, codes = number_series(series.cast(pl.String).fill_null(""))
+        series = series.cast(pl.String)
+        if len(series) <= _FEW:
+            return cls.of(text or "" for text in series.to_list()).respelled(trimmed)
+        distinct, codes = number_series(series.fill_null(""))
         texts = distinct.to_list()
         if distinct.str.contains(UNTRIMMED).any():
             return cls.of(map(trimmed, texts)).take(codes)
