@@ -111,7 +111,8 @@ def test_a_fit_that_is_cut_short_warns(monkeypatch):
 def test_the_derivatives_are_exact_to_single_precision():
     half_margins = np.linspace(-30, 30, 6001, dtype=np.float32)[None]
     slope, ones = half_margins.copy(), np.ones_like(half_margins)
-    curvature = _differentiate(slope, np.array([0]), 0, ones, ones)
+    curvature = np.empty_like(slope)
+    _differentiate(slope, np.array([0]), 0, ones, ones, curvature)
     chance = expit(2 * half_margins.astype(float))
     np.testing.assert_allclose(slope, chance - 1, atol=2e-7)
     np.testing.assert_allclose(curvature, chance * (1 - chance), atol=2e-7)

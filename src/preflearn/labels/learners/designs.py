@@ -19,9 +19,14 @@ from preflearn.support.compiled import compiled, subroutine
 # Hessians cost p^2 / 2 a row, and beyond this width conjugate gradients are the quicker.
 _WIDEST = 64
 _MOST_PRODUCTS = 2**26
-_CELLS_IN_CACHE = 2**14
+# Fewer would leave threads taking turns at the GIL, and more would not stay in the cache.
+_CELLS_AT_A_TIME = 2**18
 # Conjugate gradients stop when this share of the squared residual is left.
 _LEFT, _MOST_ROUNDS = 0.01, 200
+# Compiled code stays in single precision only if its constants are. Beyond _FLAT, tanh is 1.
+_QUARTER, _HALF, _ONE, _FLAT = np.array([0.25, 0.5, 1, 9], np.float32)
+_TOP = tuple(np.float32(term / 135135) for term in (17325, 378, 1))
+_BOTTOM = tuple(np.float32(term / 135135) for term in (62370, 3150, 28))
 
 #: What a pass over the rows finds for b problems: gradients, steps and summed curvatures.
 Slope = tuple[Floats, Floats, Floats]
@@ -41,8 +46,18 @@ class NarrowDesign:
     def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
         half, gradient = (w / 2).astype(np.float32), ridge * w
         hessian = np.zeros((len(w), self.products.shape[1]))
-        _add_sums(self.rows, self.products, half, active, net, total, gradient, hessian)
-        return gradient, _newton_steps(hessian, ridge, gradient), hessian[:, -1].copy()
+        width = _CELLS_AT_A_TIME // len(w) + 1
+        for start in range(0, len(self.rows), width):
+            block = self.rows[start : start + width]
+            residual = half @ block.T
+            curvature = np.empty_like(residual)
+            _differentiate(residual, active, start, net, total, curvature)
+            # Where the result is small, `@` would hold the GIL.
+            gradient += np.dot(residual, block)
+            hessian += np.dot(curvature, self.products[start : start + width])
+        step = np.negative(gradient.T, order="C")
+        _solve_packed(hessian.T.copy(), ridge, step, np.empty_like(step))
+        return gradient, step.T.copy(), hessian[:, -1].copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +73,8 @@ class WideDesign:
 
     def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
         residual = (w / 2).astype(np.float32) @ self.rows.T
-        curvature = _differentiate(residual, active, 0, net, total)
+        curvature = np.empty_like(residual)
+        _differentiate(residual, active, 0, net, total, curvature)
         gradient = ridge * w + residual @ self.rows
         step = self._solve(curvature.T.copy(), ridge.astype(np.float32)[:, None], -gradient.T)
         return gradient, step.T.astype(float, order="C"), curvature.sum(axis=1, dtype=float)
@@ -124,95 +140,60 @@ def _outer_products(rows: Floats) -> Floats:
 
 
 @compiled
-def _add_sums(
-    rows: Floats,
-    products: Floats,
-    half: Floats,
-    active: Ints,
-    net: Floats,
-    total: Floats,
-    gradient: Floats,
-    hessian: Floats,
+def _differentiate(
+    z: Floats, active: Ints, start: int, net: Floats, total: Floats, curvature: Floats
 ) -> None:
-    """One compiled pass, since threads that take turns at many short NumPy calls gain nothing."""
-    b, width = len(half), _CELLS_IN_CACHE // len(half) + 1
-    slopes, curvatures = np.empty(gradient.shape, np.float32), np.empty(hessian.shape, np.float32)
-    for start in range(0, len(rows), width):
-        block = rows[start : start + width]
-        residual = np.dot(half, block.T, np.empty((b, len(block)), np.float32))
-        curvature = _differentiate(residual, active, start, net, total)
-        _accumulate(gradient, np.dot(residual, block, slopes))
-        _accumulate(hessian, np.dot(curvature, products[start : start + width], curvatures))
+    """Turn half the log odds into the loss's first derivative, in place, and set the second.
 
-
-@subroutine
-def _accumulate(sums: Floats, terms: Floats) -> None:
-    for j in range(sums.shape[0]):
-        for k in range(sums.shape[1]):
-            sums[j, k] += terms[j, k]
-
-
-@subroutine
-def _tanh(x: Any) -> Any:
-    """Lambert's continued fraction at x / 4, doubled twice. Unlike `math.tanh`, it vectorises."""
-    f = np.float32
-    y = (f(-9) if x < f(-9) else f(9) if x > f(9) else x) * f(0.25)
-    z = y * y
-    top = y * (f(1) + z * (f(17325 / 135135) + z * (f(378 / 135135) + z * f(1 / 135135))))
-    bottom = f(1) + z * (f(62370 / 135135) + z * (f(3150 / 135135) + z * f(28 / 135135)))
-    top, bottom = f(2) * top * bottom, top * top + bottom * bottom
-    # Taken from 1, the result is exact to its last bit where it nears 1, and never passes it.
-    gap = bottom - abs(top)
-    size = f(1) - gap * gap / (top * top + bottom * bottom)
-    return size if x > 0 else -size
-
-
-@compiled
-def _differentiate(z: Floats, active: Ints, start: int, net: Floats, total: Floats) -> Floats:
-    """Turn half the log odds into the loss's first derivative, in place, and give the second."""
-    curvature = np.empty(z.shape, np.float32)
-    half, quarter = np.float32(0.5), np.float32(0.25)
+    `math.tanh` does not vectorise, so t is Lambert's continued fraction at z / 4, doubled twice.
+    """
     for j in range(len(active)):
-        ours, nets, totals = z[j], net[active[j], start:], total[active[j], start:]
-        for i in range(len(ours)):
-            t = _tanh(ours[i])
-            curvature[j, i] = quarter * totals[i] * (np.float32(1) - t * t)
-            ours[i] = half * (totals[i] * t - nets[i])
-    return curvature
+        problem = active[j]
+        for i in range(z.shape[1]):
+            x, row = z[j, i], np.uint64(start + i)
+            y = _QUARTER * (_FLAT if x > _FLAT or x < -_FLAT else x if x > 0 else -x)
+            s = y * y
+            top = y * (_ONE + s * (_TOP[0] + s * (_TOP[1] + s * _TOP[2])))
+            bottom = _ONE + s * (_BOTTOM[0] + s * (_BOTTOM[1] + s * _BOTTOM[2]))
+            top, bottom = (top + top) * bottom, top * top + bottom * bottom
+            # Taken from 1, t is exact to its last bit where it nears 1, and never passes it.
+            t = _ONE - (bottom - top) * (bottom - top) / (top * top + bottom * bottom)
+            mass = total[problem, row]
+            curvature[j, i] = _QUARTER * mass * (_ONE - t * t)
+            z[j, i] = _HALF * (mass * (t if x > 0 else -t) - net[problem, row])
 
 
 @compiled
-def _newton_steps(packed: Floats, ridge: Floats, gradient: Floats) -> Floats:
-    """Solve by Cholesky, for Hessians whose lower triangles are packed row by row."""
-    b, p = gradient.shape
-    # The problems lie along the last axis, so that each operation is a vector's.
-    factor, step, steps = np.empty((p, p, b)), np.empty((p, b)), np.empty((b, p))
+def _solve_packed(lower: Floats, ridge: Floats, step: Floats, inverse: Floats) -> None:
+    """Solve in place by L D L', for Hessians whose lower triangles are packed row by row.
+
+    The problems lie along the last axis, so that each operation is a vector's. `lower` becomes
+    L D, and `inverse` that of D.
+    """
+    p, b = step.shape
     for i in range(p):
+        row = i * (i + 1) // 2
+        for m in range(b):
+            # Below this floor a pivot is the rounding of single precision.
+            inverse[i, m] = 1e-6 * lower[row + i, m] + 1e-30
         for j in range(i + 1):
-            for m in range(b):
-                factor[i, j, m] = packed[m, i * (i + 1) // 2 + j]
+            other = j * (j + 1) // 2
             for k in range(j):
                 for m in range(b):
-                    factor[i, j, m] -= factor[i, k, m] * factor[j, k, m]
-            for m in range(b):
-                if j < i:
-                    factor[i, j, m] *= factor[j, j, m]
-                else:
-                    # Below this floor a pivot is the rounding of single precision.
-                    floor = 1e-6 * packed[m, i * (i + 3) // 2] + 1e-30
-                    factor[i, i, m] = 1 / math.sqrt(max(factor[i, i, m], floor) + ridge[i])
+                    lower[row + j, m] -= lower[row + k, m] * lower[other + k, m] * inverse[k, m]
         for m in range(b):
-            step[i, m] = -gradient[m, i]
+            pivot, floor = lower[row + i, m], inverse[i, m]
+            inverse[i, m] = 1 / ((pivot if pivot > floor else floor) + ridge[i])
+            left = step[i, m]
             for k in range(i):
-                step[i, m] -= factor[i, k, m] * step[k, m]
-            step[i, m] *= factor[i, i, m]
+                left -= lower[row + k, m] * step[k, m]
+            step[i, m] = left * inverse[i, m]
     for i in range(p - 1, -1, -1):
-        for k in range(i + 1, p):
-            for m in range(b):
-                step[i, m] -= factor[k, i, m] * step[k, m]
         for m in range(b):
-            steps[m, i] = step[i, m] = step[i, m] * factor[i, i, m]
-    return steps
+            known = 0.0
+            for k in range(i + 1, p):
+                known += lower[k * (k + 1) // 2 + i, m] * step[k, m]
+            step[i, m] -= known * inverse[i, m]
 
 
 @compiled

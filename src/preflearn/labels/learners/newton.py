@@ -37,7 +37,8 @@ def minimise(
         if not len(active):
             break
         slope = design.slope(weights[active], active, net, total, ridge)
-        active = _advance(weights, active, *slope, last_step, last_descent, last_move, resolution)
+        left = _advance(weights, active, *slope, last_step, last_descent, last_move**2, resolution)
+        active = active[:left]
     converged = np.ones(len(net), dtype=bool)
     converged[active] = False
     return weights, converged
@@ -72,34 +73,29 @@ def _advance(
     mass: Floats,
     last_step: Floats,
     last_descent: Floats,
-    last_move: float,
+    tolerance: float,
     resolution: Floats,
-) -> Ints:
-    """Take each problem's step, or take back half of its last one. Give those still unfinished.
+) -> int:
+    """Take each problem's step, or take back half of its last one. Count those still unfinished.
 
-    The objective is convex, so a step after which it still falls along the step has lowered it.
-    A step that ends on a rise stands only if the rise is gentle and the next step promises less.
+    Those move to the front of `active`. The objective is convex, so a step after which it still
+    falls along the step has lowered it. A step that ends on a rise stands only if the rise is
+    gentle and the next step promises less.
     """
-    unfinished, count = np.empty(len(active), np.int64), 0
-    for place, j in enumerate(active):
-        descent, rise = 0.0, 0.0
+    count = 0
+    for place in range(len(active)):
+        j, descent, rise = active[place], 0.0, 0.0
+        promised = last_descent[j]
         for k in range(weights.shape[1]):
             descent -= gradient[place, k] * step[place, k]
             rise += gradient[place, k] * last_step[j, k]
-        if rise > 0 and not (rise < last_descent[j] / 2 and descent < last_descent[j]):
-            last_descent[j] /= 2
-            for k in range(weights.shape[1]):
-                last_step[j, k] /= 2
-                weights[j, k] -= last_step[j, k]
-        else:
-            # Far from the optimum of nearly separable data, Newton's steps all fall short alike.
-            stride = 1.6 if rise < -0.1 * last_descent[j] else 1.0
-            last_descent[j] = stride * descent
-            for k in range(weights.shape[1]):
-                last_step[j, k] = stride * step[place, k]
-                weights[j, k] += last_step[j, k]
-            if descent <= last_move**2 * mass[place] + resolution[j]:
-                continue
-        unfinished[count] = j
-        count += 1
-    return unfinished[:count]
+        retreats = rise > 0 and not (rise < promised / 2 and descent < promised)
+        # Far from the optimum of nearly separable data, Newton's steps all fall short alike.
+        stride = 1.6 if rise < -0.1 * promised else 1.0
+        last_descent[j] = promised / 2 if retreats else stride * descent
+        for k in range(weights.shape[1]):
+            move = last_step[j, k] = last_step[j, k] / 2 if retreats else stride * step[place, k]
+            weights[j, k] += -move if retreats else move
+        active[count] = j
+        count += retreats or not descent <= tolerance * mass[place] + resolution[j]
+    return count
