@@ -78,7 +78,6 @@ class Forest:
             weight=(self.weight, np.float64, (n_rows,)),
             prior=(self.prior, np.float64, (n_pairs,)),
         )
-        trees = np.split(self.links, self.start[1:-1])
         if not (
             self.leaf_size >= 1
             and self.order.size
@@ -86,7 +85,7 @@ class Forest:
             and (np.diff(self.start) > 0).all()
             and is_within(self.order, 0, n_rows)
             and is_within(self.weight, np.finfo(float).smallest_subnormal, np.inf)
-            and all(_is_tree(links, max(self.n_features + n_trends, 1), n_used) for links in trees)
+            and _are_trees(self.start, self.links, max(self.n_features + n_trends, 1), n_used)
         ):
             raise ValueError("its trees point to nodes, rows or features that they cannot have")
 
@@ -112,16 +111,24 @@ class Forest:
 
     def averaged(self, rows: Floats, leaf_size: int) -> Floats:
         """Give the probabilities of some `points`, from leaves of at least `leaf_size` rows."""
-        spans = _find_leaves(
-            rows, self.start, self.links, self.thresholds, self.order.shape[1], leaf_size
-        )
-        parts = _neighbours(spans, self.order, self.weight)
-        wins, losses = self.kept.tally(sparse.csr_array(parts, (len(rows), len(self.weight))))
+        wins, losses = self.kept.tally(self._neighbours(rows, leaf_size))
         losses += wins
         losses += _PRIOR_WEIGHT
         wins += _PRIOR_WEIGHT * self.prior
         wins /= losses
         return wins
+
+    def _neighbours(self, points: Floats, leaf_size: int) -> Any:
+        """Give a CSR matrix whose rows weigh the training rows, and add up to 1."""
+        (n_trees, n_used), n_rows = self.order.shape, len(self.weight)
+        spans = np.empty((len(points), n_trees, 2), np.int32)
+        _find_leaves(points, self.start, self.links, self.thresholds, n_used, leaf_size, spans)
+        room = len(points) * min(n_rows, n_trees * _MOST_FROM_A_LEAF) + 1
+        shares, rows = np.empty(room), np.empty(room, np.int64)
+        start = np.zeros(len(points) + 1, np.int64)
+        _share_out(spans, self.order, self.weight, np.zeros(n_rows), shares, rows, start)
+        end = start[-1]
+        return sparse.csr_array((shares[:end], rows[:end], start), (len(points), n_rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,60 +265,67 @@ def _grow_forest(
     return Forest(len(trends), leaf_size, *nodes, data.weight, data.kept, prior, trends)
 
 
-def _is_tree(links: Ints, n_features: int, n_rows: int) -> bool:
-    children = links[:, LEFT:]
+def _are_trees(start: Ints, links: Ints, n_features: int, n_rows: int) -> bool:
+    sizes = np.diff(start)
+    size, node = np.repeat(sizes, sizes), np.arange(len(links)) - np.repeat(start[:-1], sizes)
+    children = links[:, LEFT:].T
     return (
         is_within(links[:, FEATURE], 0, n_features)
         and is_within(links[:, MIDDLE], 0, n_rows)
-        and is_within(children, 0, len(links))
-        and bool(((children == 0) | (children > np.arange(len(links))[:, None])).all())
+        and all(((child == 0) | (child > node) & (child < size)).all() for child in children)
     )
 
 
 @compiled
 def _find_leaves(
-    rows: Floats, start: Ints, links: Ints, thresholds: Floats, n_used: int, leaf_size: int
-) -> Ints:
-    """Give the `(n, t, 2)` stretches of each tree's order at which the rows come to rest."""
-    spans = np.empty((len(rows), len(start) - 1, 2), np.int32)
+    points: Floats,
+    start: Ints,
+    links: Ints,
+    thresholds: Floats,
+    n_used: int,
+    leaf_size: int,
+    spans: Ints,
+) -> None:
+    """Set the `(n, t, 2)` stretches of each tree's order at which the points come to rest."""
     for tree in range(len(start) - 1):
-        for row in range(len(rows)):
-            node, low, high = start[tree], 0, n_used
+        root = start[tree]
+        for point in range(len(points)):
+            node, low, high = root, 0, n_used
             while True:
-                side = rows[row, links[node, FEATURE]] > thresholds[node]
-                middle = links[node, MIDDLE]
+                side = points[point, links[node, FEATURE]] > thresholds[node]
+                middle, child = links[node, MIDDLE], links[node, LEFT + side]
                 if (high - middle if side else middle - low) < leaf_size:
                     break
                 low, high = (middle, high) if side else (low, middle)
-                if not links[node, LEFT + side]:
+                if child == 0:
                     break
-                node = start[tree] + links[node, LEFT + side]
-            spans[row, tree, 0], spans[row, tree, 1] = low, high
-    return spans
+                node = root + child
+            spans[point, tree, 0], spans[point, tree, 1] = low, high
 
 
 @compiled
-def _neighbours(spans: Ints, order: Ints, weight: Floats) -> tuple[Floats, Ints, Ints]:
-    """Give the parts of a CSR matrix whose rows weigh the training rows, and add up to 1."""
-    n_queries, n_trees = spans.shape[:2]
-    room = n_queries * min(len(weight), n_trees * _MOST_FROM_A_LEAF)
-    shares, rows = np.empty(room), np.empty(room + 1, np.int64)
-    start, amount = np.zeros(n_queries + 1, np.int64), np.zeros(len(weight))
-    last_query = np.full(len(weight), -1)
-    end = 0
-    for query in range(n_queries):
+def _share_out(
+    spans: Ints,
+    order: Ints,
+    weight: Floats,
+    amount: Floats,
+    shares: Floats,
+    rows: Ints,
+    start: Ints,
+) -> None:
+    """Fill in the parts of the neighbours' matrix. `amount` is zero before and after each point."""
+    n_trees, end = len(order), 0
+    for point in range(len(spans)):
         for tree in range(n_trees):
-            low, high = spans[query, tree, 0], spans[query, tree, 1]
-            leaf = order[tree, low : high : (high - low - 1) // _MOST_FROM_A_LEAF + 1]
-            total = 0.0
-            for row in leaf:
-                total += weight[row]
-            for row in leaf:
-                rows[end] = row
-                end += last_query[row] != query
-                last_query[row] = query
-                amount[row] += weight[row] / total
-        for k in range(start[query], end):
+            low, high = spans[point, tree, 0], spans[point, tree, 1]
+            stride, total = (high - low - 1) // _MOST_FROM_A_LEAF + 1, 0.0
+            for k in range(low, high, stride):
+                total += weight[order[tree, k]]
+            for k in range(low, high, stride):
+                row = rows[end] = order[tree, k]
+                before = amount[row]
+                after = amount[row] = before + weight[row] / total
+                end += (before == 0) & (after > 0)
+        for k in range(start[point], end):
             shares[k], amount[rows[k]] = amount[rows[k]] / n_trees, 0.0
-        start[query + 1] = end
-    return shares[:end], rows[:end], start
+        start[point + 1] = end

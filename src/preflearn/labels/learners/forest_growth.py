@@ -1,4 +1,8 @@
-"""Growing one extremely randomised tree (Geurts, Ernst and Wehenkel 2006) for all label pairs."""
+"""Growing one extremely randomised tree (Geurts, Ernst and Wehenkel 2006) for all label pairs.
+
+The default learner's first run waits for this code to compile. A subroutine is optimised again in
+every caller, and `min`, `max` and `int` are compiled as subroutines too, so there are few of them.
+"""
 
 from typing import Any
 
@@ -32,13 +36,12 @@ def grow_tree(
     """
     n, width = len(order), targets.shape[1]
     links, thresholds = np.zeros((n, 4), np.int32), np.zeros(n, np.float32)
-    room = (np.arange(len(columns)), np.empty(n + 1, order.dtype), np.empty(width), np.empty(width))
     size = min(n, _MOST_ROWS)
-    near = (np.empty((len(columns), size), columns.dtype), np.empty((size, width)))
-    copied, places = np.empty((2, size), order.dtype)
-    pending = np.empty((n + 1, 4), np.int64)
-    pending[0] = 0, n, 0, 0
-    scratch = near, copied, places, pending, room
+    near = np.empty((len(columns), size), columns.dtype), np.empty((size, width))
+    room = np.arange(len(columns)), np.empty(n + 1, order.dtype), np.empty(width), np.empty(width)
+    pending = np.empty((n + 1, 3), np.int64)
+    pending[0] = 0, n, 0
+    scratch = *near, np.empty(size, order.dtype), pending, room
     n_nodes = _grow(columns, targets, order, leaf_size, n_tries, rng, links, thresholds, *scratch)
     return links[: max(n_nodes, 1)], thresholds[: max(n_nodes, 1)]
 
@@ -53,76 +56,61 @@ def _grow(
     rng: np.random.Generator,
     links: Ints,
     thresholds: Floats,
-    near: tuple[Floats, Floats],
-    copied: Ints,
+    near_columns: Floats,
+    near_targets: Floats,
     places: Ints,
     pending: Ints,
     room: tuple[Ints, Ints, Floats, Floats],
 ) -> int:
-    """Fill in the nodes, and count them. `pending` is a stack of stretches, parents and sides."""
-    # While the branch on `order[start:end]` grows, `places` stands for that stretch, in `near`.
+    """Fill in the nodes, and count them. `pending` is a stack of stretches and their parents."""
+    # While the branch on `order[start:end]` grows, `places` has its rows' places in the copies.
     start = end = n_nodes = 0
     n_pending = 1
     while n_pending:
         n_pending -= 1
-        low, high = pending[n_pending, 0], pending[n_pending, 1]
-        parent, side = pending[n_pending, 2], pending[n_pending, 3]
-        if high - low <= leaf_size:
+        low, high, parent = pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2]
+        size = high - low
+        if size <= leaf_size:
             continue
         if low >= end:
-            _put_back(copied, places, order[start:end])
-            _copy_rows(columns, targets, order[low:high], rng, near, copied, places)
-            start, end = low, high if high - low <= len(copied) else low
-        if high <= end:
-            values, rows = near[0], places[low - start : high - start]
-            feature, threshold = _best_split(*near, rows, n_tries, rng, room)
-        else:
-            values, rows = columns, order[low:high]
-            feature, threshold = _best_split(*near, places, n_tries, rng, room)
+            # Copy all the rows if they fit, or else one from each of as many equal stretches.
+            count = size if size < len(places) else len(places)
+            for k in range(count):
+                first, last = k * size // count, (k + 1) * size // count
+                places[k] = order[low + first + np.int64(rng.random() * (last - first))]
+            for feature in range(len(columns)):
+                for k in range(count):
+                    near_columns[feature, k] = columns[feature, places[k]]
+            for k in range(count):
+                row, places[k] = places[k], k
+                for column in range(targets.shape[1]):
+                    near_targets[k, column] = targets[row, column]
+            start, end = low, high if count == size else low
+        own = order[low:high]
+        values, rows = near_columns, places[low - start : high - start]
+        feature, threshold = _best_split(values, near_targets, rows, n_tries, rng, room)
+        if high > end:
+            values, rows = columns, own
             if feature < 0:
-                feature, threshold = _best_split(columns, targets, rows, n_tries, rng, room)
+                feature, threshold = _best_split(values, targets, rows, n_tries, rng, room)
         if feature < 0:
             continue
-        middle = low + _partition(values[feature], rows, threshold)
+        # Move the rows that go left to the front, in both lists, which may be one and the same.
+        n_left = np.uint64(0)
+        for k in range(size):
+            row = rows[k]
+            rows[k], rows[n_left], own[k], own[n_left] = rows[n_left], row, own[n_left], own[k]
+            n_left += np.uint64(values[feature, row] <= threshold)
+        middle = low + np.int64(n_left)
+        links[parent, LEFT + (low >= links[parent, MIDDLE])] = n_nodes
         links[n_nodes, FEATURE], links[n_nodes, MIDDLE] = feature, middle
-        thresholds[n_nodes], links[parent, LEFT + side] = threshold, n_nodes
-        for side in (1, 0):
-            pending[n_pending, 0] = middle if side else low
-            pending[n_pending, 1] = high if side else middle
-            pending[n_pending, 2], pending[n_pending, 3] = n_nodes, side
-            n_pending += 1
+        thresholds[n_nodes] = threshold
+        right, left = n_pending, n_pending + 1
+        pending[left, 0], pending[left, 1], pending[left, 2] = low, middle, n_nodes
+        pending[right, 0], pending[right, 1], pending[right, 2] = middle, high, n_nodes
+        n_pending += 2
         n_nodes += 1
-    _put_back(copied, places, order[start:end])
     return n_nodes
-
-
-@subroutine
-def _copy_rows(
-    columns: Floats,
-    targets: Floats,
-    rows: Ints,
-    rng: np.random.Generator,
-    near: tuple[Floats, Floats],
-    copied: Ints,
-    places: Ints,
-) -> None:
-    """Copy the rows if there is room, and otherwise one from each of as many equal stretches."""
-    count = min(len(rows), len(copied))
-    for k in range(count):
-        low, high = k * len(rows) // count, (k + 1) * len(rows) // count
-        places[k], copied[k] = k, rows[low + int(rng.random() * (high - low))]
-    for feature in range(len(columns)):
-        for k in range(count):
-            near[0][feature, k] = columns[feature, copied[k]]
-    for k in range(count):
-        for column in range(targets.shape[1]):
-            near[1][k, column] = targets[copied[k], column]
-
-
-@subroutine
-def _put_back(copied: Ints, places: Ints, rows: Ints) -> None:
-    for k in range(len(rows)):
-        rows[k] = copied[places[k]]
 
 
 @subroutine
@@ -141,19 +129,31 @@ def _best_split(
         return split
     _sum_rows(targets, rows, len(rows), whole)
     for turn in range(len(features)):
-        pick = turn + int(rng.random() * (len(features) - turn))
+        pick = turn + np.int64(rng.random() * (len(features) - turn))
         feature = features[pick]
         features[pick], features[turn] = features[turn], feature
-        least, most = _extent(columns, feature, rows)
+        least = most = columns[feature, rows[0]]
+        for k in range(len(rows)):
+            value = columns[feature, rows[k]]
+            least, most = value if value < least else least, value if value > most else most
         if least == most:
             continue
         position = rng.random()
         threshold: Any = np.float32(least + position * (most - least))
         threshold = threshold if threshold < most else least
         # Either side gives the gain, and the one with the shorter range is likely the smaller.
-        count = _select(columns, feature, rows, threshold, position < 0.5, chosen)
-        _sum_rows(targets, chosen, count, part)
-        gain = _gain(part, whole)
+        count = np.uint64(0)
+        for k in range(len(rows)):
+            row = chosen[count] = rows[k]
+            count += np.uint64((columns[feature, row] <= threshold) == (position < 0.5))
+        _sum_rows(targets, chosen, np.int64(count), part)
+        # The gain is the fall in squared error, times the whole's mass.
+        share, squares = part[-1] / whole[-1], 0.0
+        for k in range(len(part) - 1):
+            gap = part[k] - share * whole[k]
+            squares += gap * gap
+        balance = share * (1 - share)
+        gain = squares / (balance if balance > 1e-12 else 1e-12)
         # Splits that are equally good but for rounding go to the feature that was drawn first.
         if gain > best * (1 + 1e-9):
             split, best = (feature, threshold), gain
@@ -166,7 +166,8 @@ def _best_split(
 @subroutine
 def _is_uniform(targets: Floats, rows: Ints) -> bool:
     first = rows[0]
-    for row in rows[1:]:
+    for index in range(1, len(rows)):
+        row = rows[index]
         for k in range(targets.shape[1] - 1):
             gap = targets[row, k] / targets[row, -1] - targets[first, k] / targets[first, -1]
             if abs(gap) > 1e-9:
@@ -175,51 +176,10 @@ def _is_uniform(targets: Floats, rows: Ints) -> bool:
 
 
 @subroutine
-def _extent(columns: Floats, feature: int, rows: Ints) -> tuple[float, float]:
-    least = most = columns[feature, rows[0]]
-    for k in range(len(rows)):
-        value = columns[feature, rows[k]]
-        least, most = min(least, value), max(most, value)
-    return least, most
-
-
-@subroutine
-def _select(
-    columns: Floats, feature: int, rows: Ints, threshold: float, left: bool, chosen: Ints
-) -> int:
-    """List the rows on one side of a split, and count them."""
-    count = np.uint64(0)
-    for k in range(len(rows)):
-        row = chosen[count] = rows[k]
-        count += np.uint64((columns[feature, row] <= threshold) == left)
-    return int(np.int64(count))
-
-
-@subroutine
-def _partition(column: Floats, rows: Ints, threshold: float) -> int:
-    """Move the rows that go left to the front, and count them."""
-    count = np.uint64(0)
-    for k in range(len(rows)):
-        row = rows[k]
-        rows[k], rows[count] = rows[count], row
-        count += np.uint64(column[row] <= threshold)
-    return int(np.int64(count))
-
-
-@subroutine
-def _sum_rows(targets: Floats, rows: Ints, count: int, sums: Floats) -> None:
+def _sum_rows(targets: Floats, rows: Ints, count: Any, sums: Floats) -> None:
     for k in range(len(sums)):
         sums[k] = 0
     for index in range(count):
         row = rows[index]
         for k in range(len(sums)):
             sums[k] += targets[row, k]
-
-
-@subroutine
-def _gain(part: Floats, whole: Floats) -> float:
-    """Give the fall in squared error from splitting off a part, times the whole's mass."""
-    share, squares = part[-1] / whole[-1], 0.0
-    for k in range(len(part) - 1):
-        squares += (part[k] - share * whole[k]) ** 2
-    return float(squares / max(share * (1 - share), 1e-12))

@@ -49,7 +49,10 @@ class KeptRanks:
         """Give each pair's wins and losses under the weights in each row of a CSR matrix."""
         shares = (neighbours.data * _UNIT).astype(np.int32)
         start, rows = neighbours.indptr.astype(np.int64), neighbours.indices.astype(np.uint32)
-        return _tally(start, rows, shares, self.ranks, self.pairs)
+        wins, losses = (np.empty((len(start) - 1, len(self.pairs))) for _ in range(2))
+        by_label = np.empty((self.ranks.shape[1], np.diff(start).max(initial=0)), np.float32)
+        _tally(start, rows, shares, self.ranks, self.pairs, by_label, wins, losses)
+        return wins, losses
 
 
 @stored("kept-lists")
@@ -91,20 +94,31 @@ def keep(training: Training) -> Kept:
 
 @compiled
 def _tally(
-    start: Ints, rows: Ints, shares: Ints, ranks: Floats, pairs: Ints
-) -> tuple[Floats, Floats]:
-    wins, losses = np.empty((len(start) - 1, len(pairs))), np.empty((len(start) - 1, len(pairs)))
-    for query in range(len(start) - 1):
-        near, share = rows[start[query] : start[query + 1]], shares[start[query] : start[query + 1]]
-        by_label = np.empty((ranks.shape[1], len(near)), np.float32)
-        for k in range(len(near)):
-            for label in range(ranks.shape[1]):
-                by_label[label, k] = ranks[near[k], label]
+    start: Ints,
+    rows: Ints,
+    shares: Ints,
+    ranks: Floats,
+    pairs: Ints,
+    by_label: Floats,
+    wins: Floats,
+    losses: Floats,
+) -> None:
+    """Set `wins` and `losses`. `by_label` has room for the ranks of any one query's neighbours."""
+    for query in range(len(wins)):
+        low, high = start[query], start[query + 1]
+        for k in range(high - low):
+            row = rows[low + k]
+            for label in range(len(by_label)):
+                by_label[label, k] = ranks[row, label]
         for pair in range(len(pairs)):
-            first, second = np.uint64(pairs[pair, 0]), np.uint64(pairs[pair, 1])
-            won, lost = np.int32(0), np.int32(0)
-            for k in range(len(near)):
-                won = np.int32(won + share[k] * (by_label[first, k] < by_label[second, k]))
-                lost = np.int32(lost + share[k] * (by_label[first, k] > by_label[second, k]))
+            first, second = pairs[pair, 0], pairs[pair, 1]
+            won = lost = np.int32(0)
+            for k in range(high - low):
+                share, ours, theirs = (
+                    shares[np.uint64(low + k)],
+                    by_label[first, k],
+                    by_label[second, k],
+                )
+                won = np.int32(won + share * (ours < theirs))
+                lost = np.int32(lost + share * (ours > theirs))
             wins[query, pair], losses[query, pair] = won / _UNIT, lost / _UNIT
-    return wins, losses
