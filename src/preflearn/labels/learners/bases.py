@@ -1,6 +1,8 @@
 """Curved features, on which `"auto"` also tries the logistic learner."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -92,13 +94,17 @@ def fit_kernel_scores(
     tried = workers.map("Fitting kernel scores", _try_ridges, gammas, *shared)
     _, ridge, system = min(tried, key=lambda result: result[0])
 
-    whole = system.solve(ridge)
+    @cache
+    def without(*folds: int) -> Floats:
+        return next(system.solutions([ridge], folds))
+
+    whole = without()
     spread, axes = np.linalg.eigh(whole.T @ system.grams.sum(axis=0) @ whole / len(encoded))
     turn = axes[:, -_MOST_SCORES:] / np.sqrt(max(spread[-_MOST_SCORES:].mean(), 1e-300))
     scores = np.empty((1 + inner.n_folds, len(encoded), turn.shape[1]))
     for fold in range(N_FOLDS):
         left_out = [{fold}, *({fold, held} for held in range(inner.n_folds))]
-        weights = np.array([system.solve(ridge, *folds) @ turn for folds in left_out])
+        weights = np.array([without(*sorted(folds)) @ turn for folds in left_out])
         for rows in _rows_of(inner.fold == fold):
             scores[:, rows] = _radial_features(encoded[rows], centres, system.gamma) @ weights
     return KernelScores(centres, system.gamma, whole @ turn), scores[0], list(scores[1:])
@@ -113,22 +119,24 @@ class _NormalEquations:
     moments: Floats
     penalty: Floats
 
-    def solve(self, ridge: float, *left_out: int) -> Floats:
-        kept = np.isin(np.arange(N_FOLDS), left_out, invert=True).astype(float)
-        matrix = np.tensordot(kept, self.grams, 1) + ridge * self.penalty
-        # Equal centres make the matrix singular.
-        np.fill_diagonal(matrix, np.diag(matrix) * (1 + 1e-10) + 1e-9)
-        factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
-        weights: Floats = cho_solve(factor, np.tensordot(kept, self.moments, 1), check_finite=False)
-        return weights
+    def solutions(self, ridges: Sequence[float], left_out: Sequence[int]) -> Iterator[Floats]:
+        """Give the weights under each ridge, from all folds but those left out."""
+        kept = np.array([fold not in left_out for fold in range(N_FOLDS)], float)
+        gram, moment = np.tensordot(kept, self.grams, 1), np.tensordot(kept, self.moments, 1)
+        for ridge in ridges:
+            matrix = ridge * self.penalty
+            matrix += gram
+            # Equal centres make the matrix singular.
+            np.fill_diagonal(matrix, np.diag(matrix) * (1 + 1e-10) + 1e-9)
+            factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+            yield cho_solve(factor, moment, check_finite=False)
 
-    def held_out_error(self, ridge: float) -> float:
-        """Give the squared error over the folds, but for a constant."""
-        error = 0.0
+    def held_out_errors(self, ridges: Sequence[float]) -> Floats:
+        """Give each ridge's squared error over the folds, but for a constant."""
+        errors = np.zeros(len(ridges))
         for fold, (gram, moment) in enumerate(zip(self.grams, self.moments, strict=True)):
-            weights = self.solve(ridge, fold)
-            error += float(np.vdot(weights, gram @ weights - 2 * moment))
-        return error
+            errors += [np.vdot(w, gram @ w - 2 * moment) for w in self.solutions(ridges, [fold])]
+        return errors
 
 
 def _radial_features(encoded: Floats, centres: Floats, gamma: float) -> Floats:
@@ -161,4 +169,4 @@ def _try_ridges(
     penalty = np.diag(np.concatenate([np.zeros(m), np.full(p, 10.0 * p), [0.0]]))
     penalty[:m, :m] = _radial_features(centres, centres, gamma)[:, :m]
     system = _NormalEquations(float(gamma), grams, moments, penalty)
-    return *min((system.held_out_error(ridge), ridge) for ridge in _RIDGES), system
+    return *min(zip(system.held_out_errors(_RIDGES), _RIDGES, strict=True)), system
