@@ -23,12 +23,16 @@ _PAIRS_IN_A_BLOCK = 12, 48  # at least, and at most
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The preferences of one fold on one block of pairs, as cells of that block's `Outcomes`."""
+    """The preferences of one fold on one block of pairs, as cells of that block's `Outcomes`.
+
+    `span` is their place in a forecast.
+    """
 
     block: int
     fold: int
     pair: Ints
     position: Ints
+    span: slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,14 +90,15 @@ class InnerFolds:
         asked_in = np.where(turn < N_FOLDS * n_asked, fold, -1)
 
         blocks: list[Outcomes] = []
-        parts, cells = [], []
+        parts, cells, end = [], [], 0
         most = int(np.clip(_CELLS_IN_A_BLOCK / training.rows_per_pair, *_PAIRS_IN_A_BLOCK))
         for columns in np.array_split(np.arange(len(pairs)), training.n_blocks(len(pairs), most)):
             found = training.outcomes(pairs[columns])
             rows = np.arange(len(fold))[found.rows]
             for held in range(n_folds):
                 at = np.nonzero((found.total > 0) & (asked_in[rows] == held))
-                parts.append(HeldOut(len(blocks), held, *at))
+                start, end = end, end + len(at[0])
+                parts.append(HeldOut(len(blocks), held, at[0], at[1], slice(start, end)))
                 cells.append((rows[at[1]], columns[at[0]], found.net[at], found.total[at]))
             blocks.append(found)
         row, column, net, total = map(np.concatenate, zip(*cells, strict=True))
@@ -102,11 +107,11 @@ class InnerFolds:
         outcome, weight = (1 + net / total.astype(float)) / 2, total / total.sum(dtype=float)
         return cls(fold, n_folds, pairs, blocks, parts, row, column, outcome, weight)
 
-    def log_loss(self, forecast: Floats) -> float:
-        """Give the mean log loss, to which no one preference may add without bound."""
-        held = np.clip(forecast, 1e-4, 1 - 1e-4)
-        losses = self.outcome * np.log(held) + (1 - self.outcome) * np.log1p(-held)
-        return -float(self.weight @ losses)
+    def log_loss(self, forecast: Floats, part: HeldOut) -> float:
+        """Give a part's share of the mean log loss, to which no preference adds without bound."""
+        held, outcome = np.clip(forecast, 1e-4, 1 - 1e-4), self.outcome[part.span]
+        losses = outcome * np.log(held) + (1 - outcome) * np.log1p(-held)
+        return -float(self.weight[part.span] @ losses)
 
     def squared_error(self, forecast: Floats) -> float:
         return float(self.weight @ (forecast - self.outcome) ** 2)

@@ -1,5 +1,6 @@
 """Choosing the logistic learner's penalty by cross-validation on the training rows."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,23 +29,20 @@ def choose_penalty(
     """
     path, soonest_end = _path(designs[0], inner) if fixed is None else ([fixed], fixed)
     by_block = [[design.take(found.rows)[0] for design in designs] for found in inner.blocks]
-    weights: list[Floats] = []
-    starts: Sequence[Floats | None] = [None] * len(inner.parts)
-    best, least, n_idle = (path[0], inner.outcome), np.inf, 0
-    for C in path:
-        tasks = list(zip(inner.parts, starts, strict=True))
-        fits = workers.map("Choosing the penalty", _fit_part, tasks, by_block, inner, C)
-        forecast = np.concatenate([part for _, part in fits])
-        loss = inner.log_loss(forecast)
-        n_idle = 0 if loss < least - _LEAST_FALL else n_idle + 1
-        if loss < least:
-            best, least = (C, forecast), loss
-        if n_idle >= 2 and soonest_end <= C:
-            break
-        # The weights are nearly straight in log C, so the next fit starts as far on again.
-        before, weights = weights, [np.nan_to_num(w, posinf=0, neginf=0) for w, _ in fits]
-        starts = [2 * now - last for now, last in zip(weights, before or weights, strict=True)]
-    return best
+    trails: Sequence[list[Floats]] = [[] for _ in inner.parts]
+    best, least, n_idle = (path[0], [inner.outcome]), np.inf, 0
+    while path and n_idle < 2:
+        # The search cannot end within this stretch, so the tasks need not wait for each other.
+        count = max(bisect_left(path, soonest_end) + 1, 2 - n_idle)
+        stretch, path = path[:count], path[count:]
+        tasks = list(zip(inner.parts, trails, strict=True))
+        fits = workers.map("Choosing the penalty", _fit_part, tasks, by_block, inner, stretch)
+        trails, forecasts, losses = zip(*fits, strict=True)
+        for k, loss in enumerate(np.sum(losses, axis=0)):
+            n_idle = 0 if loss < least - _LEAST_FALL else n_idle + 1
+            if loss < least:
+                best, least = (stretch[k], [part[k] for part in forecasts]), loss
+    return best[0], np.concatenate(best[1])
 
 
 def _path(design: Design, inner: InnerFolds) -> tuple[list[float], float]:
@@ -58,14 +56,25 @@ def _path(design: Design, inner: InnerFolds) -> tuple[list[float], float]:
 
 
 def _fit_part(
-    task: tuple[HeldOut, Floats | None], by_block: list[list[Design]], inner: InnerFolds, C: float
-) -> tuple[Floats, Floats]:
-    part, start = task
+    task: tuple[HeldOut, list[Floats]],
+    by_block: list[list[Design]],
+    inner: InnerFolds,
+    stretch: list[float],
+) -> tuple[list[Floats], list[Floats], list[float]]:
+    """Go on from the weights of the last two fits. Give those, and each C's forecast and loss."""
+    part, trail = task
     found, designs = inner.blocks[part.block], by_block[part.block]
     design = designs[part.fold % len(designs)]
     is_kept = inner.fold[found.rows] != part.fold
-    weights, _ = minimise(design, found.net * is_kept, found.total * is_kept, C, start, _SLACK)
-    slopes = weights.astype(np.float32)
-    slopes[:, -1] = 0
-    margins = (design.rows @ slopes.T)[part.position, part.pair] + weights[part.pair, -1]
-    return weights, expit(margins)
+    net, total = found.net * is_kept, found.total * is_kept
+    cells, forecasts = part.position * len(net) + part.pair, []
+    for C in stretch:
+        # The weights are nearly straight in log C, so the next fit starts as far on again.
+        start = 2 * trail[-1] - trail[0] if trail else None
+        weights, _ = minimise(design, net, total, C, start, _SLACK)
+        trail = [*trail[-1:], np.where(np.isfinite(weights), weights, 0)]
+        slopes = weights.astype(np.float32)
+        slopes[:, -1] = 0
+        margins = (design.rows @ slopes.T).take(cells) + weights[:, -1].take(part.pair)
+        forecasts.append(expit(margins))
+    return trail, forecasts, [inner.log_loss(forecast, part) for forecast in forecasts]
