@@ -16,7 +16,7 @@ from preflearn.support.stored import stored
 
 _PAIRS_IN_A_TASK = 48
 # Larger tasks spend their time on fresh memory, which threads must take turns to get.
-_CASES_IN_A_TASK = 120_000
+_CASES_IN_A_TASK = 60_000
 
 
 @stored("c45-trees")
