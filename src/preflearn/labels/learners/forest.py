@@ -85,7 +85,9 @@ class Forest:
             and (np.diff(self.start) > 0).all()
             and is_within(self.order, 0, n_rows)
             and is_within(self.weight, np.finfo(float).smallest_subnormal, np.inf)
-            and _are_trees(self.start, self.links, max(self.n_features + n_trends, 1), n_used)
+            and is_within(self.links[:, FEATURE], 0, max(self.n_features + n_trends, 1))
+            and is_within(self.links[:, MIDDLE], 0, n_used)
+            and all(map(_lead_onwards, np.split(self.links[:, LEFT:], self.start[1:-1])))
         ):
             raise ValueError("its trees point to nodes, rows or features that they cannot have")
 
@@ -190,7 +192,8 @@ def _choose_leaf_size(
     workers: Workers,
 ) -> tuple[Growth, Floats]:
     """A fully grown tree holds the tree of every larger leaf size, so a fold needs one forest."""
-    folds = []
+    forests: list[Forest] = []
+    tasks, places = [], []
     for fold in range(inner.n_folds):
         is_kept = (data.targets[:, -1] > 0) & (inner.fold != fold)
         asked = np.flatnonzero(inner.fold[inner.row] == fold)
@@ -198,15 +201,19 @@ def _choose_leaf_size(
             forest = _grow_forest(data, is_kept, Growth(1, follows_trends), n_trees, rng, workers)
             rows, position = np.unique(inner.row[asked], return_inverse=True)
             points = forest.points(data.encoded[rows])
-            folds.append((forest, points, asked, (position, inner.column[asked])))
+            for low in range(0, len(rows), _ROWS_IN_A_TASK):
+                among = (position >= low) & (position < low + _ROWS_IN_A_TASK)
+                cells = position[among] - low, inner.column[asked[among]]
+                tasks.append((len(forests), points[low : low + _ROWS_IN_A_TASK], cells))
+                places.append(asked[among])
+            forests.append(forest)
 
     best, least, n_idle = (Growth(), inner.outcome), np.inf, 0
     for leaf_size in _LEAF_SIZES:
         forecast = np.full(len(inner.row), 0.5)
-        for forest, points, asked, cells in folds:
-            blocks = np.array_split(points, -(-len(points) // _ROWS_IN_A_TASK))
-            parts = workers.map("Choosing the leaves' size", _averaged, blocks, forest, leaf_size)
-            forecast[asked] = np.vstack(parts)[cells]
+        parts = workers.map("Choosing the leaves' size", _forecast, tasks, forests, leaf_size)
+        for asked, part in zip(places, parts, strict=True):
+            forecast[asked] = part
         error = inner.squared_error(forecast)
         n_idle = 0 if error < least else n_idle + 1
         if error < least:
@@ -216,8 +223,11 @@ def _choose_leaf_size(
     return best
 
 
-def _averaged(points: Floats, forest: Forest, leaf_size: int) -> Floats:
-    return forest.averaged(points, leaf_size)
+def _forecast(
+    task: tuple[int, Floats, tuple[Ints, Ints]], forests: list[Forest], leaf_size: int
+) -> Floats:
+    index, points, cells = task
+    return forests[index].averaged(points, leaf_size)[cells]
 
 
 def _points(encoded: Floats, trends: Floats) -> Floats:
@@ -265,15 +275,10 @@ def _grow_forest(
     return Forest(len(trends), leaf_size, *nodes, data.weight, data.kept, prior, trends)
 
 
-def _are_trees(start: Ints, links: Ints, n_features: int, n_rows: int) -> bool:
-    sizes = np.diff(start)
-    size, node = np.repeat(sizes, sizes), np.arange(len(links)) - np.repeat(start[:-1], sizes)
-    children = links[:, LEFT:].T
-    return (
-        is_within(links[:, FEATURE], 0, n_features)
-        and is_within(links[:, MIDDLE], 0, n_rows)
-        and all(((child == 0) | (child > node) & (child < size)).all() for child in children)
-    )
+def _lead_onwards(children: Ints) -> bool:
+    """Say whether each child in a tree is a leaf, or a later node of that tree."""
+    is_later = (children > np.arange(len(children))[:, None]) & (children < len(children))
+    return bool((is_later | (children == 0)).all())
 
 
 @compiled
