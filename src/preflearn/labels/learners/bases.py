@@ -123,12 +123,13 @@ class _NormalEquations:
         """Give the weights under each ridge, from all folds but those left out."""
         kept = np.array([fold not in left_out for fold in range(N_FOLDS)], float)
         gram, moment = np.tensordot(kept, self.grams, 1), np.tensordot(kept, self.moments, 1)
+        matrix = np.empty_like(gram)
         for ridge in ridges:
-            matrix = ridge * self.penalty
+            np.multiply(ridge, self.penalty, out=matrix)
             matrix += gram
             # Equal centres make the matrix singular.
             np.fill_diagonal(matrix, np.diag(matrix) * (1 + 1e-10) + 1e-9)
-            factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+            factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
             yield cho_solve(factor, moment, check_finite=False)
 
     def held_out_errors(self, ridges: Sequence[float]) -> Floats:

@@ -173,20 +173,20 @@ def _solve_packed(lower: Floats, ridge: Floats, step: Floats, inverse: Floats) -
     p, b = step.shape
     for i in range(p):
         row = i * (i + 1) // 2
-        for m in range(b):
-            # Below this floor a pivot is the rounding of single precision.
-            inverse[i, m] = 1e-6 * lower[row + i, m] + 1e-30
-        for j in range(i + 1):
+        for j in range(i):
             other = j * (j + 1) // 2
             for k in range(j):
                 for m in range(b):
                     lower[row + j, m] -= lower[row + k, m] * lower[other + k, m] * inverse[k, m]
         for m in range(b):
-            pivot, floor = lower[row + i, m], inverse[i, m]
-            inverse[i, m] = 1 / ((pivot if pivot > floor else floor) + ridge[i])
-            left = step[i, m]
+            pivot, left = lower[row + i, m], step[i, m]
+            # Below this floor a pivot is the rounding of single precision.
+            floor = 1e-6 * pivot + 1e-30
             for k in range(i):
-                left -= lower[row + k, m] * step[k, m]
+                entry = lower[row + k, m]
+                pivot -= entry * entry * inverse[k, m]
+                left -= entry * step[k, m]
+            inverse[i, m] = 1 / ((pivot if pivot > floor else floor) + ridge[i])
             step[i, m] = left * inverse[i, m]
     for i in range(p - 1, -1, -1):
         for m in range(b):
