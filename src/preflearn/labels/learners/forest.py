@@ -293,18 +293,17 @@ def _find_leaves(
 ) -> None:
     """Set the `(n, t, 2)` stretches of each tree's order at which the points come to rest."""
     for tree in range(len(start) - 1):
-        root = start[tree]
         for point in range(len(points)):
-            node, low, high = root, 0, n_used
+            node, low, high = start[tree], 0, n_used
             while True:
                 side = points[point, links[node, FEATURE]] > thresholds[node]
-                middle, child = links[node, MIDDLE], links[node, LEFT + side]
+                middle = links[node, MIDDLE]
                 if (high - middle if side else middle - low) < leaf_size:
                     break
                 low, high = (middle, high) if side else (low, middle)
-                if child == 0:
+                if not links[node, LEFT + side]:
                     break
-                node = root + child
+                node = start[tree] + links[node, LEFT + side]
             spans[point, tree, 0], spans[point, tree, 1] = low, high
 
 
