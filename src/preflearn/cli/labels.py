@@ -65,6 +65,6 @@ def command(source: str, **flags: Any) -> None:
 
     The constraint model also takes --kernel (linear or rbf) and --n-inducing.
     """
-    from preflearn.workflow.evaluate import labels
+    from preflearn.workflow.labels import labels
 
     answer_with(labels, source, **flags)

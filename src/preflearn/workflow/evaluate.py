@@ -1,33 +1,30 @@
 """Models side by side on the same folds, for votes, choices and label tables."""
 
-import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from preflearn.analysis.held_out import items_finding, labels_finding
+from preflearn.analysis.held_out import items_finding
 from preflearn.data.choices import Choices
 from preflearn.data.comparisons import Comparisons
-from preflearn.data.label_preferences import LabelPreferences
 from preflearn.data.samples import unused_dates_of
-from preflearn.errors import Caution, PreferenceDataError, Routine, note, notes_so_far
+from preflearn.errors import PreferenceDataError, Routine, note
 from preflearn.files.formats.detect import read_table
 from preflearn.files.tables.times import read_time
 from preflearn.items.drift_test import with_time
 from preflearn.results.result_table import PlainTable
 from preflearn.support.arrays import Floats
-from preflearn.support.progress import reporting
 from preflearn.support.text import counted, percent, quoted
-from preflearn.support.text_table import TextTable, number
 from preflearn.workflow.answer import Answer, records, whole_if_possible
 from preflearn.workflow.backtest import beside_others, read_others, write_forecasts
 from preflearn.workflow.flags import refuse_flags, split_options
-from preflearn.workflow.models import LABEL_MODELS, VOTE_MODELS, make_model, make_models
+from preflearn.workflow.folds import Run, means_and_spreads, validate_each
+from preflearn.workflow.labels import on_labels
+from preflearn.workflow.models import LABEL_MODELS, VOTE_MODELS, make_models
 from preflearn.workflow.reading import (
     holds_labels,
     in_memory,
@@ -38,25 +35,7 @@ from preflearn.workflow.reading import (
 )
 from preflearn.workflow.set_up import check_features_used, model_of
 
-Result = TypeVar("Result")
-
-_HEADINGS = {
-    "kendall_tau": "Kendall tau",
-    "spearman_rho": "Spearman rho",
-    "three_way_log_loss": "win-draw-loss log loss",
-}
 _MODELS_OF_CHOICES = ("choice", "gp", "clusters", "bt", "dynamic")
-
-
-@dataclass(frozen=True)
-class _Run:
-    """How the folds are dealt and worked. With `is_lenient`, a model that refuses is left out."""
-
-    folds: int
-    seed: int
-    jobs: int
-    verbose: bool
-    is_lenient: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +70,7 @@ def evaluate(
 ) -> Answer:
     """Cross-validate the named models, or else that of `rank` and its rivals, and a baseline."""
     reading, model_options = split_options(options)
-    run = _Run(folds, seed, jobs, reading.verbose, is_lenient=not models)
+    run = Run(folds, seed, jobs, reading.verbose, is_lenient=not models)
     named = [*models, "choice"] if model_options.get("individual") is True else models
     if not is_study(source) and not is_parts(source):
         source = read_table(source, reading)  # A pipe can be read only once.
@@ -104,7 +83,7 @@ def evaluate(
                 "use preflearn labels.",
             )
             rankers = make_models(models or list(LABEL_MODELS), LABEL_MODELS, {}, seed=seed)
-            return _on_labels(rankers, *read_labels(source, reading), run)
+            return on_labels(rankers, *read_labels(source, reading), run)
 
     read = read_input(source, reading, named, model_options)
     data = in_memory(read.data)
@@ -131,27 +110,6 @@ def evaluate(
         return _on_choices(data, names, model_options, test, run)
     _check_models(models, VOTE_MODELS, "votes")
     return _on_votes(data, read.words.vote, names, model_options, test, run, others)
-
-
-def labels(
-    source: Any,
-    *,
-    model: str = "auto",
-    folds: int = 5,
-    seed: int = 0,
-    jobs: int = -1,
-    **options: Any,
-) -> Answer:
-    """Fit a label ranker on all rows, and cross-validate it."""
-    reading, model_options = split_options(options)
-    run = _Run(folds, seed, jobs, reading.verbose)
-    X, Y = read_labels(source, reading)
-    ranker = make_model(
-        model, LABEL_MODELS, model_options, seed=seed, jobs=jobs, verbose=reading.verbose
-    )
-    note(*getattr(ranker.fit(X, Y), "notes_", ()))
-    answer = _on_labels({model: ranker}, X, Y, run, ranker)
-    return replace(answer, facts={"model": type(ranker).__name__, **answer.facts}, model=ranker)
 
 
 def _rivals(own: str, data: Comparisons | Choices) -> list[str]:
@@ -184,7 +142,7 @@ def _on_votes(
     names: Sequence[str],
     options: Mapping[str, Any],
     test: _Test,
-    run: _Run,
+    run: Run,
     others: tuple[str, Floats] | None,
 ) -> Answer:
     from preflearn.items.evaluation import cross_validate, deal_votes
@@ -201,7 +159,7 @@ def _on_votes(
     note(*notes)
     if hold_out == "time" and "dynamic" in built:
         note("The dynamic model also learns from a stretch's results, once their time has passed.")
-    results = _validate_each(cross_validate, built, "coin", run, votes, dealt)
+    results = validate_each(cross_validate, built, "coin", run, votes, dealt)
     test.write(votes, dealt, results)
     if others is not None:
         results = beside_others(results, *others, dealt)
@@ -223,7 +181,7 @@ def _on_votes(
 
 
 def _on_choices(
-    choices: Choices, names: Sequence[str], options: Mapping[str, Any], test: _Test, run: _Run
+    choices: Choices, names: Sequence[str], options: Mapping[str, Any], test: _Test, run: Run
 ) -> Answer:
     """Score first choices. `individual` sets the hierarchical model beside the pooled one."""
     from preflearn.items.choices.evaluation import cross_validate, deal_questions
@@ -236,7 +194,7 @@ def _on_choices(
         built["choice"].set_params(individual=False)
     dealt, notes = deal_questions(choices, test.hold_out, run.folds, run.seed, test.start)
     note(*notes)
-    results = _validate_each(cross_validate, built, "equal", run, choices, dealt)
+    results = validate_each(cross_validate, built, "equal", run, choices, dealt)
     test.write(choices, dealt, results)
     total = whole_if_possible(results[0].weight.sum())
     unit = "questions" if test.hold_out == "comparisons" else test.hold_out
@@ -246,45 +204,6 @@ def _on_choices(
     )
     facts = {"hold_out": unit, "n_questions": total, "n_folds": len(dealt)}
     return _scored(results, facts, "question")
-
-
-def _on_labels(
-    rankers: Mapping[str, Any], X: Any, Y: LabelPreferences, run: _Run, fitted: Any = None
-) -> Answer:
-    """Without a `fitted` ranker, the point is to choose one, so the median fit is timed too."""
-    from preflearn.labels import inputs
-    from preflearn.labels.evaluation import MEASURES, constant_ranks, cross_validate, deal_rows
-
-    features, rows, _ = inputs.training_rows(inputs.as_features(X), Y, None)
-    dealt = deal_rows(rows, run.folds, run.seed)
-    if silent := len(rows) - sum(map(len, dealt)):
-        note(f"Not scored: {counted(silent, 'row')} in which all labels are tied or unknown.")
-    results = _validate_each(cross_validate, rankers, "constant", run, features, rows, dealt)
-    note(
-        f"{counted(len(rows), 'row')}, {rows.n_labels:,} labels: means and standard deviations "
-        f'over {len(dealt)} held-out folds. "constant" gives every row the same ranking.'
-    )
-    columns: dict[str, Any] = {"model": [result.model for result in results]}
-    for measure in MEASURES:
-        columns[measure] = [result.mean(measure) for result in results]
-        columns[f"{measure}_std"] = [result.std(measure) for result in results]
-    if fitted is None:
-        columns["seconds"] = [float(median(result.seconds)) for result in results]
-    table = PlainTable(columns, _means_and_spreads(columns))
-
-    def report() -> Any:
-        from preflearn.report.labels import labels_report
-
-        return labels_report(results, _means_and_spreads(columns), X, Y, fitted)
-
-    def plot() -> Any:
-        from preflearn.plots.quality import draw_folds
-
-        return draw_folds(results)
-
-    facts = {"n_rows": len(rows), "labels": rows.labels.tolist(), "n_folds": len(dealt)}
-    finding = labels_finding(results, Y.labels[constant_ranks(Y).argmin()])
-    return Answer({"models": table}, finding, facts, report=report, plot=plot)
 
 
 def _scored(
@@ -298,7 +217,7 @@ def _scored(
     columns["calibration_error"] = [calibration.error for calibration in calibrations]
     columns |= {measure: [getattr(result, measure) for result in results] for measure in also}
     bands = [records(vars(calibration)) for calibration in calibrations]
-    text = _means_and_spreads(columns)
+    text = means_and_spreads(columns)
 
     def report() -> Any:
         from preflearn.report.held_out import held_out_report
@@ -318,45 +237,3 @@ def _scored(
         report=report,
         plot=plot,
     )
-
-
-def _means_and_spreads(columns: Mapping[str, Any]) -> TextTable:
-    """Lay out each measure that the data defines, with its spread over the folds if it has one."""
-    cells = {"model": columns["model"]}
-    for measure, means in columns.items():
-        if measure == "model" or measure.endswith("_std"):
-            continue
-        shown = [number(mean, 2 if measure == "seconds" else 3) for mean in means]
-        if spreads := columns.get(f"{measure}_std"):
-            both = zip(shown, map(number, spreads), strict=True)
-            shown = [" ± ".join(filter(None, pair)) for pair in both]
-        if any(shown):
-            cells[_HEADINGS.get(measure, measure.replace("_", " "))] = shown
-    return TextTable(cells, left={"model"})
-
-
-def _validate_each(
-    cross_validate: Callable[..., Result],
-    models: Mapping[str, Any],
-    baseline: str,
-    run: _Run,
-    *data: Any,
-) -> list[Result]:
-    """Cross-validate each model on `data`, and then the baseline, whose model is `None`."""
-    results, refusals, cautions = [], {}, []
-    with reporting(run.verbose) as progress:
-        for name, model in {**models, baseline: None}.items():
-            # The folds run on other threads, and would each repeat a warning.
-            with warnings.catch_warnings(record=True) as caught:
-                try:
-                    results.append(
-                        cross_validate(name, model, *data, n_jobs=run.jobs, progress=progress)
-                    )
-                except PreferenceDataError as error:
-                    refusals[name] = error
-                    if not run.is_lenient or len(refusals) == len(models):
-                        raise next(iter(refusals.values())) from None
-            unsaid = {str(warning.message) for warning in caught}.difference(notes_so_far())
-            cautions += [Caution(f"{name}, in some folds: {each}") for each in sorted(unsaid)]
-    note(*cautions, *(f"The {name} model is left out. {error}" for name, error in refusals.items()))
-    return results
