@@ -24,7 +24,7 @@ N_WARM = 50
 
 def cluster_sampler(votes: Comparisons) -> ClusterSampler:
     n_items = len(votes.items)
-    return ClusterSampler(gather_answers(rows_of(votes)), n_items, min(n_items - 1, 10))
+    return ClusterSampler(gather_answers(rows_of(votes), n_items), n_items, min(n_items - 1, 10))
 
 
 def warmed(sampler: Any, n_sweeps: int) -> Callable[[], None]:

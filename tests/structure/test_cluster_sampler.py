@@ -48,7 +48,8 @@ def simulate(state, rng):
             np.full(len(JUDGE), 3.0),
             JUDGE < 0,
             Coded(np.arange(N_JUDGES), JUDGE),
-        )
+        ),
+        N_ITEMS,
     )
     return ClusterSampler(answers, N_ITEMS, N_FACTORS, PRIOR)
 
@@ -66,7 +67,7 @@ def statistics(state, sampler):
         len(state.centres),
         state.cluster[0] == state.cluster[1],
         np.log(state.concentration) * len(state.centres),
-        log_likelihood(sampler.answers, utility.ravel()),
+        log_likelihood(*sampler.answers[:3], utility.ravel()),
     ]
 
 
@@ -100,7 +101,11 @@ def test_a_sweep_keeps_the_joint_distribution_unless_a_ratio_is_broken(monkeypat
 
 
 def without_likelihood(real):
-    return lambda *arguments: 0 * real(*arguments)
+    def trajectory(*arguments):
+        end, by_row, by_judge = real(*arguments)
+        return end, by_row, 0 * by_judge
+
+    return trajectory
 
 
 def tilted(real):
@@ -112,7 +117,7 @@ def lenient(real):
 
 
 def eager_to_open(real):
-    return lambda *arguments: real(*arguments[:6], 2 * arguments[6], *arguments[7:])
+    return lambda *arguments: real(*arguments[:7], 2 * arguments[7], *arguments[8:])
 
 
 @pytest.mark.slow
@@ -120,8 +125,8 @@ def eager_to_open(real):
     ("move", "name", "fault"),
     [
         ("move_offsets", "accept", lenient),
-        ("move_centres", "leapfrog", without_likelihood),
-        ("move_factors", "leapfrog", without_likelihood),
+        ("move_centres", "_trajectory", without_likelihood),
+        ("move_factors", "_trajectory", without_likelihood),
         ("move_scales", "accept_one", upside_down),
         ("move_variances", "_log_normal", lambda real: lambda x, v: real(x, v) - 3 * np.log(v)),
         ("move_partition", "seat_table", lambda real: lambda *a: real(*a[:3], 3 * a[3])),
@@ -165,14 +170,20 @@ def test_splits_and_merges_match_enumeration_unless_their_ratio_is_broken():
     assert distance(tilted(cluster_sampler.split_or_merge)) > 0.04
 
 
-@pytest.mark.parametrize("n_items", [4, 60])
-def test_the_compiled_sweep_follows_its_plain_twin(n_items):
+def with_random_answers(n_items):
     rng = np.random.default_rng(1)
     judge, first = rng.integers(12, size=60), rng.integers(n_items, size=60)
     second = (first + rng.integers(1, n_items, size=60)) % n_items
     outcome, weight = rng.choice([0, 0.3, 0.5, 1], 60), rng.uniform(0, 3, 60)
     rows = Rows(first, second, outcome, weight, judge < 0, Coded(np.arange(13), judge))
-    sampler = ClusterSampler(gather_answers(rows), n_items, 3)
+    sampler = ClusterSampler(gather_answers(rows, n_items), n_items, 3)
+    assert (len(sampler.answers.cell_item) == 13 * n_items) == (n_items == 4)
+    return sampler
+
+
+@pytest.mark.parametrize("n_items", [4, 60])
+def test_the_compiled_sweep_follows_its_plain_twin(n_items):
+    sampler = with_random_answers(n_items)
 
     def run():
         rng = np.random.default_rng(2)
@@ -186,6 +197,21 @@ def test_the_compiled_sweep_follows_its_plain_twin(n_items):
         plain = run()
     for name, value in plain.items():
         assert compiled[name] == pytest.approx(value, abs=1e-3), name
+
+
+@pytest.mark.parametrize("n_items", [4, 60])
+def test_the_forces_are_the_slopes_of_the_likelihood(n_items):
+    rng = np.random.default_rng(3)
+    sampler = with_random_answers(n_items)
+    tastes, factors, one, other = (rng.normal(size=(n, 3)) for n in (13, n_items) * 2)
+
+    def fit(shift):
+        return sampler._slopes(sampler._utilities(tastes + shift * one, factors + shift * other))
+
+    pull = fit(0)[1]
+    slope = np.vdot(sampler._judge_forces(pull, factors), one)
+    slope += np.vdot(sampler._item_forces(pull, tastes), other)
+    assert (fit(1e-6)[0] - fit(-1e-6)[0]).sum() / 2e-6 == pytest.approx(slope, rel=1e-5)
 
 
 def test_the_table_is_the_probit():

@@ -15,7 +15,8 @@ from preflearn.structure.clusters.answers import GAP_PENALTY, SOFT_LIMIT
 
 
 def in_place_of_compiled():
-    moves = (add_products, leapfrog, log_likelihood, regroup, relocate, seat_table, split_or_merge)
+    moves = (add_forces, add_slopes, cell_products, log_likelihood, relocate)
+    moves += (regroup, seat_table, split_or_merge)
     return mock.patch.multiple(cluster_sampler, **{move.__name__: move for move in moves})
 
 
@@ -29,42 +30,32 @@ def slope(gap):
     return mills - GAP_PENALTY * np.sign(gap) * np.maximum(np.abs(gap) - SOFT_LIMIT, 0)
 
 
-def add_products(total, left, row, right, column, offset):
-    total[:] = offset + (left[row] * right[column]).sum(axis=1)
+def cell_products(left, row, right, column, products):
+    products[:] = (left[row] * right[column]).sum(axis=1)
 
 
-def log_likelihood(answers, utility):
-    return answers.weight @ log_link(utility[answers.winner] - utility[answers.loser])
+def add_forces(force, row, right, column, pull):
+    np.add.at(force, row, pull[:, None] * right[column])
 
 
-def leapfrog(answers, position, momentum, step, precision, row, fixed, column, offset, n_steps):
-    def gaps():
-        utility = offset + (position[row] * fixed[column]).sum(axis=1)
-        return utility[answers.winner] - utility[answers.loser]
-
-    def force():
-        total, pull = -precision * position, answers.weight * slope(gaps())
-        for sign, cell in ((1, answers.winner), (-1, answers.loser)):
-            np.add.at(total, row[cell], sign * pull[:, None] * fixed[column[cell]])
-        return total
-
-    before, push = log_link(gaps()), force()
-    for _ in range(n_steps):
-        momentum += step / 2 * push
-        position += step * momentum
-        push = force()
-        momentum += step / 2 * push
-    gain = answers.weight * (log_link(gaps()) - before)
-    return np.bincount(answers.cell_judge[answers.winner], gain, len(answers.start) - 1)
+def log_likelihood(winner, loser, weight, utility):
+    return weight @ log_link(utility[winner] - utility[loser])
 
 
-def relocate(answers, own, factors, centres, sizes, cluster, concentration, centre_scale, rng):
+def add_slopes(winner, loser, weight, start, utility, fit, pull):
+    gap, judge = utility[winner] - utility[loser], np.repeat(np.arange(len(fit)), np.diff(start))
+    fit[:] = np.bincount(judge, weight * log_link(gap), len(fit))
+    np.add.at(pull, winner, weight * slope(gap))
+    np.add.at(pull, loser, -weight * slope(gap))
+
+
+def relocate(answers, own, factors, centres, utility, sizes, cluster, concentration, spares, rng):
     for judge, home in enumerate(cluster):
         sizes[home] -= 1
         options = set(np.flatnonzero(sizes))
         if sizes[home] and not sizes.all():
             options.add(sizes.argmin())
-            centres[sizes.argmin()] = centre_scale * rng.standard_normal(centres.shape[1])
+            centres[sizes.argmin()] = spares[judge]
         theirs = slice(answers.start[judge], answers.start[judge + 1])
         winner, loser = answers.winner[theirs], answers.loser[theirs]
         difference = factors[answers.cell_item[winner]] - factors[answers.cell_item[loser]]
@@ -72,7 +63,7 @@ def relocate(answers, own, factors, centres, sizes, cluster, concentration, cent
         for k in [home, *sorted(options - {home})]:
             fit = log_link(difference @ centres[k] + own[winner] - own[loser])
             score[k] = math.log(sizes[k] or concentration) + answers.weight[theirs] @ fit
-            score[k] -= math.log(rng.standard_exponential())
+            score[k] -= math.log(-math.log(rng.random()))
         cluster[judge] = max(score, key=score.get)
         sizes[cluster[judge]] += 1
 
@@ -118,27 +109,28 @@ def split_or_merge(tastes, cluster, spare, seats, concentration, order, uniform)
 def regroup(tastes, factors, cluster, sizes, centres, seats, within, alpha, prior, n_rounds, rng):
     n_judges, n_factors = tastes.shape
     for _ in range(n_rounds):
+        uniform = rng.random(n_judges + n_factors)
         for judge, taste in enumerate(tastes):
             sizes[cluster[judge]] -= 1
             cluster[judge] = -1
             options = sorted({*np.flatnonzero(sizes), sizes.argmin()})
             odds = np.array([log_seat(taste, tastes[cluster == k], alpha, *seats) for k in options])
             total = np.cumsum(np.exp(odds - odds.max()))
-            cluster[judge] = options[np.searchsorted(total, rng.random() * total[-1])]
+            cluster[judge] = options[np.searchsorted(total, uniform[judge] * total[-1])]
             sizes[cluster[judge]] += 1
         used = np.flatnonzero(sizes)
-        for k in used:
+        normal = rng.standard_normal((n_factors + len(used), n_factors))
+        for k, noise in zip(used, normal[n_factors:], strict=True):
             mean, variance = centre_given(tastes[cluster == k], *seats)
-            centres[k] = mean + math.sqrt(variance) * rng.standard_normal(n_factors)
-        rest, part = rng.standard_gamma(n_judges), rng.standard_gamma(alpha + 1)
-        shape, rate = prior[0] + len(used), prior[1] - math.log(part / (part + rest))
+            centres[k] = mean + math.sqrt(variance) * noise
+        shape, rate = prior[0] + len(used), prior[1] - math.log(rng.beta(alpha + 1, n_judges))
         odds = (shape - 1) / (n_judges * rate)
         alpha = rng.standard_gamma(shape if rng.random() < odds / (1 + odds) else shape - 1) / rate
-        change_basis(tastes, factors, centres, cluster, used, *seats, rng)
+        change_basis(tastes, factors, centres, cluster, used, *seats, normal, uniform[n_judges:])
     return alpha
 
 
-def change_basis(tastes, factors, centres, cluster, used, within, between, rng):
+def change_basis(tastes, factors, centres, cluster, used, within, between, normal, uniform):
     size = factors.shape[1]
     surplus = len(factors) - 1 - len(tastes) - len(used)
 
@@ -155,12 +147,12 @@ def change_basis(tastes, factors, centres, cluster, used, within, between, rng):
             # The energy is a parabola in the shear, which three points determine.
             below, here, above = (energy(same + shear * unit) for shear in (-1, 0, 1))
             precision = below - 2 * here + above
-            amount = (below - above) / 2 / precision + rng.standard_normal() / math.sqrt(precision)
+            amount = (below - above) / 2 / precision + normal[a, b] / math.sqrt(precision)
         else:
-            log_stretch = rng.standard_normal() * math.sqrt(2 / (abs(surplus) + 4))
+            log_stretch = normal[a, b] * math.sqrt(2 / (abs(surplus) + 4))
             amount = math.expm1(log_stretch)
             gain = energy(same) - energy(same + amount * unit) + surplus * log_stretch
-            amount *= math.log(rng.random()) < gain
+            amount *= math.log(uniform[a]) < gain
         factors[:] = factors @ (same + amount * unit)
         for rows in (tastes, centres):
             rows[:] = rows @ np.linalg.inv(same + amount * unit).T

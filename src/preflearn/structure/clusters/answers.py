@@ -20,10 +20,14 @@ GAP_PENALTY = 0.005
 PIECES = 16
 TABLE_LIMIT = 32
 
+#: One product of whole matrices beats a loop over the cells, until it has this many entries a cell.
+_DENSE = 4
+
 
 class Answers(NamedTuple):
-    """Merged answers, sorted by judge. A cell is one judge's utility for one item that they saw.
+    """Merged answers, sorted by judge. A cell is one judge's utility for one item.
 
+    Every judge has a cell for each item that they saw, or, if that is a good share, for every item.
     `winner` and `loser` point into the cells. Judge u has the answers from `start[u]` up to
     `start[u + 1]`, and likewise the cells by `cell_start`. Indices are unsigned, which spares
     compiled code the test for negative ones.
@@ -38,15 +42,16 @@ class Answers(NamedTuple):
     cell_start: Ints
 
 
-def gather_answers(rows: Rows) -> Answers:
+def gather_answers(rows: Rows, n_items: int) -> Answers:
     """Count an outcome y as y wins and 1 - y losses, and add up each judge's equal answers."""
-    n_items = int(max(rows.first.max(initial=0), rows.second.max(initial=0))) + 1
     wins = merged(rows.as_wins(), n_items, "ordered", "judge")
     assert wins.judge is not None
     order = np.argsort(wins.judge.values, kind="stable")
     judge, judges = wins.judge.values[order], np.arange(len(wins.judge.names) + 1)
     ends = judge.astype(np.int64) * n_items + np.stack([wins.first[order], wins.second[order]])
     cells, index = np.unique(ends, return_inverse=True)
+    if (n_all := len(wins.judge.names) * n_items) <= _DENSE * len(cells):
+        cells, index = np.arange(n_all), ends
     cell_judge, cell_item = np.divmod(cells, n_items)
     winner, loser = index.reshape(2, -1).astype(np.uint32)
     return Answers(

@@ -7,20 +7,19 @@ likelihood must not feel their common level. Every judge has a cell for each of 
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
 from preflearn.data.attributes import AttributeCoding, contrasts
-from preflearn.inference.methods.hamiltonian import leapfrog
 from preflearn.inference.observations.judged import JudgedChoices
 from preflearn.inference.posteriors.tastes import N_NEWCOMERS
 from preflearn.structure.clusters.answers import Answers
 from preflearn.structure.clusters.draws import ClusterDraws
 from preflearn.structure.clusters.placement import reported_shares
 from preflearn.structure.clusters.sampler import ClusterSampler, ClusterState
-from preflearn.structure.clusters.taste_moves import add_products, forces, reseat_among
+from preflearn.structure.clusters.taste_moves import reseat_among
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.stored import stored
 
@@ -61,28 +60,19 @@ class ChoiceSampler(ClusterSampler):
     def relocate_judges(self, state: ClusterState, rng: np.random.Generator) -> None:
         """Let each judge who has company carry their offset to another cluster."""
         own = state.offsets @ state.factors.T
-        fits = [self._slopes(own + shared)[0] for shared in state.centres @ state.factors.T]
+        fits = [self._taste_slopes(own + shared)[0] for shared in state.centres @ state.factors.T]
         noisy = np.column_stack(fits) + rng.gumbel(size=(self.n_judges, len(fits)))
         reseat_among(noisy, state.cluster, np.bincount(state.cluster))
 
-    def _slopes(self, utility: Floats) -> tuple[Floats, Floats]:
+    def _taste_slopes(self, utility: Floats) -> tuple[Floats, Floats]:
         return self.choices.slopes(utility.reshape(self.n_judges, -1) @ self._to_taste)
 
     def _log_likelihood(self, utility: Floats) -> float:
-        return float(self._slopes(utility)[0].sum())
+        return float(self._taste_slopes(utility)[0].sum())
 
-    def _leapfrog(self, *trajectory: Any) -> Floats:
-        position, momentum, step, precision, row, fixed, column, offset, n_steps = trajectory
-        utility = np.empty(len(row))
-
-        def slope_at(position: Floats) -> tuple[Floats, Floats]:
-            add_products(utility, position, row, fixed, column, offset)
-            fit, gradient = self._slopes(utility)
-            pull = (gradient @ self._to_taste.T).ravel()
-            return forces(pull, row, fixed, column, len(position)) - precision * position, fit
-
-        slope, before = slope_at(position)
-        return np.asarray(leapfrog(slope_at, position, momentum, slope, step, n_steps)[1] - before)
+    def _slopes(self, utility: Floats) -> tuple[Floats, Floats]:
+        fit, gradient = self._taste_slopes(utility)
+        return fit, (gradient @ self._to_taste.T).ravel()
 
     def _curvatures(self, utility: Floats | None) -> tuple[Floats, Floats]:
         cells = np.zeros(len(self.answers.cell_item)) if utility is None else utility

@@ -197,7 +197,8 @@ class FittedClusters(ChoiceModel):
                 f"Left out {counted(int(new.sum()), 'answer')} about items not seen at fit, which "
                 f"say nothing of the clusters: {listed(votes.items[known < 0])}."
             )
-        return place_judges(self._draws, self.clusters_, gather_answers(rows.take(~new)))
+        answers = gather_answers(rows.take(~new), len(self.items_))
+        return place_judges(self._draws, self.clusters_, answers)
 
     def part_worths(self, *, clusters: bool = False) -> PartWorths:
         """After a fit on `Choices`, give each judge's scores and effects, or each cluster's."""

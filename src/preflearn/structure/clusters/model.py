@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, Self
 
+from joblib.parallel import ThreadingBackend, get_active_backend
+
 from preflearn.choice_model import (
     answered,
     check_part_worths,
@@ -45,6 +47,8 @@ from preflearn.support.progress import reporting
 from preflearn.support.text import counted, listed
 
 _LEAST_STORED = 100
+#: A sweep of less `cost` is spent mostly in the interpreter, where threads only hinder each other.
+_COST_FOR_THREADS = 3e-3
 _ON_THE_SCALE = (
     "Where judges differ, a lead in their average score wins less often than the same lead in one "
     "judge's own."
@@ -151,7 +155,7 @@ class JudgeClusters(FittedClusters):
         rows, numbered = by_judge(votes, copies=True)
         assert rows.judge is not None
         notes = notes_on(votes) + numbered
-        sampler = ClusterSampler(gather_answers(rows), n_items, n_factors)
+        sampler = ClusterSampler(gather_answers(rows, n_items), n_items, n_factors)
         notes += self._sample(sampler, rows.judge, rows.survey_weight)
         self._n_comparisons_by_judge = count_by_judge(rows, rows.judge, n_items)
         self._choices = None
@@ -206,7 +210,7 @@ class JudgeClusters(FittedClusters):
                 n_chains=n_chains,
                 n_recorded=n_kept,
                 rng=as_generator(self.random_state),
-                n_jobs=self.n_jobs,
+                n_jobs=_useful_jobs(sampler, self.n_jobs),
                 progress=progress,
             )
         draws = replace(ClusterDraws.of(run.draws), standing=judges_weights(survey_weight, judge))
@@ -230,3 +234,8 @@ class JudgeClusters(FittedClusters):
             self.clusters_, self.membership_ = cut_into(
                 self.n_clusters, self._draws, factors, n_items
             )
+
+
+def _useful_jobs(sampler: ClusterSampler, n_jobs: int | None) -> int | None:
+    on_threads = isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+    return 1 if on_threads and sampler.cost < _COST_FOR_THREADS else n_jobs

@@ -1,4 +1,4 @@
-"""The cluster sampler's compiled moves that leave every judge's utilities as they are.
+"""The cluster sampler's moves that leave every judge's utilities as they are.
 
 The partition moves integrate the clusters' centres out. Row n of the table `seats` describes the
 next taste in a cluster of n judges: log n (0 for a new cluster) less the normal's log normaliser,
@@ -23,7 +23,6 @@ def seat_table(n_judges: int, n_factors: int, within: float, between: float) -> 
     return seats
 
 
-@compiled
 def regroup(
     tastes: Floats,
     factors: Floats,
@@ -43,40 +42,28 @@ def regroup(
     the answers: so there are many rounds. `sizes` and `centres` have empty slots.
     """
     n_judges, n_factors = tastes.shape
+    identity, sums, chance = np.eye(n_factors), np.empty(centres.shape), np.empty(len(sizes))
+    items, forward = n_factors * factors.T.dot(factors), identity.copy()
     for _ in range(n_rounds):
-        sums = _reseat(tastes, cluster, sizes, seats, math.log(concentration), rng)
-        items, judges = _gram(factors, 1 / n_factors), _gram(tastes, within)
-        n_clusters = 0
-        for k in range(len(sizes)):
-            if not sizes[k]:
-                continue
-            n_clusters += 1
-            shrink = seats[sizes[k], 1]
-            for a in range(n_factors):
-                noise = math.sqrt(within * shrink) * rng.standard_normal()
-                centres[k, a] = shrink * sums[k, a] + noise
-            # This turns the tastes' outer products into the offsets', and adds the centre's own.
-            for a in range(n_factors):
-                for b in range(n_factors):
-                    cross = centres[k, a] * sums[k, b] + sums[k, a] * centres[k, b]
-                    judges[a, b] += (centres[k, a] * centres[k, b] / shrink - cross) / within
-
-        # Escobar and West (1995), equation 13. The beta variable is a ratio of gamma variables.
-        odds = rng.standard_gamma(float(n_judges)) / rng.standard_gamma(concentration + 1)
-        shape, rate = prior[0] + n_clusters - 1, prior[1] + math.log1p(odds)
-        if rng.random() * (shape + n_judges * rate) < shape:
-            shape += 1
-        concentration = rng.standard_gamma(shape) / rate
-
-        surplus = len(factors) - 1 - n_judges - n_clusters
-        forward, backward = _change_basis(items, judges, surplus, rng)
-        _transform(factors, forward)
-        _transform(tastes, backward)
-        _transform(centres, backward)
+        sums.fill(0)
+        uniform = rng.random(n_judges + n_factors)
+        _reseat(tastes, cluster, sizes, seats, math.log(concentration), uniform, sums, chance)
+        n_clusters = int(np.count_nonzero(sizes))
+        normal, judges = (
+            rng.standard_normal((n_factors + n_clusters, n_factors)),
+            tastes.T.dot(tastes),
+        )
+        _draw_centres(sizes, sums, seats, within, normal[n_factors:], centres, judges)
+        concentration = _draw_concentration(concentration, prior, n_judges, n_clusters, rng)
+        surplus, backward = len(factors) - 1 - n_judges - n_clusters, identity.copy()
+        _change_basis(
+            items, judges / within, surplus, normal, uniform[n_judges:], forward, backward
+        )
+        tastes[:] = tastes.dot(backward)
+    factors[:], centres[:] = factors.dot(forward), centres.dot(backward)
     return concentration
 
 
-@compiled
 def split_or_merge(
     tastes: Floats,
     cluster: Ints,
@@ -91,21 +78,46 @@ def split_or_merge(
     This is Dahl's (2003) sequential allocation. A split fills the slot `spare`. The result is the
     log acceptance ratio, in which the chance of each allocation cancels against its probability.
     """
+    parts = np.zeros(3, np.intp), np.zeros((3, tastes.shape[1])), np.empty(3)
+    return _allocate(tastes, cluster, spare, seats, concentration, order, uniform, *parts)
+
+
+def _draw_concentration(
+    now: float, prior: tuple[float, float], n_judges: int, n_clusters: int, rng: np.random.Generator
+) -> float:
+    """Escobar and West (1995), equation 13."""
+    shape, rate = prior[0] + n_clusters - 1, prior[1] - math.log(rng.beta(now + 1, n_judges))
+    if rng.random() * (shape + n_judges * rate) < shape:
+        shape += 1
+    return rng.standard_gamma(shape) / rate
+
+
+@compiled
+def _allocate(
+    tastes: Floats,
+    cluster: Ints,
+    spare: int,
+    seats: Floats,
+    concentration: float,
+    order: Ints,
+    uniform: Floats,
+    sizes: Ints,
+    sums: Floats,
+    chance: Floats,
+) -> float:
+    """In `sizes`, `sums` and `chance`, slots 0 and 1 are the two parts, and 2 is their union."""
     one, other = cluster[order[0]], cluster[order[1]]
     splitting = one == other
-    sizes, sums = np.zeros(3, np.intp), np.zeros((3, tastes.shape[1]))
-    chance = np.zeros(3)
     apart = math.log(concentration)
     for turn in range(len(order)):
         judge = order[turn]
         if cluster[judge] != one and cluster[judge] != other:
             continue
-        # Slots 0 and 1 are the two parts, and slot 2 is their union.
         _log_seats(tastes, judge, sizes, sums, seats, chance, len(chance))
         stay = chance[0] if turn != 1 else -math.inf
         leave = chance[1] if turn != 0 else -math.inf
         odds = math.exp(-abs(stay - leave))
-        apart += max(stay, leave) + math.log1p(odds) - chance[2]
+        apart += (leave if leave > stay else stay) + math.log1p(odds) - chance[2]
         if splitting:
             leaves = uniform[turn] * (1 + odds) < (1.0 if leave > stay else odds)
         else:
@@ -113,53 +125,54 @@ def split_or_merge(
         cluster[judge] = spare if splitting and leaves else one
         for k in (1 if leaves else 0, 2):
             sizes[k] += 1
-            for m in range(tastes.shape[1]):
-                sums[k, m] += tastes[judge, m]
+            _add_taste(tastes, judge, sums, k, 1.0)
     return apart if splitting else -apart
 
 
-@subroutine
+@compiled
 def _reseat(
     tastes: Floats,
     cluster: Ints,
     sizes: Ints,
     seats: Floats,
     log_concentration: float,
-    rng: np.random.Generator,
-) -> Floats:
-    """Draw each judge's cluster (Neal's algorithm 3), and give each cluster's sum of tastes."""
-    n_slots, n_factors = len(sizes), tastes.shape[1]
-    sums, chance = np.zeros((n_slots, n_factors)), np.zeros(n_slots)
+    uniform: Floats,
+    sums: Floats,
+    chance: Floats,
+) -> None:
+    """Draw each judge's cluster (Neal's algorithm 3), and add up each one's tastes in `sums`."""
     top = 0
     for judge in range(len(cluster)):
-        top = max(top, cluster[judge] + 1)
-        for m in range(n_factors):
-            sums[cluster[judge], m] += tastes[judge, m]
+        if cluster[judge] >= top:
+            top = cluster[judge] + 1
+        _add_taste(tastes, judge, sums, cluster[judge], 1.0)
     for judge in range(len(cluster)):
-        home = cluster[judge]
-        sizes[home] -= 1
-        for m in range(n_factors):
-            sums[home, m] -= tastes[judge, m]
-        n_open = min(top + 1, n_slots)
+        sizes[cluster[judge]] -= 1
+        _add_taste(tastes, judge, sums, cluster[judge], -1.0)
+        n_open = top + (top < len(sizes))
         _log_seats(tastes, judge, sizes, sums, seats, chance, n_open)
         opening, best = log_concentration, -math.inf
         for k in range(n_open):
             if not sizes[k]:
                 chance[k] += opening
                 opening = -math.inf
-            best = max(best, chance[k])
+            best = chance[k] if chance[k] > best else best
         total = 0.0
         for k in range(n_open):
             total += math.exp(chance[k] - best) if chance[k] > best - 40 else 0.0
             chance[k] = total
-        point, chosen = rng.random() * total, 0
-        for k in range(n_open - 1):
-            chosen += chance[k] <= point
-        cluster[judge], top = chosen, max(top, chosen + 1)
+        point, chosen = uniform[judge] * total, 0
+        while chosen < n_open - 1 and chance[chosen] <= point:
+            chosen += 1
+        cluster[judge], top = chosen, top + (chosen == top)
         sizes[chosen] += 1
-        for m in range(n_factors):
-            sums[chosen, m] += tastes[judge, m]
-    return sums
+        _add_taste(tastes, judge, sums, chosen, 1.0)
+
+
+@subroutine
+def _add_taste(tastes: Floats, judge: int, sums: Floats, k: int, sign: float) -> None:
+    for m in range(tastes.shape[1]):
+        sums[k, m] += sign * tastes[judge, m]
 
 
 @subroutine
@@ -175,32 +188,61 @@ def _log_seats(
         out[k] = seats[size, 0] - seats[size, 2] * distance
 
 
-@subroutine
-def _change_basis(
-    items: Floats, judges: Floats, surplus: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Draw matrices for the factors and for the tastes that leave their products unchanged.
+@compiled
+def _draw_centres(
+    sizes: Ints,
+    sums: Floats,
+    seats: Floats,
+    within: float,
+    normal: Floats,
+    centres: Floats,
+    judges: Floats,
+) -> None:
+    """Draw the centres, and turn the tastes' outer products in `judges` into the offsets'.
 
-    `items` and `judges`, each side's outer products over its prior variance, are overwritten.
+    The centres' own are added, each scaled as if it had the offsets' prior variance.
+    """
+    n_factors, drawn = len(judges), 0
+    for k in range(len(sizes)):
+        if sizes[k]:
+            shrink = seats[sizes[k], 1]
+            for a in range(n_factors):
+                mean, noise = shrink * sums[k, a], normal[drawn, a]
+                centres[k, a] = mean + math.sqrt(within * shrink) * noise
+                for b in range(n_factors):
+                    judges[a, b] += within * noise * normal[drawn, b] - mean * sums[k, b]
+            drawn += 1
+
+
+@compiled
+def _change_basis(
+    items: Floats,
+    judges: Floats,
+    surplus: int,
+    normal: Floats,
+    uniform: Floats,
+    forward: Floats,
+    backward: Floats,
+) -> None:
+    """Multiply `forward`, for the factors, and `backward`, for the tastes, by a drawn change.
+
+    `items` and `judges`, each side's outer products over its prior variance, change with them.
     `surplus` is the number of free rows on the items' side less that on the judges'. A shear's
     conditional is normal (Liu and Sabatti 2000); a stretch of one axis takes a Metropolis step.
     """
     size = len(items)
-    forward, backward = np.zeros((size, size)), np.zeros((size, size))
-    for a in range(size):
-        forward[a, a] = backward[a, a] = 1.0
     for a in range(size):
         for b in range(size):
             if a != b:
                 precision = items[b, b] + judges[a, a]
                 mean = (judges[a, b] - items[a, b]) / precision
-                there = mean + rng.standard_normal() / math.sqrt(precision)
+                there = mean + normal[a, b] / math.sqrt(precision)
                 back = -there
             else:
-                log_stretch = rng.standard_normal() * math.sqrt(2 / (abs(surplus) + 4))
+                log_stretch = normal[a, a] * math.sqrt(2 / (abs(surplus) + 4))
                 there, back = math.exp(log_stretch) - 1, math.exp(-log_stretch) - 1
                 cost = items[a, a] * there * (there + 2) + judges[a, a] * back * (back + 2)
-                if rng.random() >= math.exp(surplus * log_stretch - cost / 2):
+                if uniform[a] >= math.exp(surplus * log_stretch - cost / 2):
                     continue
             for m in range(size):
                 forward[m, a] += there * forward[m, b]
@@ -210,21 +252,3 @@ def _change_basis(
             for m in range(size):
                 items[a, m] += there * items[b, m]
                 judges[b, m] += back * judges[a, m]
-    return forward, backward
-
-
-@subroutine
-def _gram(rows: Floats, variance: float) -> Floats:
-    gram: Floats = np.dot(rows.T, rows, np.empty((rows.shape[1], rows.shape[1])))
-    for a in range(len(gram)):
-        for b in range(len(gram)):
-            gram[a, b] /= variance
-    return gram
-
-
-@subroutine
-def _transform(rows: Floats, matrix: Floats) -> None:
-    product = np.dot(rows, matrix, np.empty(rows.shape))
-    for i in range(len(rows)):
-        for m in range(len(matrix)):
-            rows[i, m] = product[i, m]

@@ -6,17 +6,20 @@ say little, and once with the utilities held still, which mixes well when they s
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
-from preflearn.inference.methods.hamiltonian import accept, accept_one
+from preflearn.inference.methods.hamiltonian import accept, accept_one, leapfrog
 from preflearn.structure.clusters.answers import Answers, probit_terms
 from preflearn.structure.clusters.partition_moves import regroup, seat_table, split_or_merge
 from preflearn.structure.clusters.taste_moves import (
-    add_products,
-    leapfrog,
+    add_forces,
+    add_slopes,
+    cell_products,
     log_likelihood,
     relocate,
 )
@@ -97,9 +100,13 @@ class ClusterSampler:
     prior: ClusterPrior = ClusterPrior()
     n_warm_up: int = 150
 
-    @property
+    @cached_property
     def n_judges(self) -> int:
         return len(self.answers.start) - 1
+
+    @cached_property
+    def _has_every_cell(self) -> bool:
+        return len(self.answers.cell_item) == self.n_judges * self.n_items
 
     @property
     def cost(self) -> float:
@@ -174,7 +181,7 @@ class ClusterSampler:
         """A Hamiltonian move of each judge's offset, accepted judge by judge."""
         rest = state.centres.take(state.cluster, axis=0)
         state.offsets, share = self._move_rows(
-            "offsets", state, state.offsets, state.within, np.arange(self.n_judges), rest, rng
+            "offsets", state, state.offsets, state.within, None, rest, rng
         )
         return {"offsets": share}
 
@@ -187,19 +194,22 @@ class ClusterSampler:
 
     def move_factors(self, state: ClusterState, rng: np.random.Generator) -> dict[str, float]:
         """One Hamiltonian move of all items' factors. Their mean is drawn for it, then dropped."""
-        answers, tastes, variance = self.answers, state.tastes, 1 / self.n_factors
+        tastes, variance = state.tastes, 1 / self.n_factors
         curvature = state.judge_curvature
         scatter, axes = _principal_axes(tastes, curvature / curvature.sum())
         mean = rng.normal(0, math.sqrt(variance / self.n_items), self.n_factors)
         step = state.steps["factors"] * rng.uniform(0.5, 1.5)
-        new, by_row, by_judge = self._trajectory(
+        tastes = tastes.dot(axes)
+
+        def slope_at(factors: Floats) -> tuple[Floats, Floats]:
+            fit, pull = self._slopes(self._utilities(tastes, factors))
+            return self._item_forces(pull, tastes), fit
+
+        new, by_row, by_judge = _trajectory(
+            slope_at,
             state.factors @ axes + mean,
             variance,
             step / np.sqrt(1 / variance + state.item_curvature[:, None] * scatter),
-            answers.cell_item,
-            tastes @ axes,
-            answers.cell_judge,
-            np.zeros(len(answers.cell_item)),
             _N_STEPS["factors"],
             rng,
         )
@@ -213,37 +223,35 @@ class ClusterSampler:
         sizes = self._slots(state.cluster)
         centres = np.zeros((len(sizes), self.n_factors))
         centres[: len(state.centres)] = state.centres
-        scale = math.sqrt(state.between)
-        cluster, concentration = state.cluster, state.concentration
+        utility = np.empty((len(sizes), self.n_items))
+        utility[: len(state.centres)] = state.centres @ state.factors.T
+        spares = math.sqrt(state.between) * rng.standard_normal(state.offsets.shape)
+        cluster, alpha = state.cluster, state.concentration
         relocate(
-            self.answers, own, state.factors, centres, sizes, cluster, concentration, scale, rng
+            self.answers, own, state.factors, centres, utility, sizes, cluster, alpha, spares, rng
         )
-        state.cluster, state.centres = _renumbered(cluster, sizes), centres[sizes > 0]
+        state.cluster, state.centres = _renumbered(cluster, sizes), centres.compress(sizes, axis=0)
 
     def move_scales(self, state: ClusterState, rng: np.random.Generator) -> dict[str, float]:
         """Stretch all tastes, and then the offsets alone, along with their prior variances."""
         own = self._utilities(state.offsets, state.factors)
         shared = self._utilities(state.centres.take(state.cluster, axis=0), state.factors)
-        fit = self._log_likelihood(shared + own)
+        now = self._log_likelihood(shared + own)
+        now += self._log_prior(state.within, state.apart, state.centres)
         accepted: dict[str, float] = {}
         for name in ("scale", "spread", "spread"):
             stretch = math.exp(state.steps[name] * rng.standard_normal())
             outer = stretch if name == "scale" else 1.0
             within, apart = state.within * stretch**2, state.apart * outer**2
-            new_fit = self._log_likelihood(outer * shared + stretch * own)
-            centres = outer * state.centres
-            log_ratio = (
-                new_fit
-                + self._log_prior(within, apart, centres)
-                + centres.size * math.log(outer)
-                - fit
-                - self._log_prior(state.within, state.apart, state.centres)
-            )
-            accepted[name] = accept_one(log_ratio, rng)
+            centres, new_own = outer * state.centres, stretch * own
+            new_shared = stretch * shared if name == "scale" else shared
+            new = self._log_likelihood(new_shared + new_own)
+            new += self._log_prior(within, apart, centres)
+            accepted[name] = accept_one(new + centres.size * math.log(outer) - now, rng)
             if accepted[name]:
                 state.within, state.apart, state.centres = within, apart, centres
                 state.offsets = stretch * state.offsets
-                fit, shared, own = new_fit, outer * shared, stretch * own
+                now, shared, own = new, new_shared, new_own
         return accepted
 
     def move_partition(self, state: ClusterState, rng: np.random.Generator) -> float:
@@ -274,7 +282,7 @@ class ClusterSampler:
             rng,
         )
         moved = np.count_nonzero(cluster != before) / self.n_judges
-        state.cluster, state.centres = _renumbered(cluster, sizes), centres[sizes > 0]
+        state.cluster, state.centres = _renumbered(cluster, sizes), centres.compress(sizes, axis=0)
         state.offsets = tastes - centres.take(cluster, axis=0)
         return moved
 
@@ -305,51 +313,39 @@ class ClusterSampler:
         state: ClusterState,
         rows: Floats,
         variance: float,
-        row_of_judge: Ints,
+        cluster: Ints | None,
         rest: Floats,
         rng: np.random.Generator,
     ) -> tuple[Floats, float]:
-        """Move one part of the tastes, with the `rest` of each judge's held still."""
-        answers, curvature = self.answers, state.item_curvature
+        """Move a row for each `cluster`, or else each judge, with the tastes' `rest` held still."""
+        curvature = state.item_curvature
         # An answer's gap is the difference of two items' factors, hence the 2.
-        scatter, axes = _principal_axes(state.factors, 2 * curvature / curvature.sum())
-        precision = np.bincount(row_of_judge, state.judge_curvature)[:, None] * scatter
+        scatter, axes = _principal_axes(state.factors, 2 / curvature.sum() * curvature)
+        factors, rest = state.factors.dot(axes), rest.dot(axes)
+        members = None if cluster is None else np.eye(len(rows)).take(cluster, axis=1)
+
+        def pooled(by_judge: Floats) -> Floats:
+            return by_judge if members is None else members.dot(by_judge)
+
+        def slope_at(rows: Floats) -> tuple[Floats, Floats]:
+            tastes = rest + (rows if cluster is None else rows.take(cluster, axis=0))
+            fit, pull = self._slopes(self._utilities(tastes, factors))
+            return pooled(self._judge_forces(pull, factors)), fit
+
+        precision = pooled(state.judge_curvature)[:, None] * scatter
         step = state.steps[name] * rng.uniform(0.5, 1.5, (len(rows), 1))
         # A quarter period of the slowest direction decorrelates most. A half only flips the sign.
-        quarter = math.pi / 2 * math.sqrt(1 + variance * precision.mean()) / state.steps[name]
-        new, by_row, by_judge = self._trajectory(
-            rows @ axes,
+        quarter = math.pi / 2 * math.sqrt(1 + variance * precision.sum() / precision.size)
+        new, by_row, by_judge = _trajectory(
+            slope_at,
+            rows.dot(axes),
             variance,
             step / np.sqrt(1 / variance + precision),
-            row_of_judge.astype(np.uint32).take(answers.cell_judge),
-            state.factors @ axes,
-            answers.cell_item,
-            self._utilities(rest, state.factors),
-            min(round(quarter), _N_STEPS[name]),
+            min(round(quarter / state.steps[name]), _N_STEPS[name]),
             rng,
         )
-        taken = accept(by_row + np.bincount(row_of_judge, by_judge), rng)
+        taken = accept(by_row + pooled(by_judge), rng)
         return np.where(taken[:, None], new @ axes.T, rows), np.count_nonzero(taken) / len(taken)
-
-    def _trajectory(
-        self,
-        start: Floats,
-        variance: float,
-        step: Floats,
-        row: Ints,
-        fixed: Floats,
-        column: Ints,
-        rest: Floats,
-        n_steps: int,
-        rng: np.random.Generator,
-    ) -> tuple[Floats, Floats, Floats]:
-        """Give the end point, and the terms of the log acceptance ratio by row and by judge."""
-        end, momentum = start.copy(), rng.standard_normal(start.shape)
-        before = momentum * momentum + start * start / variance
-        by_judge = self._leapfrog(
-            end, momentum, step, 1 / variance, row, fixed, column, rest, n_steps
-        )
-        return end, (before - momentum * momentum - end * end / variance).sum(axis=1) / 2, by_judge
 
     def _tune(self, state: ClusterState, accepted: dict[str, float], warmth: float) -> None:
         pace = 0.3 * (1 - warmth) + 0.02
@@ -361,10 +357,13 @@ class ClusterSampler:
         state.item_curvature += 0.1 * (by_item - state.item_curvature)
 
     def _log_likelihood(self, utility: Floats) -> float:
-        return log_likelihood(self.answers, utility)
+        return log_likelihood(*self.answers[:3], utility)
 
-    def _leapfrog(self, *trajectory: Any) -> Floats:
-        return leapfrog(self.answers, *trajectory)
+    def _slopes(self, utility: Floats) -> tuple[Floats, Floats]:
+        """Give each judge's log likelihood, and its slope in each cell."""
+        fit, pull = np.empty(self.n_judges), np.zeros(len(utility))
+        add_slopes(*self.answers[:4], utility, fit, pull)
+        return fit, pull
 
     def _curvatures(self, utility: Floats | None) -> tuple[Floats, Floats]:
         """Give the curvature by judge and by item, at the cells' utilities or else at zero."""
@@ -391,14 +390,56 @@ class ClusterSampler:
     def _slots(self, cluster: Ints) -> Ints:
         return np.bincount(cluster, minlength=min(self.n_judges, MOST_CLUSTERS))
 
-    def _utilities(self, by_judge: Floats, factors: Floats) -> Floats:
-        answers, total = self.answers, np.zeros(len(self.answers.cell_item))
-        add_products(total, by_judge, answers.cell_judge, factors, answers.cell_item, total)
-        return total
+    def _utilities(self, tastes: Floats, factors: Floats) -> Floats:
+        if self._has_every_cell:
+            return np.asarray(tastes.dot(factors.T).ravel())
+        answers, utility = self.answers, np.empty(len(self.answers.cell_item))
+        cell_products(tastes, answers.cell_judge, factors, answers.cell_item, utility)
+        return utility
+
+    def _judge_forces(self, pull: Floats, factors: Floats) -> Floats:
+        if self._has_every_cell:
+            return np.asarray(pull.reshape(-1, self.n_items).dot(factors))
+        force = np.zeros((self.n_judges, self.n_factors))
+        add_forces(force, self.answers.cell_judge, factors, self.answers.cell_item, pull)
+        return force
+
+    def _item_forces(self, pull: Floats, tastes: Floats) -> Floats:
+        if self._has_every_cell:
+            return np.asarray(pull.reshape(-1, self.n_items).T.dot(tastes))
+        force = np.zeros((self.n_items, self.n_factors))
+        add_forces(force, self.answers.cell_item, tastes, self.answers.cell_judge, pull)
+        return force
+
+
+def _trajectory(
+    slope_at: Callable[[Floats], tuple[Floats, Floats]],
+    start: Floats,
+    variance: float,
+    step: Floats,
+    n_steps: int,
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats, Floats]:
+    """Give the end point, and the terms of the log acceptance ratio by row and by judge.
+
+    `slope_at` gives the log likelihood's slope, and each judge's share of its value. Each entry has
+    a normal prior about zero.
+    """
+
+    def with_prior(position: Floats) -> tuple[Floats, Floats]:
+        slope, fit = slope_at(position)
+        slope -= position / variance
+        return slope, fit
+
+    end, momentum = start.copy(), rng.standard_normal(start.shape)
+    before = momentum * momentum + start * start / variance
+    slope, fit = with_prior(start)
+    gain = leapfrog(with_prior, end, momentum, slope, step, n_steps)[1] - fit
+    return end, (before - momentum * momentum - end * end / variance).sum(axis=1) / 2, gain
 
 
 def _principal_axes(rows: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    values, axes = np.linalg.eigh((rows.T * weight) @ rows)
+    values, axes, _ = lapack.dsyev((rows.T * weight).dot(rows))
     return np.abs(values), axes
 
 
@@ -407,4 +448,4 @@ def _log_normal(values: Floats, variance: float) -> float:
 
 
 def _renumbered(cluster: Ints, sizes: Ints) -> Ints:
-    return (np.cumsum(sizes > 0) - 1)[cluster]
+    return sizes.nonzero()[0].searchsorted(cluster)

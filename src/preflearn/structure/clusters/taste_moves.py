@@ -10,43 +10,22 @@ from preflearn.support.compiled import compiled, subroutine
 
 _LINK = link_table()
 _LAST_PIECE = float(len(_LINK) - 1)
-#: One product of whole matrices beats a loop over the cells, until it has this many entries a cell.
-_DENSE = 4
 
 
-@compiled
+@subroutine
 def log_link(gap: float) -> tuple[float, float]:
     """Give the log likelihood of a win by `gap`, and its slope."""
     place = (gap + TABLE_LIMIT) * PIECES
     # Written so that NaN, from a trajectory that diverged, still lands inside the table.
-    piece = np.uint32(min(place, _LAST_PIECE) if place > 0 else 0.0)
+    piece = np.uint32(_LAST_PIECE if place > _LAST_PIECE else place if place > 0 else 0.0)
     t = place - piece
     a, b, c, d = _LINK[piece, 0], _LINK[piece, 1], _LINK[piece, 2], _LINK[piece, 3]
     return a + t * (b + t * (c + t * d)), PIECES * (b + t * (2 * c + 3 * t * d))
 
 
 @compiled
-def add_products(
-    total: Floats, left: Floats, row: Ints, right: Floats, column: Ints, offset: Floats
-) -> None:
-    """Set each cell of `total` to its offset plus `left[row] . right[column]`."""
-    if len(left) * len(right) <= _DENSE * len(total):
-        products = np.dot(left, right.T, np.empty((len(left), len(right))))
-        for cell in range(len(total)):
-            total[cell] = offset[cell] + products[row[cell], column[cell]]
-        return
-    for cell in range(len(total)):
-        i, j = row[cell], column[cell]
-        value = offset[cell]
-        for m in range(left.shape[1]):
-            value += left[i, m] * right[j, m]
-        total[cell] = value
-
-
-@compiled
-def log_likelihood(answers: Answers, utility: Floats) -> float:
+def log_likelihood(winner: Ints, loser: Ints, weight: Floats, utility: Floats) -> float:
     """Give the log likelihood of all answers, from the utility of each cell."""
-    winner, loser, weight = answers.winner, answers.loser, answers.weight
     total = 0.0
     for a in range(len(weight)):
         total += weight[a] * log_link(utility[winner[a]] - utility[loser[a]])[0]
@@ -54,46 +33,41 @@ def log_likelihood(answers: Answers, utility: Floats) -> float:
 
 
 @compiled
-def leapfrog(
-    answers: Answers,
-    position: Floats,
-    momentum: Floats,
-    step: Floats,
-    precision: float,
-    row: Ints,
-    fixed: Floats,
-    column: Ints,
-    offset: Floats,
-    n_steps: int,
-) -> Floats:
-    """Follow Hamilton's equations in place, and give each judge's gain in log likelihood.
+def add_slopes(
+    winner: Ints,
+    loser: Ints,
+    weight: Floats,
+    start: Ints,
+    utility: Floats,
+    fit: Floats,
+    pull: Floats,
+) -> None:
+    """Put each judge's log likelihood in `fit`, and add its slope in each cell to `pull`."""
+    for judge in range(len(fit)):
+        total = 0.0
+        for a in range(start[judge], start[judge + 1]):
+            won, lost, count = winner[a], loser[a], weight[a]
+            value, slope = log_link(utility[won] - utility[lost])
+            total += count * value
+            pull[won] += count * slope
+            pull[lost] -= count * slope
+        fit[judge] = total
 
-    A cell's utility is its offset plus `position[row] . fixed[column]`. Each entry of `position`
-    has a normal prior about zero, and a step of its own in place of a mass.
-    """
-    winner, loser, weight, start = answers.winner, answers.loser, answers.weight, answers.start
-    n_rows, n_factors = position.shape
-    gain = np.zeros(len(start) - 1)
-    utility = np.zeros(len(row))
-    for time in range(n_steps + 1):
-        add_products(utility, position, row, fixed, column, offset)
-        pull = np.zeros(len(row))
-        end = -1.0 if time == 0 else 1.0 if time == n_steps else 0.0
-        for judge in range(len(gain)):
-            fit = 0.0
-            for a in range(start[judge], start[judge + 1]):
-                value, slope = log_link(utility[winner[a]] - utility[loser[a]])
-                fit += weight[a] * value
-                pull[winner[a]] += weight[a] * slope
-                pull[loser[a]] -= weight[a] * slope
-            gain[judge] += end * fit
-        force = forces(pull, row, fixed, column, n_rows)
-        kick, drift = 0.5 if end else 1.0, 1.0 if time < n_steps else 0.0
-        for i in range(n_rows):
-            for m in range(n_factors):
-                momentum[i, m] += kick * step[i, m] * (force[i, m] - precision * position[i, m])
-                position[i, m] += drift * step[i, m] * momentum[i, m]
-    return gain
+
+@compiled
+def cell_products(left: Floats, row: Ints, right: Floats, column: Ints, products: Floats) -> None:
+    """Set each cell of `products` to `left[row] . right[column]`."""
+    for cell in range(len(products)):
+        products[cell] = _dot(left, row[cell], right, column[cell])
+
+
+@compiled
+def add_forces(force: Floats, row: Ints, right: Floats, column: Ints, pull: Floats) -> None:
+    """Carry the cells' slopes back to the rows: the transpose of `cell_products`."""
+    for cell in range(len(pull)):
+        i, j, strength = row[cell], column[cell], pull[cell]
+        for m in range(right.shape[1]):
+            force[i, m] += strength * right[j, m]
 
 
 @compiled
@@ -102,57 +76,54 @@ def relocate(
     own: Floats,
     factors: Floats,
     centres: Floats,
+    utility: Floats,
     sizes: Ints,
     cluster: Ints,
     concentration: float,
-    centre_scale: float,
+    spares: Floats,
     rng: np.random.Generator,
 ) -> None:
     """Draw each judge's cluster given their offset from its centre, whose utilities are `own`.
 
-    This is Neal's (2000) algorithm 8 with one spare centre. `centres` and `sizes` have empty slots.
+    This is Neal's (2000) algorithm 8, with one centre from the prior for each judge in `spares`.
+    `centres`, their `utility` for each item, and `sizes` come with empty slots at the end.
     The draw is the largest log probability plus Gumbel noise: since an answer can only lower the
     sum, a cluster is dropped as soon as it falls behind, which for most is after a few answers.
     """
-    winner, loser, weight, item = answers.winner, answers.loser, answers.weight, answers.cell_item
-    n_slots, n_factors = centres.shape
-    utility = np.zeros((n_slots, len(factors)))
-    top = 0
-    for k in range(n_slots):
-        if sizes[k]:
-            top = k + 1
-            for i in range(len(factors)):
-                utility[k, i] = _dot(factors, i, centres, k)
+    winner, loser, weight, start, _, item, cell_start = answers
+    n_slots, top = len(sizes), 0
+    while top < n_slots and sizes[top]:
+        top += 1
     for judge in range(len(cluster)):
-        home = cluster[judge]
+        spare = home = cluster[judge]
         sizes[home] -= 1
-        spare = home
         if sizes[home]:
             spare = 0
             while spare < n_slots and sizes[spare]:
                 spare += 1
             if spare < n_slots:
-                for m in range(n_factors):
-                    centres[spare, m] = centre_scale * rng.standard_normal()
-                for cell in range(answers.cell_start[judge], answers.cell_start[judge + 1]):
-                    utility[spare, item[cell]] = _dot(factors, item[cell], centres, spare)
+                for cell in range(cell_start[judge], cell_start[judge + 1]):
+                    utility[spare, item[cell]] = _dot(factors, item[cell], spares, judge)
         best, chosen = -math.inf, home
-        for turn in range(-1, min(top + 1, n_slots)):
+        for turn in range(-1, top + (top < n_slots)):
             k = home if turn < 0 else turn
             if turn == home or not (sizes[k] or k == spare):
                 continue
-            score = math.log((sizes[k] if sizes[k] else concentration) / rng.standard_exponential())
-            for a in range(answers.start[judge], answers.start[judge + 1]):
+            score = math.log((sizes[k] if sizes[k] else concentration) / -math.log(rng.random()))
+            for a in range(start[judge], start[judge + 1]):
                 if score < best:
                     break
-                shared = utility[k, item[winner[a]]] - utility[k, item[loser[a]]]
-                score += weight[a] * log_link(shared + own[winner[a]] - own[loser[a]])[0]
+                won, lost = winner[a], loser[a]
+                shared = utility[k, item[won]] - utility[k, item[lost]]
+                score += weight[a] * log_link(shared + own[won] - own[lost])[0]
             if score > best:
                 best, chosen = score, k
         if chosen != home and chosen == spare:
-            top = max(top, spare + 1)
+            top += spare == top
+            for m in range(centres.shape[1]):
+                centres[spare, m] = spares[judge, m]
             for i in range(len(factors)):
-                utility[spare, i] = _dot(factors, i, centres, spare)
+                utility[spare, i] = _dot(factors, i, spares, judge)
         cluster[judge] = chosen
         sizes[chosen] += 1
 
@@ -169,23 +140,6 @@ def reseat_among(noisy_fit: Floats, cluster: Ints, sizes: Ints) -> None:
                 if score > best:
                     best, cluster[judge] = score, k
             sizes[cluster[judge]] += 1
-
-
-@compiled
-def forces(pull: Floats, row: Ints, fixed: Floats, column: Ints, n_rows: int) -> Floats:
-    """Carry the cells' slopes back to the rows: the transpose of `add_products`."""
-    force = np.zeros((n_rows, fixed.shape[1]))
-    if n_rows * len(fixed) <= _DENSE * len(pull):
-        table = np.zeros((n_rows, len(fixed)))
-        for cell in range(len(pull)):
-            table[row[cell], column[cell]] += pull[cell]
-        np.dot(table, fixed, force)
-        return force
-    for cell in range(len(pull)):
-        i, j, strength = row[cell], column[cell], pull[cell]
-        for m in range(fixed.shape[1]):
-            force[i, m] += strength * fixed[j, m]
-    return force
 
 
 @subroutine
