@@ -5,7 +5,13 @@ import pytest
 
 from preflearn.inference.observations.design import SiteCurvature
 from preflearn.inference.observations.timeline import Timeline
-from preflearn.inference.priors.drift import Drift, DriftPrior, ExactSystem, PropagatedSystem
+from preflearn.inference.priors.drift import (
+    Drift,
+    DriftPrior,
+    ExactSystem,
+    Filter,
+    PropagatedSystem,
+)
 
 PROCESS = Drift(0.9, 30.0, 0.4, 2.0)
 
@@ -41,6 +47,21 @@ def test_a_system_agrees_with_dense_algebra(kind, reach, exact):
     assert system.log_determinant() == pytest.approx(np.linalg.slogdet(inner)[1], rel=rtol)
     expected = curvature.design.variances(covariance)
     np.testing.assert_allclose(system.site_variances(), expected, rtol=3 * rtol)
+
+
+def test_the_filter_allows_an_item_at_several_ends_of_a_row():
+    rng = np.random.default_rng(0)
+    timeline = Timeline.of(rng.integers(3, size=(20, 4)), np.arange(20.0) // 2)
+    apart = np.subtract.outer(timeline.time, timeline.time)
+    kernel = PROCESS.covariance(apart.ravel()).reshape(apart.shape)
+    kernel *= np.equal.outer(timeline.item, timeline.item)
+    rows = [1, -1, 1, -1] @ np.eye(len(timeline))[timeline.ends]
+    seen, precision = rows @ kernel @ rows.T, rng.random(20)
+    inverse = np.linalg.inv(seen + np.diag(1 / precision))
+    found = Filter(DriftPrior(PROCESS, timeline), timeline.together, precision)
+    np.testing.assert_allclose(found.slopes(precision), inverse @ precision)
+    expected = np.diag(seen - seen @ inverse @ seen)
+    np.testing.assert_allclose(found.variances(), expected, atol=1e-12)
 
 
 def test_draws_have_the_prior_covariance():

@@ -1,17 +1,17 @@
 """The Kalman filter and its smoother, for scores that are sums of two Ornstein-Uhlenbeck processes.
 
-Each item that is in play holds a slot: two entries of the state. Step j sees the score in
-`slots[j, 0]`, less that in `slots[j, 1]`, plus that in `slots[j, 2]`, and so on. Before that,
-each of those entries is multiplied by its `decay[j, end, part]`, and takes the noise that keeps its
-prior variance. So a decay of 0 hands the slot to a new item. The backward passes are those of
-Durbin and Koopman's disturbance smoother, which inverts nothing.
+Each item that is in play holds a slot: two entries of the state. Step j sees the sum of the
+`entries[j]`, whose signs run + + - - and so on: that of the e-th is `1 - (e & 2)`. Before that,
+each is multiplied by its `decay[j, e]`, and takes the noise that keeps its prior variance. So a
+decay of 0 hands the slot to a new item. The backward passes are those of Durbin and Koopman's
+disturbance smoother, which inverts nothing.
 
 Results go into arrays that the caller makes, as does the zeroed `state` to work in, since making
 arrays here would double the time that a first run spends compiling.
 """
 
 from preflearn.support.arrays import Floats, Ints
-from preflearn.support.compiled import compiled, subroutine
+from preflearn.support.compiled import compiled
 
 PARTS = 2
 
@@ -40,7 +40,7 @@ def accumulated(decay: Floats, shocks: Floats, scores: Floats) -> None:
 
 @compiled
 def filter_variances(
-    slots: Ints,
+    entries: Ints,
     decay: Floats,
     variance: Floats,
     precision: Floats,
@@ -49,25 +49,23 @@ def filter_variances(
     predicted: Floats,
 ) -> None:
     """Give the covariance of each step's z with the state, and its variance, before the step."""
-    used = 0
-    for j in range(len(slots)):
-        for end in range(slots.shape[1]):
-            if used <= PARTS * slots[j, end]:
-                used = PARTS * (slots[j, end] + 1)
-            for part in range(PARTS):
-                k, kept = PARTS * slots[j, end] + part, decay[j, end, part]
-                if kept != 1:
-                    _scale(state, k, kept, used)
-                    state[k, k] += variance[part] * (1 - kept * kept)
-        for end in range(slots.shape[1]):
-            k, sign = PARTS * slots[j, end], 1 - 2 * (end % 2)
+    used, width = 0, entries.shape[1]
+    for j in range(len(entries)):
+        for e in range(width):
+            k, kept = entries[j, e], decay[j, e]
+            used = k + 1 if k >= used else used
+            if kept != 1:
+                for i in range(used):
+                    state[k, i] = state[i, k] = kept * state[k, i]
+                state[k, k] = kept * state[k, k] + variance[e & 1] * (1 - kept * kept)
+        for e in range(0, width, PARTS):
+            k = entries[j, e]
             for i in range(used):
-                gains[j, i] += sign * (state[k, i] + state[k + 1, i])
-        for end in range(slots.shape[1]):
-            k = PARTS * slots[j, end]
-            predicted[j] += (1 - 2 * (end % 2)) * (gains[j, k] + gains[j, k + 1])
-        if predicted[j] < 0:
-            predicted[j] = 0.0
+                gains[j, i] += (1 - (e & 2)) * (state[k, i] + state[k + 1, i])
+        total = 0.0
+        for e in range(width):
+            total += (1 - (e & 2)) * gains[j, entries[j, e]]
+        predicted[j] = 0.0 if total < 0 else total
         if precision[j] != 0:
             share = precision[j] / (1 + precision[j] * predicted[j])
             for row in range(0, used, PARTS):
@@ -80,7 +78,7 @@ def filter_variances(
 
 @compiled
 def filter_means(
-    slots: Ints,
+    entries: Ints,
     decay: Floats,
     gains: Floats,
     share: Floats,
@@ -89,13 +87,12 @@ def filter_means(
     means: Floats,
 ) -> None:
     """Give the mean of each step's z before the step, which then adds `pull - share * mean`."""
-    for j in range(len(slots)):
+    for j in range(len(entries)):
         mean = 0.0
-        for end in range(slots.shape[1]):
-            for part in range(PARTS):
-                k = PARTS * slots[j, end] + part
-                state[k] *= decay[j, end, part]
-                mean += (1 - 2 * (end % 2)) * state[k]
+        for e in range(entries.shape[1]):
+            k = entries[j, e]
+            state[k] = entry = state[k] * decay[j, e]
+            mean += (1 - (e & 2)) * entry
         means[j], step = mean, pull[j] - share[j] * mean
         for i in range(len(state)):
             state[i] += step * gains[j, i]
@@ -103,23 +100,22 @@ def filter_means(
 
 @compiled
 def smooth_slopes(
-    slots: Ints, decay: Floats, gains: Floats, share: Floats, steps: Floats, later: Floats
+    entries: Ints, decay: Floats, gains: Floats, share: Floats, steps: Floats, later: Floats
 ) -> None:
     """Turn the filter's steps, in place, into the sites' slopes at the smoothed mean."""
-    for j in range(len(slots) - 1, -1, -1):
+    for j in range(len(entries) - 1, -1, -1):
         explained = 0.0
         for i in range(len(later)):
             explained += gains[j, i] * later[i]
         steps[j] = slope = steps[j] - share[j] * explained
-        for end in range(slots.shape[1]):
-            for part in range(PARTS):
-                k = PARTS * slots[j, end] + part
-                later[k] = (later[k] + (1 - 2 * (end % 2)) * slope) * decay[j, end, part]
+        for e in range(entries.shape[1] - 1, -1, -1):
+            k = entries[j, e]
+            later[k] = (later[k] + (1 - (e & 2)) * slope) * decay[j, e]
 
 
 @compiled
 def smooth_variances(
-    slots: Ints,
+    entries: Ints,
     decay: Floats,
     gains: Floats,
     share: Floats,
@@ -128,8 +124,8 @@ def smooth_variances(
     pushed: Floats,
 ) -> None:
     """Turn the variance of each step's z before the step, in place, into that given all steps."""
-    size = gains.shape[1]
-    for j in range(len(slots) - 1, -1, -1):
+    size, width = len(pushed), entries.shape[1]
+    for j in range(len(entries) - 1, -1, -1):
         for i in range(size):
             pushed[i] = 0.0
         for row in range(size):
@@ -140,28 +136,12 @@ def smooth_variances(
         for i in range(size):
             explained += gains[j, i] * pushed[i]
         variances[j] = kept * (variances[j] - kept * explained)
-        # N gains h u' + u h', where h is the step's row.
-        for i in range(size):
-            pushed[i] *= -share[j]
-        own = share[j] * (1 + share[j] * explained) / 2
-        for end in range(slots.shape[1]):
-            for part in range(PARTS):
-                pushed[PARTS * slots[j, end] + part] += (1 - 2 * (end % 2)) * own
-        for end in range(slots.shape[1]):
-            for part in range(PARTS):
-                k, sign = PARTS * slots[j, end] + part, 1 - 2 * (end % 2)
-                for i in range(size):
-                    later[k, i] += sign * pushed[i]
-                    later[i, k] += sign * pushed[i]
-        for end in range(slots.shape[1]):
-            for part in range(PARTS):
-                if decay[j, end, part] != 1:
-                    _scale(later, PARTS * slots[j, end] + part, decay[j, end, part], size)
-
-
-@subroutine
-def _scale(matrix: Floats, k: int, factor: float, size: int) -> None:
-    for i in range(size):
-        matrix[k, i] *= factor
-    for i in range(size):
-        matrix[i, k] *= factor
+        # N loses share * (h u' + u h'), where h is the step's row and u is `pushed`, and decays.
+        for e in range(width):
+            pushed[entries[j, e]] -= (1 - (e & 2)) * (1 + share[j] * explained) / 2
+        for e in range(width - 1, -1, -1):
+            k, factor, kept = entries[j, e], (1 - (e & 2)) * share[j], decay[j, e]
+            for i in range(size):
+                later[k, i] = later[i, k] = kept * (later[k, i] - factor * pushed[i])
+            pushed[k] *= kept
+            later[k, k] = kept * (later[k, k] - factor * pushed[k])

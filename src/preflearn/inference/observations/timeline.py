@@ -15,13 +15,14 @@ from preflearn.support.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """A filter's steps. Step j is the caller's row `order[j]`, and sees the state's `slots[j]`.
+    """A filter's steps. Step j is the caller's row `order[j]`, and sees `entries[j]`.
 
-    `reached[j]` has the points that it is the first to see, and -1 for the others.
+    Those are the two entries of the state for each end's slot. `reached[j]` has the points that
+    the step is the first to see, and -1 for the others.
     """
 
     order: Ints
-    slots: Ints
+    entries: Ints
     reached: Ints
     n_slots: int
 
@@ -95,7 +96,9 @@ class Timeline:
         # Nothing ever enters one more slot, which stands for an end of -1.
         spare = int(slot.max(initial=-1)) + 1
         slots = np.append(slot[np.cumsum(is_start) - 1], spare)[ends]
-        return Schedule(order, slots, reached.reshape(-1, width), spare + 1)
+        # Unsigned, which spares compiled code the test for negative indices.
+        entries = (2 * slots.repeat(2, axis=1) + np.arange(2 * width) % 2).astype(np.uint32)
+        return Schedule(order, entries, reached.reshape(-1, width), spare + 1)
 
 
 def span_of(time: Floats | None) -> float:

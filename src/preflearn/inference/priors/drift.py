@@ -110,14 +110,15 @@ class Filter:
     def __init__(self, prior: DriftPrior, schedule: Schedule, precision: Floats) -> None:
         self.schedule, self.precision = schedule, precision
         decay = np.take(np.vstack([prior.decay, np.ones(kalman.PARTS)]), schedule.reached, axis=0)
+        decay = decay.reshape(schedule.entries.shape)
         ordered, size = precision[schedule.order], kalman.PARTS * schedule.n_slots
         gains, self._predicted = np.zeros((len(ordered), size)), np.zeros(len(ordered))
-        given = schedule.slots, decay, prior.process.variances, ordered
+        given = schedule.entries, decay, prior.process.variances, ordered
         kalman.filter_variances(*given, np.zeros((size, size)), gains, self._predicted)
         self._size = size
         self._kept = 1 / (1 + ordered * self._predicted)
         self._share = ordered * self._kept
-        self._steps = schedule.slots, decay, gains, self._share
+        self._steps = schedule.entries, decay, gains, self._share
         self.log_determinant = -float(np.log(self._kept).sum())
 
     def under(self, prior: DriftPrior) -> "Filter":
