@@ -52,9 +52,9 @@ class Chain:
             elif len(self.patterns) > n:
                 k = n + self.pick(len(self.patterns) - n)
                 (self.merge if split else self.death)(k, balanced)
-        stretch = rng.standard_gamma(len(self.weights)) / sum(self.weights)
+        stretch = gamma(rng, len(self.weights)) / sum(self.weights)
         self.weights = [stretch * weight for weight in self.weights]
-        self.alpha = rng.standard_gamma(len(self.weights) - n + 1) / (1 + self.harmonic)
+        self.alpha = gamma(rng, len(self.weights) - n + 1) / (1 + self.harmonic)
 
     def flip(self, item, k):
         patterns = list(self.patterns)
@@ -153,3 +153,7 @@ def scan(patterns, weights, count, alpha, wins, lapse, n_scans, rng):
     count = len(chain.patterns)
     patterns[:count], weights[:count] = chain.patterns, chain.weights
     return count, chain.alpha
+
+
+def gamma(rng, shape):
+    return -np.log1p(-rng.random(shape)).sum()

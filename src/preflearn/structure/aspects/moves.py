@@ -16,7 +16,7 @@ import math
 import numpy as np
 
 from preflearn.support.arrays import Floats, Ints
-from preflearn.support.compiled import compiled
+from preflearn.support.compiled import compiled, subroutine
 
 #: The layers of `table`, each items by items. `_LEAD[i, j]` is the weight that i has and j lacks.
 _WINS, _LEAD, _FIT, _NEW_FIT = range(4)
@@ -56,14 +56,14 @@ def scan(
         total = 0.0
         for k in range(count):
             total += weights[k]
-        stretch = rng.standard_gamma(float(count)) / total
+        stretch = _random_gamma(count, rng) / total
         for k in range(count):
             weights[k] *= stretch
-        alpha = rng.standard_gamma(count - n_items + 1.0) / (1 + harmonic)
+        alpha = _random_gamma(count - n_items + 1, rng) / (1 + harmonic)
     return count, alpha
 
 
-@compiled
+@subroutine
 def _flip(
     table: Floats,
     patterns: Ints,
@@ -85,7 +85,7 @@ def _flip(
                     patterns[k] = new
 
 
-@compiled
+@subroutine
 def _reweigh(
     table: Floats,
     patterns: Ints,
@@ -96,23 +96,22 @@ def _reweigh(
 ) -> None:
     """Stretch each weight, and then pass some of it to or from another aspect."""
     n_items = table.shape[1]
-    empty = n_items - n_items  # Numba would compile `_attempt` a second time for a literal 0.
     for k in range(count):
         step = _random_scale(rng) * (4 * rng.random() - 2)
         amount = weights[k] * math.expm1(step)
         balanced, bar = rng.random() < 0.5 and k >= n_items, math.log(rng.random()) - step
-        if _attempt(table, weights, patterns[k], empty, amount, balanced, lapse, bar):
+        if _attempt(table, weights, patterns[k], 0, amount, balanced, lapse, bar):
             weights[k] += amount
         other = int(rng.random() * count)
         amount = _random_scale(rng) * (rng.random() - 0.5) * (weights[k] + weights[other])
         if other != k and -weights[k] < amount < weights[other]:
-            balanced, bar = min(k, other) >= n_items, math.log(rng.random())
+            balanced, bar = k >= n_items and other >= n_items, math.log(rng.random())
             if _attempt(table, weights, patterns[k], patterns[other], amount, balanced, lapse, bar):
                 weights[k] += amount
                 weights[other] -= amount
 
 
-@compiled
+@subroutine
 def _renew(
     table: Floats,
     patterns: Ints,
@@ -172,7 +171,7 @@ def _renew(
     return count
 
 
-@compiled
+@subroutine
 def _attempt(
     table: Floats,
     weights: Floats,
@@ -223,7 +222,7 @@ def _attempt(
     return True
 
 
-@compiled
+@subroutine
 def _tabulate(
     table: Floats, wins: Floats, patterns: Ints, weights: Floats, count: int, lapse: float
 ) -> None:
@@ -241,20 +240,29 @@ def _tabulate(
             )
 
 
-@compiled
+@subroutine
 def _pair_fit(lead: float, lag: float, wins: float, losses: float, lapse: float) -> float:
     chance = lapse + (1 - 2 * lapse) * lead / (lead + lag)
     fit = wins * math.log(chance) if wins else 0.0
     return fit + losses * math.log(1 - chance) if losses else fit
 
 
-@compiled
+@subroutine
+def _random_gamma(shape: int, rng: np.random.Generator) -> float:
+    """A sum of exponentials: `rng.standard_gamma` would take a second to compile."""
+    total = 0.0
+    for _ in range(shape):
+        total -= math.log1p(-rng.random())
+    return total
+
+
+@subroutine
 def _random_scale(rng: np.random.Generator) -> float:
     """A scale from 1 down to 1/50, so that one proposal suits few votes and many."""
     return math.exp(-4 * rng.random())
 
 
-@compiled
+@subroutine
 def _random_pattern(n_items: int, harmonic: float, rng: np.random.Generator) -> int:
     """A pattern from the prior: a size m with a chance in proportion to 1 / m, then any m items."""
     size, point = 1, rng.random() * harmonic - 1
@@ -269,7 +277,7 @@ def _random_pattern(n_items: int, harmonic: float, rng: np.random.Generator) -> 
     return pattern
 
 
-@compiled
+@subroutine
 def _random_neighbour(patterns: Ints, count: int, pattern: int, rng: np.random.Generator) -> int:
     """One of the aspects that differ from `pattern` in one item, or -1 if there is none."""
     chosen, seen = -1, 0
@@ -281,7 +289,7 @@ def _random_neighbour(patterns: Ints, count: int, pattern: int, rng: np.random.G
     return chosen
 
 
-@compiled
+@subroutine
 def _size(pattern: int) -> int:
     size = 0
     while pattern:
