@@ -117,7 +117,7 @@ def lenient(real):
 
 
 def eager_to_open(real):
-    return lambda *arguments: real(*arguments[:7], 2 * arguments[7], *arguments[8:])
+    return lambda *arguments: real(*arguments[:-3], 2 * arguments[-3], *arguments[-2:])
 
 
 @pytest.mark.slow

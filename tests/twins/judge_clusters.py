@@ -49,23 +49,23 @@ def add_slopes(winner, loser, weight, start, utility, fit, pull):
     np.add.at(pull, loser, -weight * slope(gap))
 
 
-def relocate(answers, own, factors, centres, utility, sizes, cluster, concentration, spares, rng):
-    for judge, home in enumerate(cluster):
+def relocate(*given):
+    winner, loser, weight, start, item, own, with_spare, shared, sizes, cluster, *rest = given
+    concentration, first, rng = rest
+    for judge, home in list(enumerate(cluster))[first:]:
         sizes[home] -= 1
-        options = set(np.flatnonzero(sizes))
+        options = {k: own + shared[k, item] for k in {home, *np.flatnonzero(sizes)}}
         if sizes[home] and not sizes.all():
-            options.add(sizes.argmin())
-            centres[sizes.argmin()] = spares[judge]
-        theirs = slice(answers.start[judge], answers.start[judge + 1])
-        winner, loser = answers.winner[theirs], answers.loser[theirs]
-        difference = factors[answers.cell_item[winner]] - factors[answers.cell_item[loser]]
-        score = {}
-        for k in [home, *sorted(options - {home})]:
-            fit = log_link(difference @ centres[k] + own[winner] - own[loser])
-            score[k] = math.log(sizes[k] or concentration) + answers.weight[theirs] @ fit
-            score[k] -= math.log(-math.log(rng.random()))
-        cluster[judge] = max(score, key=score.get)
-        sizes[cluster[judge]] += 1
+            options[sizes.argmin()] = with_spare
+        theirs, score = slice(start[judge], start[judge + 1]), {}
+        for k in [home, *sorted(set(options) - {home})]:
+            fit = log_likelihood(winner[theirs], loser[theirs], weight[theirs], options[k])
+            score[k] = math.log(sizes[k] or concentration) + fit - math.log(-math.log(rng.random()))
+        cluster[judge] = chosen = max(score, key=score.get)
+        sizes[chosen] += 1
+        if options[chosen] is with_spare:
+            return judge
+    return len(cluster)
 
 
 def seat_table(n_judges, n_factors, within, between):

@@ -29,8 +29,7 @@ class Answers(NamedTuple):
 
     Every judge has a cell for each item that they saw, or, if that is a good share, for every item.
     `winner` and `loser` point into the cells. Judge u has the answers from `start[u]` up to
-    `start[u + 1]`, and likewise the cells by `cell_start`. Indices are unsigned, which spares
-    compiled code the test for negative ones.
+    `start[u + 1]`. Indices are unsigned, which spares compiled code the test for negative ones.
     """
 
     winner: Ints
@@ -39,7 +38,6 @@ class Answers(NamedTuple):
     start: Ints
     cell_judge: Ints
     cell_item: Ints
-    cell_start: Ints
 
 
 def gather_answers(rows: Rows, n_items: int) -> Answers:
@@ -61,7 +59,6 @@ def gather_answers(rows: Rows, n_items: int) -> Answers:
         np.searchsorted(judge, judges).astype(np.uint32),
         cell_judge.astype(np.uint32),
         cell_item.astype(np.uint32),
-        np.searchsorted(cell_judge, judges).astype(np.uint32),
     )
 
 

@@ -41,8 +41,8 @@ class ChoiceSampler(ClusterSampler):
             choices.observed.stages.weight,
         )
         judge, item = np.divmod(np.arange(n_judges * size, dtype=np.uint32), size)
-        none, start = judge[:0], np.arange(n_judges + 1)
-        answers = Answers(none, none, weight[weight > 0], 0 * start, judge, item, size * start)
+        none, start = judge[:0], np.zeros(n_judges + 1, np.uint32)
+        answers = Answers(none, none, weight[weight > 0], start, judge, item)
         return cls(answers, size, n_factors, choices=choices)
 
     @property

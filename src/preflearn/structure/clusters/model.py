@@ -48,7 +48,7 @@ from preflearn.support.text import counted, listed
 
 _LEAST_STORED = 100
 #: A sweep of less `cost` is spent mostly in the interpreter, where threads only hinder each other.
-_COST_FOR_THREADS = 3e-3
+_COST_FOR_THREADS = 2.4e-3
 _ON_THE_SCALE = (
     "Where judges differ, a lead in their average score wins less often than the same lead in one "
     "judge's own."

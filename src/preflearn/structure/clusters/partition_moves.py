@@ -42,24 +42,22 @@ def regroup(
     the answers: so there are many rounds. `sizes` and `centres` have empty slots.
     """
     n_judges, n_factors = tastes.shape
-    identity, sums, chance = np.eye(n_factors), np.empty(centres.shape), np.empty(len(sizes))
+    identity, sums, chance = np.eye(n_factors), np.zeros(centres.shape), np.empty(len(sizes))
+    top = int(cluster.max()) + 1
+    sums[:top] = np.eye(top).take(cluster, axis=1).dot(tastes)
     items, forward = n_factors * factors.T.dot(factors), identity.copy()
     for _ in range(n_rounds):
-        sums.fill(0)
         uniform = rng.random(n_judges + n_factors)
-        _reseat(tastes, cluster, sizes, seats, math.log(concentration), uniform, sums, chance)
+        top = _reseat(tastes, cluster, sizes, sums, top, seats, concentration, uniform, chance)
         n_clusters = int(np.count_nonzero(sizes))
-        normal, judges = (
-            rng.standard_normal((n_factors + n_clusters, n_factors)),
-            tastes.T.dot(tastes),
-        )
+        normal = rng.standard_normal((n_factors + n_clusters, n_factors))
+        judges = tastes.T.dot(tastes)
         _draw_centres(sizes, sums, seats, within, normal[n_factors:], centres, judges)
         concentration = _draw_concentration(concentration, prior, n_judges, n_clusters, rng)
         surplus, backward = len(factors) - 1 - n_judges - n_clusters, identity.copy()
-        _change_basis(
-            items, judges / within, surplus, normal, uniform[n_judges:], forward, backward
-        )
-        tastes[:] = tastes.dot(backward)
+        judges /= within
+        _change_basis(items, judges, surplus, normal, uniform[n_judges:], forward, backward)
+        tastes[:], sums[:top] = tastes.dot(backward), sums[:top].dot(backward)
     factors[:], centres[:] = factors.dot(forward), centres.dot(backward)
     return concentration
 
@@ -134,18 +132,18 @@ def _reseat(
     tastes: Floats,
     cluster: Ints,
     sizes: Ints,
-    seats: Floats,
-    log_concentration: float,
-    uniform: Floats,
     sums: Floats,
+    top: int,
+    seats: Floats,
+    concentration: float,
+    uniform: Floats,
     chance: Floats,
-) -> None:
-    """Draw each judge's cluster (Neal's algorithm 3), and add up each one's tastes in `sums`."""
-    top = 0
-    for judge in range(len(cluster)):
-        if cluster[judge] >= top:
-            top = cluster[judge] + 1
-        _add_taste(tastes, judge, sums, cluster[judge], 1.0)
+) -> int:
+    """Draw each judge's cluster (Neal's algorithm 3), and keep up the `sums` of their tastes.
+
+    The slots from `top` on have never been used. The result is the new `top`.
+    """
+    log_concentration = math.log(concentration)
     for judge in range(len(cluster)):
         sizes[cluster[judge]] -= 1
         _add_taste(tastes, judge, sums, cluster[judge], -1.0)
@@ -167,6 +165,7 @@ def _reseat(
         cluster[judge], top = chosen, top + (chosen == top)
         sizes[chosen] += 1
         _add_taste(tastes, judge, sums, chosen, 1.0)
+    return top
 
 
 @subroutine

@@ -219,17 +219,18 @@ class ClusterSampler:
 
     def relocate_judges(self, state: ClusterState, rng: np.random.Generator) -> None:
         """Let each judge carry their offset to another cluster, or to a new one."""
-        own = self._utilities(state.offsets, state.factors)
-        sizes = self._slots(state.cluster)
+        factors, cluster, sizes = state.factors, state.cluster, self._slots(state.cluster)
+        spares = math.sqrt(state.between) * rng.standard_normal(state.offsets.shape)
+        cells = [self._utilities(rows, factors) for rows in (state.offsets, state.offsets + spares)]
         centres = np.zeros((len(sizes), self.n_factors))
         centres[: len(state.centres)] = state.centres
-        utility = np.empty((len(sizes), self.n_items))
-        utility[: len(state.centres)] = state.centres @ state.factors.T
-        spares = math.sqrt(state.between) * rng.standard_normal(state.offsets.shape)
-        cluster, alpha = state.cluster, state.concentration
-        relocate(
-            self.answers, own, state.factors, centres, utility, sizes, cluster, alpha, spares, rng
-        )
+        given, judge = (*self.answers[:4], self.answers.cell_item, *cells), -1
+        while True:
+            shared = centres[: cluster.max() + 2].dot(factors.T)
+            judge = relocate(*given, shared, sizes, cluster, state.concentration, judge + 1, rng)
+            if judge == self.n_judges:
+                break
+            centres[cluster[judge]] = spares[judge]
         state.cluster, state.centres = _renumbered(cluster, sizes), centres.compress(sizes, axis=0)
 
     def move_scales(self, state: ClusterState, rng: np.random.Generator) -> dict[str, float]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from preflearn.structure.clusters.answers import PIECES, TABLE_LIMIT, Answers, link_table
+from preflearn.structure.clusters.answers import PIECES, TABLE_LIMIT, link_table
 from preflearn.support.arrays import Floats, Ints
 from preflearn.support.compiled import compiled, subroutine
 
@@ -58,7 +58,10 @@ def add_slopes(
 def cell_products(left: Floats, row: Ints, right: Floats, column: Ints, products: Floats) -> None:
     """Set each cell of `products` to `left[row] . right[column]`."""
     for cell in range(len(products)):
-        products[cell] = _dot(left, row[cell], right, column[cell])
+        i, j, total = row[cell], column[cell], 0.0
+        for m in range(left.shape[1]):
+            total += left[i, m] * right[j, m]
+        products[cell] = total
 
 
 @compiled
@@ -72,60 +75,56 @@ def add_forces(force: Floats, row: Ints, right: Floats, column: Ints, pull: Floa
 
 @compiled
 def relocate(
-    answers: Answers,
+    winner: Ints,
+    loser: Ints,
+    weight: Floats,
+    start: Ints,
+    item: Ints,
     own: Floats,
-    factors: Floats,
-    centres: Floats,
-    utility: Floats,
+    with_spare: Floats,
+    shared: Floats,
     sizes: Ints,
     cluster: Ints,
     concentration: float,
-    spares: Floats,
+    first: int,
     rng: np.random.Generator,
-) -> None:
-    """Draw each judge's cluster given their offset from its centre, whose utilities are `own`.
+) -> int:
+    """Draw the clusters of the judges from `first` on, and give the one who opens a new cluster.
 
-    This is Neal's (2000) algorithm 8, with one centre from the prior for each judge in `spares`.
-    `centres`, their `utility` for each item, and `sizes` come with empty slots at the end.
+    This is Neal's (2000) algorithm 8. A cell's utility is its `own` plus the cluster's `shared` one
+    for its `item`, or in a new cluster that `with_spare` centre. The caller enters a new cluster
+    in `shared` and goes on, until the result is the number of judges.
+
     The draw is the largest log probability plus Gumbel noise: since an answer can only lower the
     sum, a cluster is dropped as soon as it falls behind, which for most is after a few answers.
     """
-    winner, loser, weight, start, _, item, cell_start = answers
-    n_slots, top = len(sizes), 0
-    while top < n_slots and sizes[top]:
-        top += 1
-    for judge in range(len(cluster)):
-        spare = home = cluster[judge]
+    for judge in range(first, len(cluster)):
+        home = cluster[judge]
         sizes[home] -= 1
-        if sizes[home]:
-            spare = 0
-            while spare < n_slots and sizes[spare]:
-                spare += 1
-            if spare < n_slots:
-                for cell in range(cell_start[judge], cell_start[judge + 1]):
-                    utility[spare, item[cell]] = _dot(factors, item[cell], spares, judge)
-        best, chosen = -math.inf, home
-        for turn in range(-1, top + (top < n_slots)):
+        best, chosen, may_open = -math.inf, home, sizes[home] > 0
+        for turn in range(-1, len(shared)):
             k = home if turn < 0 else turn
-            if turn == home or not (sizes[k] or k == spare):
+            is_new = may_open and not sizes[k]
+            if turn == home or not (sizes[k] or is_new or turn < 0):
                 continue
+            may_open &= not is_new
             score = math.log((sizes[k] if sizes[k] else concentration) / -math.log(rng.random()))
             for a in range(start[judge], start[judge + 1]):
                 if score < best:
                     break
                 won, lost = winner[a], loser[a]
-                shared = utility[k, item[won]] - utility[k, item[lost]]
-                score += weight[a] * log_link(shared + own[won] - own[lost])[0]
+                if is_new:
+                    gap = with_spare[won] - with_spare[lost]
+                else:
+                    gap = shared[k, item[won]] - shared[k, item[lost]] + own[won] - own[lost]
+                score += weight[a] * log_link(gap)[0]
             if score > best:
                 best, chosen = score, k
-        if chosen != home and chosen == spare:
-            top += spare == top
-            for m in range(centres.shape[1]):
-                centres[spare, m] = spares[judge, m]
-            for i in range(len(factors)):
-                utility[spare, i] = _dot(factors, i, spares, judge)
         cluster[judge] = chosen
         sizes[chosen] += 1
+        if chosen != home and sizes[chosen] == 1:
+            return judge
+    return len(cluster)
 
 
 @compiled
@@ -140,11 +139,3 @@ def reseat_among(noisy_fit: Floats, cluster: Ints, sizes: Ints) -> None:
                 if score > best:
                     best, cluster[judge] = score, k
             sizes[cluster[judge]] += 1
-
-
-@subroutine
-def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
-    total = 0.0
-    for m in range(left.shape[1]):
-        total += left[i, m] * right[j, m]
-    return total
