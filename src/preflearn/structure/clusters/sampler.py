@@ -221,10 +221,11 @@ class ClusterSampler:
         """Let each judge carry their offset to another cluster, or to a new one."""
         factors, cluster, sizes = state.factors, state.cluster, self._slots(state.cluster)
         spares = math.sqrt(state.between) * rng.standard_normal(state.offsets.shape)
-        cells = [self._utilities(rows, factors) for rows in (state.offsets, state.offsets + spares)]
+        own = self._utilities(state.offsets, factors)
+        with_spare = self._utilities(state.offsets + spares, factors)
         centres = np.zeros((len(sizes), self.n_factors))
         centres[: len(state.centres)] = state.centres
-        given, judge = (*self.answers[:4], self.answers.cell_item, *cells), -1
+        given, judge = (*self.answers[:4], self.answers.cell_item, own, with_spare), -1
         while True:
             shared = centres[: cluster.max() + 2].dot(factors.T)
             judge = relocate(*given, shared, sizes, cluster, state.concentration, judge + 1, rng)
