@@ -47,3 +47,10 @@ def test_tasks_in_processes_give_what_they_do_in_turn():
     assert map_tasks(call, [os.getpid], n_jobs=2, prefer="processes") == [os.getpid()]
     with pytest.raises(ZeroDivisionError):
         map_tasks(divmod, [1, 2], 0, n_jobs=2, prefer="processes")
+
+
+def test_tasks_in_turn_leave_this_thread_only_for_a_backend_that_was_asked_for():
+    here = [threading.get_ident] * 2
+    assert set(map_tasks(call, here, n_jobs=2, prefer="in turn")) == {threading.get_ident()}
+    with parallel_config(backend="loky"):
+        assert os.getpid() not in map_tasks(call, [os.getpid] * 2, n_jobs=2, prefer="in turn")

@@ -13,7 +13,9 @@ from preflearn.support.shards import backend_client, sharded
 from preflearn.support.threads import one_blas_thread
 
 Result = TypeVar("Result")
-Workers = Literal["threads", "processes"]
+#: Tasks that hold the GIL gain nothing from threads. Long ones suit processes, if they neither warn
+#: nor make notes. The others run "in turn", unless joblib has been given processes or a cluster.
+Workers = Literal["threads", "processes", "in turn"]
 
 
 def map_tasks(
@@ -29,24 +31,25 @@ def map_tasks(
 
     Pass large data as `shared` and not in a closure, so that a cluster can send it to each worker
     once. Split the work and spawn its seeds without regard to `n_jobs`, so that results do not
-    depend on it. Processes suit long tasks that hold the GIL, and neither warn nor make notes.
+    depend on it.
     """
     results: list[Result] = []
     progress(label, 0, len(tasks))
-    backend, usual = get_active_backend(prefer=prefer)
-    is_alone, asked = n_jobs == 1 or not len(tasks), (usual or 1) if n_jobs is None else n_jobs
-    n_cores = 1 if is_alone else backend.effective_n_jobs(asked)
+    backend, usual = get_active_backend(prefer="threads" if prefer == "in turn" else prefer)
+    on_threads, asked = isinstance(backend, ThreadingBackend), usual if n_jobs is None else n_jobs
+    is_alone = n_jobs == 1 or not len(tasks) or (on_threads and prefer == "in turn")
+    n_cores = 1 if is_alone else backend.effective_n_jobs(1 if asked is None else asked)
     with one_blas_thread(), ExitStack() as stack:
         if not is_alone and (client := backend_client()) is not None:
             # joblib would send `shared` with every batch, or scatter it to die with a worker.
             arriving = stack.enter_context(sharded(tasks, client)).gather(function, *shared)
         elif (n_workers := min(n_cores, len(tasks))) <= 1:
             arriving = (function(task, *shared) for task in tasks)
-        elif isinstance(backend, ThreadingBackend):
+        elif on_threads:
             arriving = stack.enter_context(closing(_on_threads(function, tasks, shared, n_workers)))
         else:
             # Without `max_nbytes`, joblib would leave users' data in a shared temporary folder.
-            run = Parallel(n_workers, prefer=prefer, return_as="generator", max_nbytes=None)
+            run = Parallel(n_workers, backend, return_as="generator", max_nbytes=None)
             arriving = run(delayed(_on_one_thread)(function, task, shared) for task in tasks)
         for result in arriving:
             results.append(result)

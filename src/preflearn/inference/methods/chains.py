@@ -23,7 +23,7 @@ _R_HAT_AIM = 1.04
 #: An extension drops this share of the oldest draws as warm-up, and adds this share of new ones.
 _DROPPED, _ADDED = 0.1, 0.4
 #: The budgets, in units of `Sampler.cost`: of one task, and of all the sweeps for one kept draw.
-_STRETCH_COST = {"threads": 0.2, "processes": 0.6}
+_STRETCH_COST = {"in turn": 0.2, "threads": 0.2, "processes": 0.6}
 _DRAW_COST = 0.08
 #: The most sweeps for one kept draw; and the most if the draws are too few ever to pass as enough.
 _MOST_SWEEPS, _MOST_SWEEPS_IF_FEW = 400, 5
@@ -100,7 +100,7 @@ def run_chains(
 
     While the chains disagree and the budget lasts they are extended, and the draws are thinned.
     The warm-up is at least `warm_share` of a chain's length, but a `self_tuning` sampler chooses
-    its own, and its own thinning. A sampler that holds the GIL needs processes as its `workers`.
+    its own, and its own thinning. A short run starts no processes.
     """
     n_recorded = n_draws if n_recorded is None else n_recorded
     length, stride = math.ceil(n_draws / n_chains), n_draws // n_recorded
@@ -109,7 +109,7 @@ def run_chains(
     n_warm = max(sampler.n_warm_up, 0 if self_tuning else int(warm_share * length))
     _check_size(n_sweeps := n_chains * (n_warm + length), sampler.cost)
     if workers == "processes" and n_sweeps * sampler.cost < _WORTH_PROCESSES:
-        n_jobs = 1
+        workers = "in turn"
     chains = _Chains(sampler, rng.spawn(n_chains), n_jobs, workers, progress)
     task = _Task("Sampling", n_warm + length)
     chains.advance(task, [(sweep / n_warm, False, False) for sweep in range(n_warm)])

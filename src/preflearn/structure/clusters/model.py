@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any, Self
 
-from joblib.parallel import ThreadingBackend, get_active_backend
-
 from preflearn.choice_model import (
     answered,
     check_part_worths,
@@ -210,7 +208,8 @@ class JudgeClusters(FittedClusters):
                 n_chains=n_chains,
                 n_recorded=n_kept,
                 rng=as_generator(self.random_state),
-                n_jobs=_useful_jobs(sampler, self.n_jobs),
+                n_jobs=self.n_jobs,
+                workers="threads" if sampler.cost >= _COST_FOR_THREADS else "in turn",
                 progress=progress,
             )
         draws = replace(ClusterDraws.of(run.draws), standing=judges_weights(survey_weight, judge))
@@ -234,8 +233,3 @@ class JudgeClusters(FittedClusters):
             self.clusters_, self.membership_ = cut_into(
                 self.n_clusters, self._draws, factors, n_items
             )
-
-
-def _useful_jobs(sampler: ClusterSampler, n_jobs: int | None) -> int | None:
-    on_threads = isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
-    return 1 if on_threads and sampler.cost < _COST_FOR_THREADS else n_jobs
