@@ -5,8 +5,9 @@ from scipy import sparse
 from preflearn.inference.numerics import linalg
 
 
-@pytest.mark.parametrize("size", [0, 1, 64, 150])
-def test_the_sweep_gives_the_inverse_and_the_determinant(size):
+@pytest.mark.parametrize("size", [0, 1, 64, 150, 151])
+def test_the_inverse_and_the_determinant(size, monkeypatch):
+    monkeypatch.setattr(linalg, "_MOST_SWEPT", 150)
     block = np.random.default_rng(0).normal(size=(size, size))
     matrix = block @ block.T + 1e-3 * np.eye(size)
     inverse = linalg.invert(matrix.copy())

@@ -56,7 +56,7 @@ class Commands(click.Group):
             if args[:1] != ["study"]:  # A server runs for days.
                 # Looking for garbage among the imports, as they load and again at exit, would
                 # take a fifth of a short run.
-                gc.set_threshold(50_000)
+                gc.set_threshold(1_000_000)
                 atexit.register(gc.freeze)
         return super().main(args, *rest, **options)
 

@@ -234,6 +234,7 @@ class PairwiseRanker(VotingRanker):
     def _fit_logistic(
         self, encoded: Any, training: Training, rng: np.random.Generator, workers: Workers
     ) -> LogisticPairs:
+        workers = workers.for_logistic(training, encoded.shape[1])
         check_size(encoded.shape[1], training)
         if sparse.issparse(encoded):
             standardized, *scaling = standardize_sparse(encoded, training.weight)

@@ -15,7 +15,7 @@ from preflearn.support.threads import one_blas_thread
 Result = TypeVar("Result")
 #: Tasks that hold the GIL gain nothing from threads. Long ones suit processes, if they neither warn
 #: nor make notes. The others run "in turn", unless joblib has been given processes or a cluster.
-Workers = Literal["threads", "processes", "in turn"]
+Sharing = Literal["threads", "processes", "in turn"]
 
 
 def map_tasks(
@@ -23,7 +23,7 @@ def map_tasks(
     tasks: Sequence[Any],
     *shared: Any,
     n_jobs: int | None,
-    prefer: Workers = "threads",
+    prefer: Sharing = "threads",
     progress: Progress = silent,
     label: str = "Working",
 ) -> list[Result]:

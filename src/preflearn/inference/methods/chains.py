@@ -12,7 +12,7 @@ from preflearn.inference.methods.diagnostics import LEAST_ESS, Diagnostics
 from preflearn.support.arrays import Floats
 from preflearn.support.memory import check_memory
 from preflearn.support.progress import Progress, roughly
-from preflearn.support.tasks import Workers, map_tasks
+from preflearn.support.tasks import Sharing, map_tasks
 
 State = TypeVar("State")
 Draw = TypeVar("Draw")
@@ -94,7 +94,7 @@ def run_chains(
     n_recorded: int | None = None,
     self_tuning: bool = False,
     warm_share: float = 0.5,
-    workers: Workers = "threads",
+    workers: Sharing = "threads",
 ) -> Run[Draw]:
     """Watch `n_draws` states in all, and record `n_recorded` of them (by default, every one).
 
@@ -149,7 +149,7 @@ class _Chains(Generic[State, Draw]):
         sampler: Sampler[State, Draw],
         rngs: list[np.random.Generator],
         n_jobs: int | None,
-        workers: Workers,
+        workers: Sharing,
         progress: Progress,
     ) -> None:
         self.sampler, self.rngs, self.progress = sampler, rngs, progress

@@ -13,14 +13,14 @@ from scipy.linalg import blas, lapack
 from preflearn.support.arrays import Floats, Ints, blocks
 from preflearn.support.threads import in_bands
 
-_TILE = 64
+_TILE, _MOST_SWEPT = 64, 1000
 #: A pivot below this share of the largest variance is rounding error.
 _NEGLIGIBLE = 1e-12
 
 
-def cholesky(matrix: Floats) -> Floats:
-    """Give the lower factor of a symmetric matrix, which is overwritten."""
-    factor, failed = lapack.dpotrf(_fortran(matrix), lower=1, overwrite_a=1)
+def cholesky(matrix: Floats, *, clean: bool = True) -> Floats:
+    """Give the lower factor of a symmetric matrix, which is overwritten: with zeros if `clean`."""
+    factor, failed = lapack.dpotrf(_fortran(matrix), lower=1, clean=clean, overwrite_a=1)
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return np.asarray(factor)
@@ -77,8 +77,12 @@ class Inverse:
 def invert(matrix: Floats) -> Inverse:
     """Invert a positive definite matrix, which is overwritten, by the sweep operator in blocks.
 
-    That is as much arithmetic as by way of Cholesky, but all in products, and a quarter quicker.
+    That is as much arithmetic as by way of Cholesky, but all in products, and up to a quarter
+    quicker. A large matrix does go by Cholesky, which OpenBLAS shares out better among threads.
     """
+    if len(matrix) > _MOST_SWEPT:
+        total = log_determinant(factor := cholesky(matrix, clean=False))
+        return Inverse(lapack.dpotri(factor, lower=1, overwrite_c=1)[0], total)
     matrix, total = _fortran(matrix), 0.0
     for at in blocks(len(matrix), _TILE):
         factor = cholesky(matrix[at, at].copy(order="F"))

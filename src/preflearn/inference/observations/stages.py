@@ -200,7 +200,7 @@ class ChoiceLikelihood:
         """Options without names are all one item, whose score is 0."""
         stages, zeros = Stages.of(options), np.zeros(columns.shape[1])
         item = np.zeros(len(options.place), np.intp) if options.item is None else options.item
-        item, columns = item[stages.option], columns[stages.option]
+        item, columns = item[stages.option], np.asfortranarray(columns[stages.option])
         return cls(stages, max(n_items, 1), item, columns, zeros, zeros + EFFECT_PRECISION)
 
     @property
@@ -273,10 +273,13 @@ class ChoiceLikelihood:
         design = curvature.design
         gaps = design.gaps(self.columns)
         crossed = _scaled(curvature.precision, gaps)
+        border = np.zeros((1, gaps.shape[1]))  # No choice sees the score of a lone item.
+        if self.size > 1:
+            border = design.transposed_times(crossed)
         return Expansion(
             float(log_prob.sum()),
             np.concatenate([design.by_item(slope), slope @ self.columns]),
-            Bordered(curvature, design.transposed_times(crossed), gaps.T @ crossed),
+            Bordered(curvature, border, gaps.T @ crossed),
         )
 
     def by_row(self, seen: Floats, sign: Floats | float = 1.0) -> RowTerms:

@@ -101,6 +101,7 @@ def _logistic(
     C: float | None,
     workers: Workers,
 ) -> _Candidate:
+    workers = workers.for_logistic(training, features.shape[1])
     chosen, forecast = choose_penalty(list(map(design_of, by_fold)), inner, workers, C)
 
     def fit() -> PairModel:

@@ -1,7 +1,7 @@
 """What every pair learner is given, how it is cut into tasks, and what a learner gives back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
 
@@ -12,13 +12,14 @@ from preflearn.data.label_preferences import LabelPreferences, form_of
 from preflearn.errors import PreferenceDataError
 from preflearn.support.arrays import Floats, Ints, Names
 from preflearn.support.progress import Progress, silent
-from preflearn.support.tasks import map_tasks
+from preflearn.support.tasks import Sharing, map_tasks
 
 Result = TypeVar("Result")
 
 # Where a pair concerns less than this share of the rows, a task works on its own rows alone.
 _THIN = 0.1
 _WORTH_SHARING = 50_000  # preferences
+_WORTH_LOGISTIC_THREADS = 4_000_000  # preferences times columns
 
 
 class PairModel(Protocol):
@@ -37,13 +38,17 @@ class Workers:
 
     n_jobs: int | None = None
     progress: Progress = silent
+    prefer: Sharing = "threads"
+
+    def for_logistic(self, training: "Training", n_columns: int) -> Self:
+        """Small logistic fits are mostly Python, and threads would only hinder each other."""
+        is_small = training.preferences.n_preferences * n_columns < _WORTH_LOGISTIC_THREADS
+        return replace(self, prefer="in turn") if is_small else self
 
     def map(
         self, label: str, function: Callable[..., Result], tasks: Sequence[Any], *shared: Any
     ) -> list[Result]:
-        return map_tasks(
-            function, tasks, *shared, n_jobs=self.n_jobs, progress=self.progress, label=label
-        )
+        return map_tasks(function, tasks, *shared, label=label, **vars(self))
 
 
 @dataclass(frozen=True, eq=False)
