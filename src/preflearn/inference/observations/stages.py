@@ -273,7 +273,7 @@ class ChoiceLikelihood:
         design = curvature.design
         gaps = design.gaps(self.columns)
         crossed = _scaled(curvature.precision, gaps)
-        border = np.zeros((1, gaps.shape[1]))  # No choice sees the score of a lone item.
+        border: Floats = np.zeros((1, gaps.shape[1]))  # No choice sees the score of a lone item.
         if self.size > 1:
             border = design.transposed_times(crossed)
         return Expansion(

@@ -13,13 +13,14 @@ import numpy as np
 from preflearn.inference.contracts import Move, solve_iteratively
 from preflearn.inference.numerics import linalg
 from preflearn.inference.observations.design import SiteCurvature
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 
 #: The sites' system costs m^3, and one among the latent values at least 2 n^3.
 _SITES_PER_LATENT = 1.25
 #: Site variances divide by the precision, so a site weaker than this is computed directly.
 _FAINT = 1e-7
 _WORST_CONDITION = 1e8
+_DRAWS_AT_A_TIME = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,11 @@ class DensePrior:
 
     def deviations(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """Give `(n_draws, n)` draws from the prior, less its mean."""
-        return rng.standard_normal((n_draws, self.root.shape[1])) @ self.root.T
+        draws = np.empty((n_draws, len(self.root)))
+        for at in blocks(n_draws, _DRAWS_AT_A_TIME):
+            noise = rng.standard_normal((len(draws[at]), self.root.shape[1]))
+            np.matmul(noise, self.root.T, out=draws[at])
+        return draws
 
     def times(self, weights: Floats) -> Move:
         return Move(linalg.symmetric_times(self.covariance, weights), weights)
