@@ -111,12 +111,25 @@ def _fit_block(
     return root, feature, child, kept["n_children"], value, share
 
 
-@compiled
 def _survivors(nodes: Nodes, roots: Ints) -> tuple[Ints, Ints, Ints, Floats, Floats]:
     """List the nodes that pruning left, tree by tree and level by level."""
     root, order = np.empty(len(roots) - 1, np.int64), np.empty(len(nodes), np.int64)
     child, share = np.zeros(len(nodes), np.int32), np.ones(len(nodes), np.float32)
     probability = np.full(len(nodes), 0.5)
+    end = _list_survivors(nodes, roots, root, order, child, probability, share)
+    return root, order[:end], child[:end], probability[:end], share[:end]
+
+
+@compiled
+def _list_survivors(
+    nodes: Nodes,
+    roots: Ints,
+    root: Ints,
+    order: Ints,
+    child: Ints,
+    probability: Floats,
+    share: Floats,
+) -> int:
     end = 0
     for tree in range(len(root)):
         root[tree], order[end] = end, roots[tree]
@@ -133,7 +146,7 @@ def _survivors(nodes: Nodes, roots: Ints) -> tuple[Ints, Ints, Ints, Floats, Flo
                 share[end] = (nodes[index].wins + nodes[index].losses) / total
                 end += 1
             at += 1
-    return root, order[:end], child[:end], probability[:end], share[:end]
+    return end
 
 
 @compiled

@@ -40,7 +40,6 @@ def sorting_keys(columns: Floats, n_levels: Ints) -> Ints:
     return ranks << 32 | np.arange(columns.shape[1]) << 1
 
 
-@compiled
 def grow_trees(
     start: Ints, cases: Ints, amounts: Floats, keys: Ints, columns: Floats, n_levels: Ints
 ) -> tuple[Nodes, Ints]:
@@ -49,21 +48,41 @@ def grow_trees(
     `amounts` weighs the cases. `keys` are sorted, and cover at least the rows of these cases.
     `n_levels` counts each feature's categories, and is 0 for a number.
     """
-    d, n = columns.shape
-    given, weight = np.zeros(2 * n), np.zeros(2 * n)
-    present, kept = np.zeros(2 * n, np.uint8), np.zeros(2 * n, np.uint8)
-    has_ties, has_gaps = _summarize_node(keys)
-    all_tied = np.ones(d, np.bool_)
-    table = np.zeros(2 * keys.shape[1] + 1)
-    for count in range(len(table)):
-        table[count] = _xlogx(float(count), None)
+    (d, n), rank = columns.shape, keys >> 32
+    has_ties, has_gaps = (rank[:, 1:] == rank[:, :-1]).any(axis=1), _MISSING in rank[:, -1]
+    counts = np.arange(2.0 * keys.shape[1] + 1)
+    table, marks = counts * np.log2(np.maximum(counts, 1)), np.empty((2, len(counts) + 1))
     nodes, roots = np.zeros(1024, NODE), np.zeros(len(start), np.int64)
-    entries = np.empty(3 * keys.size + 1, np.int64)
-    bounds = np.empty(n_levels.max() + 3, np.int64)
-    scores, marks = np.empty((3, d)), np.empty((2, len(table) + 1))
-    tallies = np.empty(marks.shape, np.int64)
-    n_nodes = 0
+    nodes = _grow(
+        (start, cases, amounts),
+        (keys, columns, n_levels, has_ties, np.ones(d, bool), has_gaps),
+        (*np.zeros((2, 2 * n)), *np.zeros((2, 2 * n), np.uint8)),
+        (table, np.empty((3, d)), marks, np.empty(marks.shape, np.int64)),
+        np.empty(3 * keys.size + 1, np.int64),
+        np.empty(n_levels.max() + 3, np.int64),
+        nodes,
+        roots,
+    )
+    return nodes[: roots[-1]], roots
 
+
+@compiled
+def _grow(
+    lists_of_cases: tuple[Ints, Ints, Floats],
+    features: tuple[Ints, Floats, Ints, Bools, Bools, bool],
+    by_case: tuple[Any, ...],
+    for_scoring: tuple[Floats, Floats, Floats, Ints],
+    entries: Ints,
+    bounds: Ints,
+    nodes: Nodes,
+    roots: Ints,
+) -> Nodes:
+    """Set `roots`, and give `nodes`, which may have had to grow."""
+    start, cases, amounts = lists_of_cases
+    keys, columns, n_levels, has_ties, all_tied, has_gaps = features
+    given, weight, present, kept = by_case
+    table, scores, marks, tallies = for_scoring
+    d, n_nodes = len(columns), 0
     for tree in range(len(start) - 1):
         size, is_counted, has_twins = 0, True, False
         nodes = _with_room(nodes, n_nodes + 1)
@@ -141,7 +160,7 @@ def grow_trees(
         roots[tree + 1] = n_nodes
         for k in range(start[tree], start[tree + 1]):
             present[cases[k] & _CASE] = given[cases[k] & _CASE] = 0
-    return nodes[:n_nodes], roots
+    return nodes
 
 
 @subroutine
@@ -155,23 +174,14 @@ def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
 
 
 @subroutine
-def _summarize_node(keys: Ints) -> tuple[Bools, bool]:
-    """Say which features have equal values, and whether any value is missing."""
-    has_ties, has_gaps = np.zeros(len(keys), np.bool_), False
-    for feature in range(len(keys)):
-        has_ties[feature] = _count_steps(keys[feature], 1, keys.shape[1]) < keys.shape[1] - 1
-        has_gaps |= keys[feature, -1] >> 32 == _MISSING
-    return has_ties, has_gaps
-
-
-@subroutine
 def _gather(keys: Ints, present: Ints, out: Ints) -> None:
     end = np.uint64(0)
-    for key in keys.ravel():
-        out[end] = key
-        end += present[key & _CASE]
-        out[end] = key + 1
-        end += present[(key & _CASE) + 1]
+    for feature in range(len(keys)):
+        for k in range(keys.shape[1]):
+            key = out[end] = keys[feature, k]
+            end += present[key & _CASE]
+            out[end] = key + 1
+            end += present[(key & _CASE) + 1]
 
 
 @subroutine

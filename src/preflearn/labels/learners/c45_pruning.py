@@ -45,7 +45,7 @@ def prune_trees(
 @subroutine
 def _collapse(nodes: Nodes, root: int, end: int) -> int:
     """Make a leaf of each subtree that mends no training error. Give the tree's depth."""
-    height = np.zeros(end - root, np.int64)
+    height = np.empty(end - root, np.int64)
     for index in range(end - 1, root - 1, -1):
         node, below, tallest = nodes[index], 0.0, 0
         node.errors = min(node.wins, node.losses)
@@ -55,7 +55,7 @@ def _collapse(nodes: Nodes, root: int, end: int) -> int:
         if node.n_children and below < node.errors - 1e-3:
             node.errors, height[index - root] = below, tallest + 1
         else:
-            node.n_children = 0
+            node.n_children = height[index - root] = 0
     return int(height[0])
 
 
