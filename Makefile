@@ -8,10 +8,10 @@ demo: $(VENV)/.installed
 	$(BIN)/preflearn rank examples/votes.csv --items examples/items.csv
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n auto -m "not slow and not browser"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow and not browser"
 
 test-slow: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n auto -m "slow or browser"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "slow or browser"
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 ROOT = Path(__file__).parents[1]
+
+# Most objects here are modules, tests and compiled code, among which there is no garbage to find.
+gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

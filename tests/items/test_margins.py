@@ -60,6 +60,7 @@ def test_it_is_statsmodels_ordered_logit():
 
 
 @pytest.mark.parametrize(("sport", "spread"), [("points", 0.5), ("goals", 1), ("blowouts", 3)])
+@pytest.mark.slow
 def test_margins_teach_more_than_wins_and_cover(sport, spread):
     held, errors = [], []
     for seed in range(12):

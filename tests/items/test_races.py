@@ -103,6 +103,7 @@ def club(seed, lasting, passing):
 
 
 @pytest.mark.parametrize(("lasting", "passing"), [(-1, 0), (0, -1.5), (1, 0), (0, 0)])
+@pytest.mark.slow
 def test_a_newcomer_starts_where_newcomers_do(lasting, passing):
     played, own = club(0, lasting, passing)
     model = DynamicBradleyTerry().fit(played)

@@ -48,6 +48,7 @@ def test_it_is_the_dense_logistic_regression(tmp_path):
 
 
 @pytest.mark.parametrize(("n_players", "n_games"), [(20, 600), (300, 900)])
+@pytest.mark.slow
 def test_intervals_cover(n_players, n_games):
     held = []
     for seed in range(1200 // n_players):
