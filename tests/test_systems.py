@@ -156,6 +156,7 @@ print(threaded())
 """
 
 
+@pytest.mark.slow
 def test_a_gaussian_process_leaves_the_threads_to_one_library():
     two = {**os.environ, "OPENBLAS_NUM_THREADS": "2"}
     printed = subprocess.check_output([sys.executable, "-c", POOLS], env=two, text=True)

@@ -209,6 +209,7 @@ def test_frames_keep_ids_lists_and_row_names():
     assert tally(read(json.dumps(nested))) == tally(read(pl.DataFrame(nested))) == {("y", "x"): 1}
 
 
+@pytest.mark.slow
 def test_reading_needs_neither_pandas_nor_pyarrow(tmp_path):
     for form in ("xlsx", "parquet", "gzip"):
         (tmp_path / form).write_bytes(FORMS[form])

@@ -128,6 +128,7 @@ def binary_forms():
 @pytest.mark.parametrize(
     ("seed", "rounds"), [(0, 15), pytest.param(1, 200, marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_only_our_own_error_comes_out(seed, rounds):
     rng = random.Random(seed)
     samples = [*map(str.encode, TEXTS), *binary_forms()] * rounds

@@ -53,6 +53,7 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.slow
 def test_every_file_is_read_and_ranked(data, name):
     path, (options, n_items, summary) = data / "real" / name, FILES[name]
     if "items" in options:

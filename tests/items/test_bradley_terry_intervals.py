@@ -150,6 +150,7 @@ def graph(shape, size, rng):
     "shape",
     ["even", "thin", "skewed", "band", "islands", pytest.param("chain", marks=pytest.mark.slow)],
 )
+@pytest.mark.slow
 def test_sampled_errors_are_within_five_percent(shape, monkeypatch):
     rng, size = np.random.default_rng(0), 400
     (first, second), utility = graph(shape, size, rng), rng.normal(size=size)

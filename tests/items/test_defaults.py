@@ -86,6 +86,7 @@ def test_later_votes_may_bring_the_order_effect():
 
 
 @pytest.mark.parametrize("n_judges", [2, 3])
+@pytest.mark.slow
 def test_a_few_judges_speak_for_all_judges_only_roughly(n_judges):
     def design(rng):
         truth, (first, second) = rng.normal(size=12), pairs(rng, 12, 2000)

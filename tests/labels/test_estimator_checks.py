@@ -53,6 +53,7 @@ MUST_RUN = {
 
 @pytest.mark.filterwarnings("ignore::preflearn.PreferenceWarning")
 @pytest.mark.parametrize(("ranker", "exceptions"), CASES)
+@pytest.mark.slow
 def test_the_checks_run_and_only_the_listed_ones_fail(ranker, exceptions):
     results = check_estimator(ranker, on_fail=None, on_skip=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}

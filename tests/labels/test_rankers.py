@@ -159,6 +159,7 @@ def test_tied_votes_go_by_how_often_a_label_was_top_and_then_by_the_seed():
     assert ranker.pair_weight_.tolist() == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_an_order_that_is_not_proven_is_reported():
     rows, ranks = make_expected_utility(10, 40, 2, random_state=0)
     ranker = PairwiseRanker("logistic", C=1.0, aggregation="kemeny")

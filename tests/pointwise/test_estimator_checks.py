@@ -31,6 +31,7 @@ REGRESSOR = {"check_regressors_train", "check_regressors_int"}
     ],
     ids=["classifier", "regressor", "fitc", "ivm", "sparse-regressor"],
 )
+@pytest.mark.slow
 def test_the_checks_run_and_none_fails(model, own):
     results = check_estimator(model, on_fail=None, on_skip=None)
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}

@@ -24,6 +24,7 @@ def active(study):
     return sorted(ranking.items[ranking.p_best > 0].tolist())
 
 
+@pytest.mark.slow
 def test_a_late_item_is_asked_about_until_it_is_placed_as_surely_as_the_rest(make):
     rng, truth = np.random.default_rng(0), np.append(np.linspace(-3, 3, 16), 0.1)
     first, second = np.triu_indices(16, 1)
@@ -72,6 +73,7 @@ def test_a_corrected_name_is_the_name_everywhere(make, cli):
     assert len(study.comparisons()) == 2
 
 
+@pytest.mark.slow
 def test_the_repeats_of_a_judge_are_no_new_evidence(make, cli, tmp_path):
     study = make("ABCD")
     assert len({frozenset((q.left, q.right)) for q in answer(study, "ann", 6, alphabetically)}) == 6

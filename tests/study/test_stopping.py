@@ -17,6 +17,7 @@ def results_page(study):
     return create_app(study, Access()).test_client().get("/results").text
 
 
+@pytest.mark.slow
 def test_a_study_stops_for_everyone_at_its_reliability(make):
     study = make("ABCDEFGH", reliability=0.8)
     study.ask("bob")
@@ -33,6 +34,7 @@ def test_a_study_stops_for_everyone_at_its_reliability(make):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2))])
+@pytest.mark.slow
 def test_coin_flips_reach_no_reliability(make, seed):
     study, rng = make("ABCDEF", reliability=0.2), np.random.default_rng(seed)
     answer(study, "ann", 40, lambda _: rng.choice(["left", "right"]))

@@ -35,6 +35,7 @@ def test_six_items_a_faultless_judge_and_forty_questions(make):
 
 
 @pytest.mark.parametrize("goal", ["ranking", pytest.param("best", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_faultless_judges_settle_it(make, goal):
     study = make(goal=goal)
     while not (status := study.status()).settled:

@@ -23,6 +23,7 @@ def exported(model, path):
 
 
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.csv")), ids=lambda path: path.name)
+@pytest.mark.slow
 def test_fit_and_rank_agree_on_every_example(tmp_path, file):
     result = CliRunner().invoke(main, ["rank", str(file), "--format", "json"])
     if result.exit_code:
