@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks.harness import DATA, ROOT, print_table, ratio, run_python
 
-N_RUNS = 5
+N_RUNS = 7
 RANK = "rank examples/votes.csv"
 COMMANDS = (
     RANK,

@@ -51,7 +51,7 @@ def row(name):
     def seconds(n_threads):
         return float(run_python("-m", __spec__.name, name, str(n_threads), threads=n_threads)[2])
 
-    one, two = zip(*((seconds(1), seconds(2)) for _ in range(3)), strict=True)
+    one, two = zip(*((seconds(1), seconds(2)) for _ in range(5)), strict=True)
     return name, median(one), median(two), ratio(one, two)
 
 

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import threading
 from operator import call
@@ -54,3 +55,18 @@ def test_tasks_in_turn_leave_this_thread_only_for_a_backend_that_was_asked_for()
     assert set(map_tasks(call, here, n_jobs=2, prefer="in turn")) == {threading.get_ident()}
     with parallel_config(backend="loky"):
         assert os.getpid() not in map_tasks(call, [os.getpid] * 2, n_jobs=2, prefer="in turn")
+
+
+IN_PROCESSES = """
+import os
+from preflearn.support.tasks import map_tasks
+print(map_tasks(abs, [-1, -2], n_jobs=2, prefer="processes"), os.environ.get("PYTHONSAFEPATH"))
+"""
+
+
+@pytest.mark.slow
+def test_new_processes_import_nothing_from_the_current_folder(tmp_path):
+    for name in ("random", "joblib", "multiprocessing"):
+        (tmp_path / f"{name}.py").write_text("print('stray')")
+    command = [sys.executable, "-P", "-c", IN_PROCESSES]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "[1, 2] None\n"

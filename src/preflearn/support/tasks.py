@@ -1,7 +1,8 @@
 """Independent tasks: in turn, on threads or processes, or on the backend that joblib was given."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from multiprocessing.pool import ThreadPool
 from typing import Any, Literal, TypeVar
 
@@ -48,6 +49,7 @@ def map_tasks(
         elif on_threads:
             arriving = stack.enter_context(closing(_on_threads(function, tasks, shared, n_workers)))
         else:
+            stack.enter_context(_safe_path())
             # Without `max_nbytes`, joblib would leave users' data in a shared temporary folder.
             run = Parallel(n_workers, backend, return_as="generator", max_nbytes=None)
             arriving = run(delayed(_on_one_thread)(function, task, shared) for task in tasks)
@@ -55,6 +57,19 @@ def map_tasks(
             results.append(result)
             progress(label, len(results), len(tasks))
     return results
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """A new worker would import a stray `random.py` from the current folder, and so run it."""
+    if os.environ.get("PYTHONSAFEPATH"):
+        yield
+        return
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        os.environ.pop("PYTHONSAFEPATH", None)
 
 
 def _on_one_thread(function: Callable[..., Result], task: Any, shared: tuple[Any, ...]) -> Result:
