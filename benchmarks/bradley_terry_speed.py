@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.harness import print_table, ratio, run_python
 
-N_VOTES = 1_000_000
+N_VOTES, N_TURNS = 1_000_000, 7
 
 PEER_SCRIPT = """
 import sys, evalica, pandas as pd
@@ -65,8 +65,8 @@ def from_lists() -> Iterator[list[object]]:
             run_python("-m", __spec__.name, "call", library, str(n_items), threads=1)[2]
         )
 
-    for n_items, n_turns in ((200, 7), (10_000, 3)):
-        turns = [(run("preflearn", n_items), run("evalica", n_items)) for _ in range(n_turns)]
+    for n_items in (200, 10_000):
+        turns = [(run("preflearn", n_items), run("evalica", n_items)) for _ in range(N_TURNS)]
         ours, peer = ([turn[side]["seconds"] for turn in turns] for side in (0, 1))
         covered = f"{turns[0][0]['covered']:.1%}"
         yield [f"{n_items:,}", median(ours), median(peer), ratio(peer, ours), covered]
@@ -80,7 +80,9 @@ def from_a_file(path: Path) -> Iterator[list[object]]:
     pl.DataFrame({"left": first, "right": second, "winner": winner}).write_csv(path)
     script = ("-c", PEER_SCRIPT, str(path))
     commands = ("-m", "preflearn", "rank", str(path)), script, (*script, "lists")
-    runs = np.array([[run_python(*each, threads=1)[:2] for each in commands] for _ in range(3)])
+    runs = np.array(
+        [[run_python(*each, threads=1)[:2] for each in commands] for _ in range(N_TURNS)]
+    )
     names = "preflearn rank", "pandas and evalica", "the same, with the columns as lists"
     for name, (seconds, peak) in zip(names, runs.transpose(1, 2, 0), strict=True):
         yield [name, median(seconds), ratio(seconds, runs[:, 0, 0]), round(median(peak))]

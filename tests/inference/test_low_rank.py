@@ -3,6 +3,7 @@ import pytest
 
 from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.inference.priors.low_rank import LowRankPrior
+from preflearn.inference.priors.own_effects import DenseEffects, PropagatedEffects
 
 
 def problem(size, level=0.0):
@@ -37,3 +38,17 @@ def test_the_shared_precision_of_many_items_equals_the_dense_one(level):
     factor = prior.condition(curvature).factor
     exact = np.eye(4) + loadings.T @ felt @ loadings
     assert factor @ factor.T == pytest.approx(exact, abs=1e-3 * exact.max())
+
+
+def test_propagation_in_blocks_is_exact_on_a_tree(monkeypatch):
+    rng, size = np.random.default_rng(0), 30
+    child = np.arange(1, size).repeat(3)
+    precision = rng.random(len(child)) * (np.arange(len(child)) % 3 == 0)
+    curvature = SiteCurvature(Design(size, child, child // 2), precision)
+    monkeypatch.setattr("preflearn.inference.priors.own_effects._BLOCK", 1)
+    own = rng.uniform(0.5, 2, size)
+    found, exact = PropagatedEffects(own, curvature), DenseEffects(own, curvature)
+    np.testing.assert_allclose(found.variances, exact.variances, rtol=1e-6)
+    assert found.log_determinant == pytest.approx(exact.log_determinant)
+    real = precision > 0
+    np.testing.assert_allclose(found.site_variances()[real], exact.site_variances()[real], 1e-6)

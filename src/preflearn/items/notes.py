@@ -99,7 +99,7 @@ def _unbeaten_sets(rows: Rows, island: Ints) -> list[Ints]:
 
     Most of an island is no such set if it beat only single items, which have their own notes.
     """
-    winner, loser, _ = win_edges(rows)
+    winner, loser = win_edges(rows)[:2]
     label = components(winner, loser, len(island), "strong")
     size, across = np.bincount(label), label[winner] != label[loser]
     above, below = label[winner[across]], label[loser[across]]

@@ -4,6 +4,7 @@ Their prior variances are the diagonal D, so their posterior precision is C = in
 comparisons that is sparse but not diagonal, and its factor would fill in.
 """
 
+from collections.abc import Iterator
 from functools import cached_property, reduce
 from typing import Any
 
@@ -12,7 +13,7 @@ from scipy import sparse
 
 from preflearn.inference.numerics import linalg
 from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
-from preflearn.inference.observations.design import SiteCurvature
+from preflearn.inference.observations.design import Design, SiteCurvature
 from preflearn.support.arrays import Floats
 
 #: Up to this many latent values, C is factorised.
@@ -22,6 +23,7 @@ _COLUMNS = 32
 #: The error allowed in the shared function's precision, as a share of it.
 _ENERGY_TOLERANCE = 3e-4
 _MOST_STEPS = 200
+_BLOCK = 2**15
 
 
 class DenseEffects:
@@ -61,47 +63,59 @@ class PropagatedEffects:
 
     def __init__(self, own: Floats, curvature: SiteCurvature, rounds: int = _MOST_STEPS) -> None:
         self._own, self._curvature = own, curvature
-        design, weight = curvature.design, curvature.precision
         self._gathered = curvature.diagonal
-        #: For each end of each site, the variance of that end without the site.
-        self._cavities: list[Floats] = []
-        if len(ends := design.columns) > 1:
-            messages, prior = [weight] * len(ends), np.append(1 / own, np.inf)
-            for _ in range(rounds):
-                total = np.append(self._gathered, 0)
-                self._cavities = [
-                    _over(1.0, total[end] - sent + prior[end])
-                    for end, sent in zip(ends, messages, strict=True)
-                ]
-                messages = [_over(weight, 1 + weight * far) for far in others(self._cavities)]
-                gathered = design.gathered(messages)
-                change = np.abs(gathered - self._gathered) / (1 / own + self._gathered)
-                self._gathered = gathered
-                if change.max(initial=0) < 1e-7:
-                    break
+        if curvature.design.second is not None:
+            self._propagate(rounds)
         self._shrinkage = _positive(1 + own * self._gathered)
         self.variances = own / self._shrinkage
+
+    def _propagate(self, rounds: int) -> None:
+        design, own = self._curvature.design, self._own
+        self._blocks = design.in_blocks(max(_BLOCK, design.size))
+        sent = [[self._curvature.precision[at]] * len(design.columns) for at, _ in self._blocks]
+        for left in reversed(range(rounds)):
+            self._sent, self._received = sent, self._gathered
+            sent, self._gathered = [], np.zeros(design.size)
+            for part, weight, cavities in self._cavities():
+                messages = [weight / _positive(1 + weight * far) for far in others(cavities)]
+                self._gathered += part.gathered(messages)
+                sent.append(messages if left else [])
+            change = np.abs(self._gathered - self._received) / (1 / own + self._received)
+            if change.max(initial=0) < 1e-7:
+                break
+
+    def _cavities(self) -> Iterator[tuple[Design, Floats, list[Floats]]]:
+        """Yield each block of sites, their precisions, and each end's variance without its site."""
+        total, prior = np.append(self._received, 0), np.append(1 / self._own, np.inf)
+        for (at, part), sent in zip(self._blocks, self._sent, strict=True):
+            ends = zip(part.columns, sent, strict=True)
+            cavities = [1 / _positive(total[end] - own + prior[end]) for end, own in ends]
+            yield part, self._curvature.precision[at], cavities
 
     @cached_property
     def log_determinant(self) -> float:
         """Bethe's approximation, whose derivatives are exactly the variances given here."""
-        total, weight = np.log(self._shrinkage).sum(), self._curvature.precision
-        if self._cavities:
-            first, second = (weight * cavity for cavity in self._cavities)
-            total += np.log1p(first * second / _positive(1 + first + second)).sum()
+        total = np.log(self._shrinkage).sum()
+        if self._curvature.design.second is not None:
+            for _, weight, cavities in self._cavities():
+                first, second = (weight * cavity for cavity in cavities)
+                total += np.log1p(first * second / _positive(1 + first + second)).sum()
         return float(total)
 
     def site_variances(self) -> Floats:
-        if not self._cavities:
-            return self.variances[self._curvature.design.first]
-        apart: Floats = reduce(np.add, self._cavities)
-        return _over(apart, 1 + self._curvature.precision * apart)
+        if (design := self._curvature.design).second is None:
+            return self.variances[design.first]
+        variances = np.empty(len(design))
+        for (at, _), (_, weight, cavities) in zip(self._blocks, self._cavities(), strict=True):
+            apart = reduce(np.add, cavities)
+            variances[at] = apart / _positive(1 + weight * apart)
+        return variances
 
     def reduction_diagonal(self) -> Floats:
         return self._gathered / self._shrinkage
 
     def unabsorbed(self, loadings: Floats) -> Floats:
-        if not self._cavities:
+        if self._curvature.design.second is None:
             return loadings / self._shrinkage[:, None]
         # Scaled to a unit diagonal, and in single precision, since memory is what takes the time.
         stiffness = 1 / self._own
@@ -141,11 +155,6 @@ def _relax(matrix: Any, residual: Floats, energy: Floats) -> Floats:
 def own_effects(own: Floats, curvature: SiteCurvature) -> DenseEffects | PropagatedEffects:
     small = curvature.design.second is not None and 0 < len(own) <= _MOST_DENSE
     return DenseEffects(own, curvature) if small else PropagatedEffects(own, curvature)
-
-
-def _over(values: Floats | float, scratch: Floats) -> Floats:
-    """Divide by positive numbers, which are overwritten."""
-    return np.divide(values, _positive(scratch), out=scratch)
 
 
 def _positive(values: Floats) -> Floats:
