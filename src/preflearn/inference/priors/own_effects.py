@@ -77,7 +77,8 @@ class PropagatedEffects:
             self._sent, self._received = sent, self._gathered
             sent, self._gathered = [], np.zeros(design.size)
             for part, weight, cavities in self._cavities():
-                messages = [weight / _positive(1 + weight * far) for far in others(cavities)]
+                beyond = others(cavities)
+                messages: list[Floats] = [weight / _positive(1 + weight * far) for far in beyond]
                 self._gathered += part.gathered(messages)
                 sent.append(messages if left else [])
             change = np.abs(self._gathered - self._received) / (1 / own + self._received)
@@ -89,8 +90,8 @@ class PropagatedEffects:
         total, prior = np.append(self._received, 0), np.append(1 / self._own, np.inf)
         for (at, part), sent in zip(self._blocks, self._sent, strict=True):
             ends = zip(part.columns, sent, strict=True)
-            cavities = [1 / _positive(total[end] - own + prior[end]) for end, own in ends]
-            yield part, self._curvature.precision[at], cavities
+            precisions = (_positive(total[end] - own + prior[end]) for end, own in ends)
+            yield part, self._curvature.precision[at], [1 / each for each in precisions]
 
     @cached_property
     def log_determinant(self) -> float:
