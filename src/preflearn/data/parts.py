@@ -13,7 +13,7 @@ from preflearn.data.items import ItemTable
 from preflearn.data.merging import Key, merged
 from preflearn.data.rows import Coded, Rows
 from preflearn.errors import PreferenceDataError
-from preflearn.support.arrays import Names
+from preflearn.support.arrays import Names, blocks
 from preflearn.support.memory import check_memory
 from preflearn.support.progress import Progress
 from preflearn.support.shards import Shards
@@ -63,9 +63,8 @@ class Part:
 
     def chunks(self, n_items: int) -> Iterator[Rows]:
         """Give the rows in their usual types, few at a time but enough to outweigh the items."""
-        size = max(_CHUNK, n_items)
-        for start in range(0, len(self), size):
-            yield _widened(self.rows.take(slice(start, start + size)))
+        for at in blocks(len(self), max(_CHUNK, n_items)):
+            yield _widened(self.rows.take(at))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,11 @@
 """A column of text, kept as its distinct values, so that the work is done once for each."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import chain, count, repeat
+from itertools import chain, repeat
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from preflearn.data.names import number_keys, number_series
 from preflearn.data.ranges import join_ranges
+from preflearn.data.value_codes import number_values
 from preflearn.files.tables.words import POINT_ZERO, UNTRIMMED, name_keys, trimmed, whole
 from preflearn.support.arrays import Bools, Ints
 from preflearn.support.text import listed
@@ -44,9 +44,7 @@ class Cells:
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> Self:
-        code_of: dict[str, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(code_of.__getitem__, cells), np.intp)
-        return cls(list(code_of), codes)
+        return cls(*number_values(list(cells)))
 
     @classmethod
     def of_series(cls, series: pl.Series) -> "Cells":

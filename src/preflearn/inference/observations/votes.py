@@ -179,7 +179,8 @@ class Votes:
         counted = model.standing(rows)
         kept = merged(counted, size, *key)
         same = kept if "ordered" in key and counted is rows else None
-        asked, counts = Asked.nothing(size).extended(rows, size, same), (same or rows).degrees(size)
+        asked = Asked.nothing(size).extended(rows, size, same)
+        counts = (same or rows).degrees(size)
         return cls(model, key, kept, counts, asked, DependentVotes.of(counted, "time" in key))
 
     def followed_by(self, rows: Rows, size: int) -> Self:

@@ -12,7 +12,7 @@ from preflearn.inference.priors import scores
 from preflearn.inference.priors.dense import DensePrior
 from preflearn.inference.priors.low_rank import LowRankPrior
 from preflearn.inference.priors.scores import ScoreSystem
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 
 #: The relative error that a sampled standard error may have, at three times its own spread.
 STD_TOLERANCE = 0.05
@@ -122,8 +122,8 @@ def _sample_covariance(system: ScoreSystem) -> Sketch:
         if len(doubtful) <= n_draws or 2 * n_draws > affordable:
             break
     doubtful = doubtful[np.argsort(-error[doubtful])[:n_draws]]
-    for start in range(0, len(doubtful), _BATCH):
-        items = doubtful[start : start + _BATCH]
+    for at in blocks(len(doubtful), _BATCH):
+        items = doubtful[at]
         units = np.zeros((size, len(items)))
         units[items, np.arange(len(items))] = 1
         exact = np.einsum("ij,ij->j", units, system.covariance_times(units, 1e-10))

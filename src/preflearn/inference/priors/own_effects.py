@@ -14,7 +14,7 @@ from scipy import sparse
 from preflearn.inference.numerics import linalg
 from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
 from preflearn.inference.observations.design import Design, SiteCurvature
-from preflearn.support.arrays import Floats
+from preflearn.support.arrays import Floats, blocks
 
 #: Up to this many latent values, C is factorised.
 _MOST_DENSE = 600
@@ -125,14 +125,14 @@ class PropagatedEffects:
         coupling = (sides @ self._curvature.matrix @ sides).astype(np.float32)
         scaled = coupling + sparse.diags_array((stiffness * scale**2).astype(np.float32))
         remains = np.empty_like(loadings)
-        for start in range(0, loadings.shape[1], _COLUMNS):
-            block = loadings[:, start : start + _COLUMNS]
+        for columns in blocks(loadings.shape[1], _COLUMNS):
+            block = loadings[:, columns]
             # H does not feel a column's level, which would take up the few digits there are.
             moves = ((block - block[:1]) / scale[:, None]).astype(np.float32)
             force = coupling @ moves
             energy = np.abs(np.einsum("ij,ij->j", moves, force))
             absorbed = _relax(scaled, force, energy)
-            remains[:, start : start + _COLUMNS] = block - scale[:, None] * absorbed
+            remains[:, columns] = block - scale[:, None] * absorbed
         return remains
 
 

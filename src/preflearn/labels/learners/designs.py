@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from preflearn.inference.numerics.conjugate_gradients import conjugate_gradients
-from preflearn.support.arrays import Floats, Ints
+from preflearn.support.arrays import Floats, Ints, blocks
 from preflearn.support.compiled import compiled, subroutine
 
 # Hessians cost p^2 / 2 a row, and beyond this width conjugate gradients are the quicker.
@@ -46,15 +46,14 @@ class NarrowDesign:
     def slope(self, w: Floats, active: Ints, net: Floats, total: Floats, ridge: Floats) -> Slope:
         half, gradient = (w / 2).astype(np.float32), ridge * w
         hessian = np.zeros((len(w), self.products.shape[1]))
-        width = _CELLS_AT_A_TIME // len(w) + 1
-        for start in range(0, len(self.rows), width):
-            block = self.rows[start : start + width]
+        for at in blocks(len(self.rows), _CELLS_AT_A_TIME // len(w) + 1):
+            block = self.rows[at]
             residual = half @ block.T
             curvature = np.empty_like(residual)
-            _differentiate(residual, active, start, net, total, curvature)
+            _differentiate(residual, active, at.start, net, total, curvature)
             # Where the result is small, `@` would hold the GIL.
             gradient += np.dot(residual, block)
-            hessian += np.dot(curvature, self.products[start : start + width])
+            hessian += np.dot(curvature, self.products[at])
         step = np.negative(gradient.T, order="C")
         _solve_packed(hessian.T.copy(), ridge, step, np.empty_like(step))
         return gradient, step.T.copy(), hessian[:, -1].copy()
